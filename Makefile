@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: run demo test lint bench constraints
+
+run: .venv/.base
+	@$(BIN)/checkrein serve --sign-in $(ARGS)
+
+demo: .venv/.base
+	@$(BIN)/checkrein demo $(ARGS)
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses auto $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# Pins what is installed now. To upgrade: empty constraints.txt, delete .venv, and run this.
+constraints: .venv/.dev
+	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
+
+.venv/.base: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(INSTALL) 'pip>=25.1'
+	$(INSTALL) --editable .
+	@touch $@
+
+.venv/.dev: .venv/.base
+	$(INSTALL) --editable '.[postgres]' --group dev
+	@touch $@

@@ -1,0 +1,1 @@
+"""A gate between AI agents and what they touch."""

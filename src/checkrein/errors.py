@@ -1,0 +1,47 @@
+"""The ways a request ends badly. Each message is a sentence meant for whoever asked."""
+
+
+class CheckreinError(Exception):
+    code = "error"
+
+    @property
+    def message(self) -> str:
+        return str(self)
+
+
+class BadInput(CheckreinError):
+    """The request, or a file that it names, is malformed."""
+
+    code = "invalid"
+
+
+class NotFound(BadInput):
+    """The request names something that doesn't exist."""
+
+    code = "not_found"
+
+
+class Forbidden(CheckreinError):
+    """The caller's role doesn't allow this."""
+
+    code = "forbidden"
+
+
+class Refused(CheckreinError):
+    """The request was understood and turned down. Nothing was changed."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Unavailable(CheckreinError):
+    """The store, its key or a service can't be used."""
+
+    code = "unavailable"
+
+
+class ResultUnknown(Unavailable):
+    """A write was sent, and whether it was applied can't be told."""
+
+    code = "result_unknown"

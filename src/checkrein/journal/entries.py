@@ -1,0 +1,52 @@
+"""An entry's header, which is hashed exactly as it is stored."""
+
+import hashlib
+from datetime import datetime
+from enum import StrEnum
+
+import msgspec
+
+from checkrein.journal.records import Json
+
+HEADER_VERSION = 1
+GENESIS_HASH = "0" * 64
+
+
+class Event(StrEnum):
+    ACTION_CALLED = "action_called"
+    ACTION_DONE = "action_done"
+    ACTION_FAILED = "action_failed"
+    ACTION_UNKNOWN = "action_unknown"
+    ACTION_UNDONE = "action_undone"
+    RESTORE_STARTED = "restore_started"
+    RESTORE_FAILED = "restore_failed"
+    REFUSED = "refused"
+    SWITCH_CHANGED = "switch_changed"
+    PERSON_EDITED = "person_edited"
+
+
+class RecordsDigest(msgspec.Struct, frozen=True):
+    count: int
+    digest: str
+
+
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+    version: int
+    seq: int
+    previous: str
+    at: datetime
+    event: Event
+    actor: str
+    details: Json
+    change: int | None = None
+    """The change that this entry is about. A change's id is the `seq` of its first entry."""
+    arguments: str | None = None
+    """The digest of the call's arguments."""
+    records: RecordsDigest | None = None
+
+
+decode_entry = msgspec.json.Decoder(Entry).decode
+
+
+def hash_header(header: str) -> str:
+    return hashlib.sha256(header.encode()).hexdigest()

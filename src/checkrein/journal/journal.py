@@ -1,0 +1,140 @@
+"""Appending entries, and reading them back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Literal
+
+import msgspec
+import sqlalchemy as sa
+
+from checkrein.journal.entries import HEADER_VERSION, Entry, Event, RecordsDigest, decode_entry, hash_header
+from checkrein.journal.pages import PackedRecords, digest_pages, pack, unpack
+from checkrein.journal.records import Json, Records, Row, Shape
+from checkrein.journal.sealing import Sealer, masked, needs_sealing, shown, to_json
+from checkrein.journal.tables import ARGUMENTS_POSITION, entries, head, pages
+from checkrein.store.engine import Transaction
+
+_BATCH = 500
+
+_HEAD = sa.select(head.c.seq, head.c.hash)
+_LOCK_HEAD = _HEAD.with_for_update()
+_MOVE_HEAD = head.update()
+_INSERT_ENTRY = entries.insert()
+_INSERT_PAGE = pages.insert()
+_HEADER = sa.select(entries.c.header).where(entries.c.seq == sa.bindparam("seq"))
+_PAGES = sa.select(pages.c.data).where(pages.c.seq == sa.bindparam("seq")).order_by(pages.c.position)
+_RECORD_PAGES = _PAGES.where(pages.c.position >= 0)
+_ARGUMENTS = _PAGES.where(pages.c.position == ARGUMENTS_POSITION)
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """An entry that has no place in the chain yet."""
+
+    event: Event
+    actor: str
+    details: Json = field(default_factory=dict)
+    arguments: Json | None = None
+    records: Records | None = None
+
+
+def read_head(transaction: Transaction, *, lock: bool = False) -> tuple[int, str]:
+    seq, hash_ = transaction.execute(_LOCK_HEAD if lock else _HEAD).one()
+    return seq, hash_
+
+
+def stored_entries(transaction: Transaction) -> Iterator[sa.Row[int, str, str]]:
+    """Every `(seq, header, hash)` in order, a batch at a time."""
+    query = batch = entries.select().order_by(entries.c.seq).limit(_BATCH)
+    while rows := transaction.execute(batch).all():
+        yield from rows
+        batch = query.where(entries.c.seq > rows[-1].seq)
+
+
+class Journal:
+    def __init__(self, sealer: Sealer) -> None:
+        self._sealer = sealer
+
+    def append(
+        self, transaction: Transaction, *drafts: Draft, change: int | Literal["new"] | None = None
+    ) -> list[Entry]:
+        """Add entries about one change, or about none. Take no other lock after this."""
+        prepared = [(draft, *self._seal(draft)) for draft in drafts]
+
+        # Every writer waits for this row and keeps it until it commits. So the chain can't fork, and the
+        # order of `seq` is the order of commits.
+        seq, previous = read_head(transaction, lock=True)
+        at = transaction.clock()
+        change_id = seq + 1 if change == "new" else change
+        appended, entry_rows, page_rows = [], [], []
+        for draft, details, arguments, packed in prepared:
+            seq += 1
+            digests = (
+                None if arguments is None else digest_pages([arguments]),
+                None if packed is None else RecordsDigest(packed.count, packed.digest),
+            )
+            entry = Entry(HEADER_VERSION, seq, previous, at, draft.event, draft.actor, details, change_id, *digests)
+            header = to_json(entry)
+            previous = hash_header(header)
+            appended.append(entry)
+            entry_rows.append({"seq": seq, "header": header, "hash": previous})
+            if arguments is not None:
+                page_rows.append({"seq": seq, "position": ARGUMENTS_POSITION, "data": arguments})
+            if packed is not None:
+                page_rows += [{"seq": seq, "position": first, "data": data} for first, data in packed.pages.items()]
+
+        transaction.execute(_INSERT_ENTRY, entry_rows)
+        if page_rows:
+            transaction.execute(_INSERT_PAGE, page_rows)
+        transaction.execute(_MOVE_HEAD, {"seq": seq, "hash": previous})
+        return appended
+
+    def records(self, transaction: Transaction, seq: int) -> Records | None:
+        """An entry's records with their true values, or None unless they are all there and unaltered."""
+        stored = transaction.execute(_RECORD_PAGES, {"seq": seq}).scalars().all()
+        entry = self._entry(transaction, seq)
+        if entry is None or entry.records is None or entry.records.digest != digest_pages(stored):
+            return None
+        records: Records = {}
+        for data in stored:
+            page = unpack(data, self._sealer)
+            records.setdefault(page.shape, []).extend(page.rows)
+        return records
+
+    def record_range(
+        self, transaction: Transaction, seq: int, start: int, stop: int, *, unseal: bool = False
+    ) -> list[tuple[Shape, Row]]:
+        """The records from `start` up to `stop`, read from only the pages that hold them."""
+        of_entry = (pages.c.seq == seq) & (pages.c.position >= 0)
+        first = sa.select(sa.func.max(pages.c.position)).where(of_entry, pages.c.position <= start).correlate(None)
+        query = sa.select(pages.c.position, pages.c.data).where(
+            of_entry, pages.c.position >= first.scalar_subquery(), pages.c.position < stop
+        )
+        found = []
+        for position, data in transaction.execute(query.order_by(pages.c.position)):
+            try:
+                page = unpack(data, self._sealer if unseal else None)
+            except msgspec.DecodeError:
+                continue  # Damaged: `verify` names it, and undo refuses.
+            found += [(page.shape, row) for row in page.rows[max(start - position, 0) : stop - position]]
+        return found
+
+    def shown_arguments(self, transaction: Transaction, seq: int) -> Json | None:
+        stored = transaction.execute(_ARGUMENTS, {"seq": seq}).scalar()
+        try:
+            return None if stored is None else shown(msgspec.json.decode(stored))
+        except msgspec.DecodeError:
+            return None
+
+    def _entry(self, transaction: Transaction, seq: int) -> Entry | None:
+        header = transaction.execute(_HEADER, {"seq": seq}).scalar()
+        try:
+            return None if header is None else decode_entry(header)
+        except msgspec.DecodeError:
+            return None
+
+    def _seal(self, draft: Draft) -> tuple[Json, str | None, PackedRecords | None]:
+        # Details are only ever shown, so their secrets are dropped rather than sealed.
+        details = masked(draft.details) if needs_sealing(to_json(draft.details)) else draft.details
+        arguments = None if draft.arguments is None else self._sealer.dumps(draft.arguments)
+        return details, arguments, None if draft.records is None else pack(draft.records, self._sealer)

@@ -1,0 +1,63 @@
+"""Recognises what looks like a credential, and hides it."""
+
+import re
+from functools import lru_cache
+
+MASK = "••••"
+
+_SECRET_WORD = (
+    r"(?:pass(?:word|wd|phrase)|pwd|secret|token|credentials?"
+    r"|(?:api|access|secret|private|account|routing|service)[_-]?key)"
+)
+_SECRET_NAME = re.compile(rf"(?:{_SECRET_WORD}|authorization|cookie)$", re.IGNORECASE)
+
+# Each pattern comes with lower-case hints, one of which any match contains. Looking for the hints first is
+# many times faster than running the patterns. The group that matched is the part to hide.
+_PATTERNS: tuple[tuple[tuple[str, ...], re.Pattern[str]], ...] = tuple(
+    (tuple(hints.split()), re.compile(pattern))
+    for hints, pattern in {
+        "-----begin": r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(.+?)(?:-----END |\Z)",
+        "://": r"://[^\s:/@]{0,256}:(?!\d{1,5}(?:[/?#\s,\"]|$))([^\s]{1,256})@(?=[\w\[])",
+        "hooks.slack /api/webhooks/": r"(?:hooks\.slack\.com/\w{1,20}|/api/webhooks)/([\w/-]{16,})",
+        "bearer": r"(?i)\bbearer\s+((?=[a-z]{0,40}[\d._~+/=-][\w.~+/=-]|[a-z]{20})[\w.~+/=-]{6,})",
+        "authorization": r"(?i)authorization[\"']?\s{0,4}[:=]\s{0,4}[\"']?(?:basic|token|bearer)\s+([\w.~+/=-]+)",
+        "ckr_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glsa_ npm_ hf_ pypi-": (
+            r"(?<![A-Za-z0-9])(?:(?:ckr_|glpat-|pypi-A)([\w-]{20,})|(?:github_pat|glsa)_(\w{20,})"
+            r"|(?:gh[pousr]|npm|hf)_([A-Za-z0-9]{16,}))"
+        ),
+        "sk- k_live_ k_test_ xox": r"(?<![\w-])(?:sk-([\w-]{16,})|(?:[sr]k_live_|[sr]k_test_|xox[a-z]-)([\w-]{10,}))",
+        "akia asia aiza": r"\b(?:A[KS]IA([A-Z0-9]{16})\b|AIza([\w-]{30,}))",
+        "eyj": r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
+        "passw passphrase pwd secret token credential key": (
+            rf"(?i)(?:{_SECRET_WORD}[\"']?[ \t]{{0,4}}(?:=~?|:|contains )[ \t]{{0,4}}|--{_SECRET_WORD} )"
+            r"(?:\"([^\"\n]{1,4096})\"|'([^'\n]{1,4096})'|[\"']?([^\s\"'&,;]+))"
+        ),
+    }.items()
+)
+_HINTS = ("cookie", *(hint for hints, _ in _PATTERNS for hint in hints))
+
+
+@lru_cache(maxsize=4096)
+def is_secret_name(name: str) -> bool:
+    """Whether a field of this name holds a credential, whatever its value looks like."""
+    return _SECRET_NAME.search(name[-40:]) is not None
+
+
+def might_hold_secret(text: str) -> bool:
+    """A quick test with no false negatives, for text or for JSON."""
+    return any(map(text.lower().__contains__, _HINTS))
+
+
+def mask(text: str) -> str:
+    lowered = text.lower()
+    if not any(map(lowered.__contains__, _HINTS)):
+        return text
+    for hints, pattern in _PATTERNS:
+        if any(map(lowered.__contains__, hints)):
+            text = pattern.sub(_hide, text)
+    return text
+
+
+def _hide(match: re.Match[str]) -> str:
+    start, end = match.span(match.lastindex or 0)
+    return match.string[match.start() : start] + MASK + match.string[end : match.end()]

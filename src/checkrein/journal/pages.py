@@ -1,0 +1,76 @@
+"""Records as they are stored beside their entry: sealed, in pages, under one digest."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import msgspec
+
+from checkrein.journal.masking import is_secret_name
+from checkrein.journal.records import Records, Row, Shape, Values
+from checkrein.journal.sealing import PREFIX, Sealer, needs_sealing, shown, to_json
+
+RECORDS_PER_PAGE = 1000
+
+
+class Page(msgspec.Struct):
+    shape: Shape
+    rows: list[Row]
+
+
+_decode_page = msgspec.json.Decoder(Page).decode
+
+
+@dataclass(frozen=True, slots=True)
+class PackedRecords:
+    pages: dict[int, str]
+    """By the index of each page's first record."""
+    count: int
+    digest: str
+
+
+def digest_pages(pages: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for page in pages:
+        digest.update(page.encode())
+        digest.update(b"\n")
+    return digest.hexdigest()
+
+
+def pack(records: Records, sealer: Sealer) -> PackedRecords:
+    pages, count = {}, 0
+    for shape, rows in records.items():
+        for start in range(0, len(rows), RECORDS_PER_PAGE):
+            pages[count + start] = _encode(shape, rows[start : start + RECORDS_PER_PAGE], sealer)
+        count += len(rows)
+    return PackedRecords(pages, count, digest_pages(pages.values()))
+
+
+def unpack(stored: str, sealer: Sealer | None) -> Page:
+    """With no sealer, secrets come back masked."""
+    page = _decode_page(stored)
+    if PREFIX in stored:
+        opened = sealer.unseal if sealer else shown
+        page.rows = [(tuple(opened(key)), opened(before), opened(after)) for key, before, after in page.rows]
+    return page
+
+
+@lru_cache(maxsize=1024)
+def _has_secret_field(shape: Shape) -> bool:
+    return bool(shape.secret) or any(map(is_secret_name, shape.key + shape.fields))
+
+
+def _encode(shape: Shape, rows: list[Row], sealer: Sealer) -> str:
+    encoded = to_json(rows)
+    if not _has_secret_field(shape) and not needs_sealing(encoded):
+        return to_json({"shape": shape, "rows": msgspec.Raw(encoded)})
+
+    def seal(names: tuple[str, ...], values: Values | None) -> Values | None:
+        if values is None:
+            return None
+        named = zip(names, values, strict=True)
+        return [sealer.seal_field(name, value, secret=name in shape.secret) for name, value in named]
+
+    sealed = [(seal(shape.key, key), seal(shape.fields, old), seal(shape.fields, new)) for key, old, new in rows]
+    return to_json({"shape": shape, "rows": sealed})

@@ -1,0 +1,56 @@
+"""The one shape of change: for each key, its image before and after.
+
+Keys and images are held as rows of values, with their names given once in a `Shape`, because one change
+may have 100,000 records.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+Json = dict[str, Any]
+Key = tuple[Any, ...]
+Values = Sequence[Any]
+Row = tuple[Key, Values | None, Values | None]
+"""A key, with its image before and after. Before is None for a create, and after for a delete."""
+
+
+class Shape(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True):
+    """What the records of one kind, in one place, look like."""
+
+    kind: str
+    key: tuple[str, ...]
+    fields: tuple[str, ...]
+    scope: tuple[tuple[str, str], ...] = ()
+    """The part of the key that all these records share, such as a database and a table."""
+    ignored: tuple[str, ...] = ()
+    """Fields that never count as a difference."""
+    secret: tuple[str, ...] = ()
+    """Fields that are always sealed, and never shown."""
+
+    def key_object(self, key: Values) -> Json:
+        return dict(self.scope) | dict(zip(self.key, key, strict=True))
+
+    def image(self, values: Values | None) -> Json | None:
+        return None if values is None else dict(zip(self.fields, values, strict=True))
+
+    def values(self, image: Mapping[str, Any] | None) -> Values | None:
+        return None if image is None else [image[field] for field in self.fields]
+
+
+Records = dict[Shape, list[Row]]
+
+
+def count_records(records: Records) -> int:
+    return sum(map(len, records.values()))
+
+
+def record_object(shape: Shape, row: Row) -> Json:
+    key, before, after = row
+    return {
+        "kind": shape.kind,
+        "key": shape.key_object(key),
+        "before": shape.image(before),
+        "after": shape.image(after),
+    }

@@ -1,0 +1,108 @@
+"""Encrypts the secret values inside JSON, leaving the rest readable.
+
+A sealed value is the string `$sealed$<data key id>$<nonce and ciphertext, base64>$<masked text>`.
+"""
+
+import base64
+import os
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from cryptography.exceptions import InvalidTag
+
+from checkrein.errors import Unavailable
+from checkrein.journal.keys import Keyring
+from checkrein.journal.masking import MASK, is_secret_name, mask, might_hold_secret
+
+PREFIX = "$sealed$"
+_NONCE_BYTES = 12
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def needs_sealing(encoded: str) -> bool:
+    """False means that sealing would leave this JSON as it is."""
+    return might_hold_secret(encoded) or PREFIX in encoded
+
+
+def masked(value: Any) -> Any:
+    """A value in clear, as it may be shown."""
+    return _hide_secrets(value, lambda _value, shown: shown)
+
+
+def masked_field(name: str, value: Any) -> Any:
+    return MASK if _is_named_secret(name, value) else masked(value)
+
+
+def shown(stored: Any) -> Any:
+    """A stored value, as it may be shown. It needs no key."""
+    return _map_sealed(stored, lambda sealed: sealed.split("$", 4)[-1])
+
+
+class Sealer:
+    def __init__(self, keyring: Keyring) -> None:
+        self._keyring = keyring
+
+    def dumps(self, value: Any) -> str:
+        encoded = to_json(value)
+        return to_json(self.seal(value)) if needs_sealing(encoded) else encoded
+
+    def loads(self, stored: str) -> Any:
+        value = msgspec.json.decode(stored)
+        return self.unseal(value) if PREFIX in stored else value
+
+    def seal(self, value: Any) -> Any:
+        return _hide_secrets(value, self._encrypt)
+
+    def seal_field(self, name: str, value: Any, *, secret: bool = False) -> Any:
+        return self._encrypt(value, MASK) if secret or _is_named_secret(name, value) else self.seal(value)
+
+    def unseal(self, stored: Any) -> Any:
+        return _map_sealed(stored, self._decrypt)
+
+    def _encrypt(self, value: Any, shown: str) -> str:
+        key_id = max(self._keyring.ciphers)
+        nonce = os.urandom(_NONCE_BYTES)
+        box = nonce + self._keyring.ciphers[key_id].encrypt(nonce, msgspec.json.encode(value), None)
+        return f"{PREFIX}{key_id}${base64.b64encode(box).decode()}${shown}"
+
+    def _decrypt(self, sealed: str) -> Any:
+        ciphers = self._keyring.ciphers
+        try:
+            _, _, key_id, encoded, _ = sealed.split("$", 4)
+            box = base64.b64decode(encoded)
+            return msgspec.json.decode(ciphers[int(key_id)].decrypt(box[:_NONCE_BYTES], box[_NONCE_BYTES:], None))
+        except (ValueError, KeyError, InvalidTag):
+            raise Unavailable("A sealed value in the store is damaged. Run: checkrein verify") from None
+
+
+def _is_named_secret(name: str, value: Any) -> bool:
+    return value not in (None, "", True, False) and is_secret_name(name)
+
+
+def _hide_secrets(value: Any, hide: Callable[[Any, str], str]) -> Any:
+    if isinstance(value, str):
+        shown = mask(value)
+        # Text that only looks sealed is sealed too, so that the prefix is never ambiguous.
+        return hide(value, shown) if shown != value or value.startswith(PREFIX) else value
+    if isinstance(value, dict):
+        return {
+            _hide_secrets(name, hide): hide(item, MASK) if _is_named_secret(name, item) else _hide_secrets(item, hide)
+            for name, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        return [_hide_secrets(item, hide) for item in value]
+    return value
+
+
+def _map_sealed(value: Any, convert: Callable[[str], Any]) -> Any:
+    if isinstance(value, str):
+        return convert(value) if value.startswith(PREFIX) else value
+    if isinstance(value, dict):
+        return {_map_sealed(name, convert): _map_sealed(item, convert) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_map_sealed(item, convert) for item in value]
+    return value

@@ -1,0 +1,39 @@
+"""The journal's tables. The migrations add triggers that reject UPDATE and DELETE on entries and pages."""
+
+import sqlalchemy as sa
+
+from checkrein.store.schema import Int64, metadata
+
+head = sa.Table(
+    "journal_head",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("seq", Int64, nullable=False),
+    sa.Column("hash", sa.Text, nullable=False),
+)
+
+entries = sa.Table(
+    "journal_entries",
+    metadata,
+    sa.Column("seq", Int64, primary_key=True, autoincrement=False),
+    sa.Column("header", sa.Text, nullable=False),
+    sa.Column("hash", sa.Text, nullable=False),
+)
+
+ARGUMENTS_POSITION = -1
+
+# `position` is the index of a page's first record, or ARGUMENTS_POSITION for the page of a call's arguments.
+pages = sa.Table(
+    "journal_pages",
+    metadata,
+    sa.Column("seq", Int64, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("data", sa.Text, nullable=False),
+)
+
+data_keys = sa.Table(
+    "data_keys",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("wrapped", sa.Text, nullable=False),
+)

@@ -1,0 +1,1 @@
+"""The database that holds the journal, the credentials and the local targets."""

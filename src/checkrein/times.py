@@ -1,0 +1,35 @@
+"""The one way that times are written and read: UTC, ISO 8601."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+from checkrein.errors import BadInput
+
+_AGE = re.compile(r"(\d{1,5})([smhd])")
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+
+def format_time(moment: datetime) -> str:
+    """The fraction of a second is left out when it is zero."""
+    return moment.astimezone(UTC).isoformat().removesuffix("+00:00") + "Z"
+
+
+def parse_time(text: str) -> datetime:
+    """Raises ValueError unless `text` is an ISO 8601 time with a zone."""
+    try:
+        moment = datetime.fromisoformat(text.strip().upper())
+        if moment.tzinfo is not None:
+            return moment.astimezone(UTC)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{text[:60]!r} isn't an ISO 8601 time such as 2030-01-31T09:00:00Z") from None
+    raise ValueError(f"{text!r} has no time zone; end it with Z or an offset such as +01:00")
+
+
+def parse_since(text: str) -> datetime:
+    """A time, or an age such as 90m, 12h or 7d."""
+    if age := _AGE.fullmatch(text.strip()):
+        return datetime.now(UTC) - timedelta(seconds=int(age[1]) * _UNIT_SECONDS[age[2]])
+    try:
+        return parse_time(text)
+    except ValueError as error:
+        raise BadInput(f"since: {error}. An age such as 90m, 12h or 7d works too.") from None
