@@ -1,0 +1,92 @@
+"""Everything that a door needs, wired together."""
+
+from collections.abc import Iterator, Sequence
+from typing import Self
+
+from checkrein.app.config import load_config
+from checkrein.app.locations import Locations
+from checkrein.changes.detail import Details
+from checkrein.changes.edits import Edits
+from checkrein.changes.gate import Gate
+from checkrein.changes.leases import Leases
+from checkrein.changes.ledger import Ledger
+from checkrein.changes.listing import Listing
+from checkrein.changes.my_changes import MyChanges
+from checkrein.changes.outcomes import RemoteCalls
+from checkrein.changes.registry import Registry
+from checkrein.changes.switch import Switch
+from checkrein.changes.target import Target
+from checkrein.changes.undo import Undo
+from checkrein.journal.export import export_entries
+from checkrein.journal.journal import Journal, read_head
+from checkrein.journal.keys import Keyring
+from checkrein.journal.records import Json
+from checkrein.journal.sealing import Sealer
+from checkrein.journal.verify import Verification, verify
+from checkrein.store.engine import Store
+from checkrein.store.migrate import migrate
+from checkrein.store.sign_ins import SignIns
+from checkrein.store.tokens import Tokens
+from checkrein.targets.alerting.catches import MutedAlerts
+from checkrein.targets.alerting.intake import Intake
+from checkrein.targets.alerting.target import AlertSettings
+
+
+class Checkrein:
+    def __init__(self, locations: Locations, *, create: bool = True, targets: Sequence[Target] = ()) -> None:
+        """Opens the store, making it first if `create` allows. `targets` are added to the configured ones."""
+        self.locations = locations
+        self.config = config = load_config(locations.config)
+        self.store = store = Store(locations.store_url(), create=create)
+        self._keyring = Keyring(store, locations.key_path())
+        try:
+            self.is_new = migrate(store, create=create)
+            self._keyring.create_if_new()
+        except BaseException:
+            store.close()
+            raise
+
+        sealer = Sealer(self._keyring)
+        self._journal = Journal(sealer)
+        self._ledger = ledger = Ledger(self._journal)
+        leases = Leases(store, config.changes.lease)
+        registry = Registry([AlertSettings(config.alerting, sealer), *targets])
+
+        self.tokens = Tokens(store)
+        self.sign_ins = SignIns(store)
+        self.switch = Switch(store, ledger)
+        self.listing = Listing(store, registry, config.changes)
+        self.details = Details(store, self._journal, registry, self.listing)
+        self.remote_calls = RemoteCalls(store, ledger, registry, leases)
+        self.gate = Gate(store, ledger, registry, self.remote_calls, config.changes)
+        self.undo = Undo(store, ledger, registry, leases, config.changes)
+        self.edits = Edits(store, ledger, registry)
+        self.alert_intake = Intake(store, sealer)
+        self.muted_alerts = MutedAlerts(store)
+        registry.add(MyChanges(self.listing))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.store.close()
+
+    def check_key(self) -> None:
+        """Fail at the start, rather than at the first secret, if the key is missing or wrong."""
+        _ = self._keyring.ciphers
+
+    def check_store(self) -> None:
+        with self.store.read() as transaction:
+            read_head(transaction)
+
+    def verify(self, noted_head: str | None = None) -> Verification:
+        with self.store.read() as transaction:
+            return verify(transaction, noted_head)
+
+    def export(self) -> Iterator[Json]:
+        with self.store.read() as transaction:
+            yield from export_entries(self._journal, transaction)
+
+    def reindex(self) -> int:
+        with self.store.write() as transaction:
+            return self._ledger.rebuild(transaction)

@@ -1,0 +1,1 @@
+"""The gate, the switch, the list and undo, for any target."""

@@ -1,0 +1,107 @@
+"""Writes each journal entry together with its effect on the tables that lists read."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+import sqlalchemy as sa
+
+from checkrein.changes.tables import ALL_AGENTS, changes, refusals, switches
+from checkrein.errors import Unavailable
+from checkrein.journal.entries import Entry, Event, decode_entry
+from checkrein.journal.journal import Draft, Journal, read_head, stored_entries
+from checkrein.journal.records import Json
+from checkrein.store.engine import Transaction
+
+_NEW_CHANGE = dict.fromkeys(changes.c.keys())
+_INSERT_CHANGE = changes.insert()
+_UPDATE_CHANGE = changes.update().where(changes.c.id == sa.bindparam("change_id"))
+_INSERT_REFUSAL = refusals.insert()
+
+
+class Ledger:
+    def __init__(self, journal: Journal) -> None:
+        self.journal = journal
+
+    def write(
+        self,
+        transaction: Transaction,
+        *drafts: Draft,
+        change: int | Literal["new"] | None = None,
+        lease_until: datetime | None = None,
+    ) -> Entry:
+        """Returns the first entry. To write about an existing change, lock it first."""
+        entries = self.journal.append(transaction, *drafts, change=change)
+        _project(transaction, entries, lease_until)
+        return entries[0]
+
+    def rebuild(self, transaction: Transaction) -> int:
+        """Make the tables anew from the journal, and return how many entries were read."""
+        count, _ = read_head(transaction, lock=True)
+        for table in (changes, refusals, switches):
+            transaction.execute(table.delete())
+        for seq, header, _ in stored_entries(transaction):
+            try:
+                _project(transaction, [decode_entry(header)], None)
+            except msgspec.DecodeError:
+                raise Unavailable(f"Entry {seq} can't be read. Run: checkrein verify") from None
+        return count
+
+
+def _project(transaction: Transaction, entries: Sequence[Entry], lease_until: datetime | None) -> None:
+    first = entries[0]
+    if first.change is not None:
+        columns: Json = {"lease_until": lease_until}
+        for entry in entries:
+            columns |= _change_columns(entry)
+        if first.change == first.seq:
+            transaction.execute(_INSERT_CHANGE, _storable(_NEW_CHANGE | columns))
+        else:
+            transaction.execute(_UPDATE_CHANGE, _storable(columns) | {"change_id": first.change})
+    elif first.event == Event.REFUSED:
+        columns = _pick(first, "run", "tool", "code", "message")
+        transaction.execute(_INSERT_REFUSAL, _storable(columns | _origin(first)))
+    elif first.event == Event.SWITCH_CHANGED:
+        agent = first.details.get("agent") or ALL_AGENTS
+        transaction.execute(switches.delete().where(switches.c.agent == agent))
+        columns = {"agent": agent, "changed_by": first.actor, "changed_at": first.at}
+        transaction.execute(switches.insert(), columns | _pick(first, "enabled"))
+
+
+def _change_columns(entry: Entry) -> Json:
+    match entry.event:
+        case Event.ACTION_CALLED:
+            call = _pick(entry, "run", "tool", "target", "kind", "summary", "evidence", "cannot_undo")
+            return _origin(entry) | call | {"result": "running"}
+        case Event.ACTION_DONE:
+            return _pick(entry, "result", "summary", "subject") | {
+                "message": None,
+                "record_count": entry.records.count if entry.records else 0,
+                "done_seq": entry.seq,
+                "applied_seq": entry.seq,
+            }
+        case Event.ACTION_FAILED:
+            return _pick(entry, "message") | {"result": "failed"}
+        case Event.ACTION_UNKNOWN:
+            return _pick(entry, "message") | {"result": "unknown"}
+        case Event.RESTORE_STARTED:
+            return {"restoring_by": entry.actor}
+        case Event.RESTORE_FAILED:
+            return {"restoring_by": None}
+        case Event.ACTION_UNDONE:
+            return {"undone_by": entry.actor, "undone_at": entry.at, "applied_seq": entry.seq, "restoring_by": None}
+    return {}
+
+
+def _origin(entry: Entry) -> Json:
+    return {"id": entry.seq, "at": entry.at, "agent": entry.actor.removeprefix("agent:")}
+
+
+def _pick(entry: Entry, *names: str) -> Json:
+    return {name: entry.details.get(name) for name in names}
+
+
+def _storable(columns: Json) -> Json:
+    # PostgreSQL's text can't hold NUL. The journal's JSON keeps it.
+    return {name: value.replace("\0", "\ufffd") if isinstance(value, str) else value for name, value in columns.items()}

@@ -1,0 +1,157 @@
+"""The list of changes and of refusals, newest first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+import sqlalchemy as sa
+
+from checkrein.changes.change import RESULTS, Change
+from checkrein.changes.config import ChangesConfig
+from checkrein.changes.registry import Registry
+from checkrein.changes.roles import require_person
+from checkrein.changes.switch import switch_state
+from checkrein.changes.tables import changes, refusals
+from checkrein.errors import BadInput
+from checkrein.journal.records import Json
+from checkrein.store.engine import Store, Transaction
+from checkrein.store.paging import DEFAULT_LIMIT, check_limit, cursor_number, split_page
+from checkrein.store.tokens import Principal, principals
+from checkrein.times import format_time
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    """Which rows to list. `kind` and `result` apply to changes only."""
+
+    agent: str | None = None
+    run: str | None = None
+    kind: str | None = None
+    result: str | None = None
+    since: datetime | None = None
+    limit: int = DEFAULT_LIMIT
+    cursor: str | None = None
+
+    def __post_init__(self) -> None:
+        check_limit(self.limit)
+        if self.result not in (None, *RESULTS):
+            raise BadInput(f"result must be one of {', '.join(RESULTS)}.")
+        for name in ("agent", "run", "kind"):
+            if not (getattr(self, name) or "").isprintable():
+                raise BadInput(f"{name} must be one line of printable text.")
+
+
+class Listing:
+    def __init__(self, store: Store, registry: Registry, config: ChangesConfig) -> None:
+        self._store = store
+        self._registry = registry
+        self._config = config
+
+    def overview(self, person: Principal, selection: Selection) -> Json:
+        """A page of changes, with the switch. The newest refusals come with every page."""
+        require_person(person)
+        newest = Selection(selection.agent, selection.run, since=selection.since, limit=selection.limit)
+        with self._store.read() as transaction:
+            switch = switch_state(transaction)
+            page = self.changes_page(transaction, selection)
+            refused = refusals_page(transaction, newest)
+        return {
+            "enabled": switch["enabled"],
+            "can_decide": person.role == "admin",
+            "changes": page["changes"],
+            "refusals": refused["refusals"],
+            "next_cursor": page["next_cursor"],
+            "refusals_next_cursor": refused["next_cursor"],
+            "switch": switch,
+        }
+
+    def refusals(self, person: Principal, selection: Selection) -> Json:
+        require_person(person)
+        with self._store.read() as transaction:
+            return refusals_page(transaction, selection)
+
+    def choices(self) -> dict[str, list[str]]:
+        """The values worth offering as filters."""
+        agents = sa.select(principals.c.name).where(principals.c.role == "agent").order_by(principals.c.name)
+        with self._store.read() as transaction:
+            return {
+                "agent": list(transaction.execute(agents).scalars()),
+                "kind": sorted({tool.kind for tool in self._registry.tools() if tool.kind}),
+                "result": list(RESULTS),
+            }
+
+    def changes_page(self, transaction: Transaction, selection: Selection) -> Json:
+        query = _selected(changes, selection)
+        if selection.kind is not None:
+            query = query.where(changes.c.kind == selection.kind)
+        if selection.result is not None:
+            query = query.where(_has_result(selection.result, transaction.now))
+        found = [Change(*row) for row in transaction.execute(query)]
+        page, next_cursor = split_page(found, selection.limit, lambda change: change.id)
+        return {"changes": self.describe(transaction, page), "next_cursor": next_cursor}
+
+    def describe(self, transaction: Transaction, page: Sequence[Change]) -> list[Json]:
+        extra: dict[int, Json] = {}
+        for name, of_target in groupby(sorted(page, key=lambda change: change.target), lambda change: change.target):
+            if target := self._registry.target(name):
+                extra |= target.list_fields(transaction, list(of_target))
+        return [self._describe(change, transaction.now) | extra.get(change.id, {}) for change in page]
+
+    def _describe(self, change: Change, now: datetime) -> Json:
+        obstacle = change.undo_obstacle(now, self._config.undo_window)
+        return {
+            "id": str(change.id),
+            "at": format_time(change.at),
+            "agent": change.agent,
+            "run": change.run,
+            "tool": change.tool,
+            "kind": change.kind,
+            "summary": change.summary,
+            "evidence": change.evidence,
+            "result": change.result_at(now),
+            "message": change.message,
+            "record_count": change.record_count,
+            "undone_by": change.undone_by,
+            "undone_at": change.undone_at and format_time(change.undone_at),
+            "undo_unknown": change.restoring_by is not None and not change.is_leased(now),
+            "can_undo": obstacle is None and self._registry.target(change.target) is not None,
+            "no_undo_reason": obstacle and obstacle.message,
+            "muted_alerts": None,
+        }
+
+
+def refusals_page(transaction: Transaction, selection: Selection) -> Json:
+    found = transaction.execute(_selected(refusals, selection)).all()
+    page, next_cursor = split_page(found, selection.limit, lambda row: row.id)
+    described = [row._asdict() | {"id": str(row.id), "at": format_time(row.at)} for row in page]
+    return {"refusals": described, "next_cursor": next_cursor}
+
+
+def first_id_since(table: sa.Table, since: datetime) -> sa.ScalarSelect[int]:
+    """Ids and times rise together, so a time becomes a bound on the id, which every index ends with."""
+    first = table.alias()
+    return sa.select(first.c.id).where(first.c.at >= since).order_by(first.c.at).limit(1).scalar_subquery()
+
+
+def _selected(table: sa.Table, selection: Selection) -> sa.Select[Any]:
+    query = table.select().order_by(table.c.id.desc()).limit(selection.limit + 1)
+    if selection.agent is not None:
+        query = query.where(table.c.agent == selection.agent)
+    if selection.run is not None:
+        query = query.where(table.c.run == selection.run)
+    if selection.since is not None:
+        query = query.where(table.c.id >= first_id_since(table, selection.since))
+    if selection.cursor is not None:
+        query = query.where(table.c.id < cursor_number(selection.cursor))
+    return query
+
+
+def _has_result(result: str, now: datetime) -> sa.ColumnElement[bool]:
+    leased = changes.c.lease_until.is_not(None) & (changes.c.lease_until > now)
+    if result == "running":
+        return (changes.c.result == "running") & leased
+    if result == "unknown":
+        return changes.c.result.in_(("running", "unknown")) & ~leased
+    return changes.c.result == result

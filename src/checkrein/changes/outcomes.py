@@ -1,0 +1,111 @@
+"""Journals what became of a call: at once, late, or when its target is asked afterwards."""
+
+import logging
+
+from checkrein.changes.change import Change, find_change
+from checkrein.changes.leases import Leases
+from checkrein.changes.ledger import Ledger
+from checkrein.changes.registry import Registry
+from checkrein.changes.tables import changes
+from checkrein.changes.target import Outcome, Plan, Scope, Target
+from checkrein.errors import CheckreinError, ResultUnknown, Unavailable
+from checkrein.journal.entries import Event
+from checkrein.journal.journal import Draft
+from checkrein.journal.records import Json
+from checkrein.store.engine import Store
+
+log = logging.getLogger(__name__)
+
+
+def done_draft(actor: str, outcome: Outcome) -> Draft:
+    result = "done" if outcome.changed else "unchanged"
+    details = {"result": result, "summary": outcome.summary, "subject": outcome.subject}
+    return Draft(Event.ACTION_DONE, actor, details, records=outcome.records or None)
+
+
+def certainly_not_applied(error: Exception) -> bool:
+    return isinstance(error, CheckreinError) and not isinstance(error, ResultUnknown)
+
+
+def explain(error: Exception) -> str:
+    """A sentence for the journal. An unforeseen error's own text may hold anything, so only the log gets that."""
+    if isinstance(error, CheckreinError):
+        return error.message
+    log.error("A target failed unexpectedly.", exc_info=error)
+    return f"The target failed with an unexpected {type(error).__name__}."
+
+
+class RemoteCalls:
+    def __init__(self, store: Store, ledger: Ledger, registry: Registry, leases: Leases) -> None:
+        self._store = store
+        self._ledger = ledger
+        self._registry = registry
+        self.leases = leases
+
+    def apply(self, target: Target, plan: Plan, actor: str, change_id: int) -> Outcome:
+        """Make a call whose `action_called` is already durable. It is never retried."""
+        with self.leases.renewed(change_id):
+            try:
+                outcome = target.apply(plan, Scope(actor, change_id=change_id))
+            except Exception as error:
+                message = explain(error)
+                if certainly_not_applied(error):
+                    self._record(change_id, Draft(Event.ACTION_FAILED, actor, {"message": message}))
+                    raise
+                self._record(change_id, Draft(Event.ACTION_UNKNOWN, actor, {"message": message}))
+                raise ResultUnknown(f"{message} {_may_have_applied(change_id)}") from error
+            if not self._record(change_id, done_draft(actor, outcome)):
+                raise ResultUnknown(f"The result couldn't be journaled. {_may_have_applied(change_id)}")
+        return outcome
+
+    def settle(self, actor: str, change_id: str | None = None) -> list[Json]:
+        """Ask targets about one change, or about all with an unknown result. Returns each one's result now."""
+        with self._store.read() as transaction:
+            now = transaction.now
+            if change_id is not None:
+                asked = [find_change(transaction, change_id)]
+            else:
+                unfinished = changes.select().where(changes.c.result.in_(("running", "unknown"))).order_by(changes.c.id)
+                found = (Change(*row) for row in transaction.execute(unfinished))
+                asked = [change for change in found if change.result_at(now) == "unknown"]
+        results = []
+        for change in asked:
+            result = change.result_at(now)
+            results.append(
+                {"id": str(change.id)} | (self._ask(change, actor) if result == "unknown" else {"result": result})
+            )
+        return results
+
+    def _ask(self, change: Change, actor: str) -> Json:
+        target = self._registry.target(change.target)
+        try:
+            found = target.settle(change) if target else None
+        except Unavailable as error:
+            return {"result": "unknown", "message": error.message}
+        if found is None:
+            return {"result": "unknown", "message": f"{change.target} can't tell what became of it."}
+        if found == "failed":
+            draft = Draft(Event.ACTION_FAILED, actor, {"message": "The target has no trace of it."})
+        else:
+            draft = done_draft(actor, found)
+        with self._store.write() as transaction:
+            # A late outcome, or another settler, may have come first.
+            if find_change(transaction, change.id, lock=True).result_at(transaction.now) == "unknown":
+                self._ledger.write(transaction, draft, change=change.id)
+            return {"result": find_change(transaction, change.id).result_at(transaction.now)}
+
+    def _record(self, change_id: int, draft: Draft) -> bool:
+        try:
+            with self._store.write() as transaction:
+                settled = find_change(transaction, change_id, lock=True).result
+                # What the call itself reports is the last word, unless it adds nothing to what was settled.
+                if settled in ("running", "unknown") or (settled == "failed" and draft.event == Event.ACTION_DONE):
+                    self._ledger.write(transaction, draft, change=change_id)
+        except Unavailable as error:
+            log.error("The outcome of change %s wasn't journaled. %s", change_id, error)
+            return False
+        return True
+
+
+def _may_have_applied(change_id: int) -> str:
+    return f"Change {change_id} may or may not have been applied. Don't repeat it: read the target first."

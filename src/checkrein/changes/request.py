@@ -1,0 +1,72 @@
+"""The gate's own part of a write: its evidence and its run."""
+
+from dataclasses import dataclass, replace
+
+from checkrein.changes.runs import MAX_RUN_LENGTH, checked_run
+from checkrein.changes.target import Call, Tool
+from checkrein.errors import BadInput
+from checkrein.journal.records import Json
+from checkrein.journal.sealing import to_json
+
+MAX_EVIDENCE_LENGTH = 10_000
+MAX_ARGUMENTS_LENGTH = 1_000_000
+
+_GATE_ARGUMENTS = {
+    "evidence": {
+        "type": "string",
+        "minLength": 1,
+        "maxLength": MAX_EVIDENCE_LENGTH,
+        "description": "What you saw that justifies this change. A person reads it to decide whether to keep it.",
+    },
+    "run": {
+        "type": ["string", "null"],
+        "maxLength": MAX_RUN_LENGTH,
+        "description": "A name for the task that this call belongs to. Use the same one for all its calls.",
+    },
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    agent: str
+    run: str | None = None
+    """The connection's run. Over HTTP there is none."""
+
+    @property
+    def actor(self) -> str:
+        return f"agent:{self.agent}"
+
+
+def with_gate_arguments(tool: Tool) -> Tool:
+    schema = tool.input_schema
+    properties = schema.get("properties", {}) | _GATE_ARGUMENTS
+    required = [*schema.get("required", ()), "evidence"]
+    return replace(tool, input_schema=schema | {"properties": properties, "required": required})
+
+
+def check_size(arguments: Json) -> int:
+    try:
+        length = len(to_json(arguments))
+    except (UnicodeEncodeError, RecursionError, TypeError):
+        raise BadInput("The arguments must be plain JSON, with text that is valid Unicode.") from None
+    if length > MAX_ARGUMENTS_LENGTH:
+        raise BadInput(f"The arguments are {length:,} characters long; the limit is {MAX_ARGUMENTS_LENGTH:,}.")
+    return length
+
+
+def target_call(tool: str, arguments: Json) -> Call:
+    check_size(arguments)
+    return Call(tool, {name: value for name, value in arguments.items() if name not in _GATE_ARGUMENTS})
+
+
+def named_run(caller: Caller, arguments: Json) -> str | None:
+    return caller.run if arguments.get("run") is None else checked_run(arguments["run"])
+
+
+def checked_evidence(arguments: Json) -> str:
+    evidence = arguments.get("evidence")
+    if not isinstance(evidence, str) or not evidence.strip():
+        raise BadInput("evidence is required, as text. Call again, and say in it what you saw that justifies this.")
+    if len(evidence) > MAX_EVIDENCE_LENGTH:
+        raise BadInput(f"evidence is longer than {MAX_EVIDENCE_LENGTH:,} characters. Call again with a summary.")
+    return evidence

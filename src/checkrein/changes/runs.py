@@ -1,0 +1,50 @@
+"""Names the run of a call that names none."""
+
+import secrets
+from datetime import UTC, datetime, timedelta
+
+import sqlalchemy as sa
+
+from checkrein.errors import BadInput
+from checkrein.store.engine import Transaction
+from checkrein.store.schema import UtcTime, metadata
+
+MAX_RUN_LENGTH = 200
+
+open_runs = sa.Table(
+    "open_runs",
+    metadata,
+    sa.Column("agent", sa.Text, primary_key=True),
+    sa.Column("run", sa.Text, nullable=False),
+    sa.Column("last_call_at", UtcTime, nullable=False),
+)
+
+_OF_AGENT = open_runs.c.agent == sa.bindparam("name")
+_CONTINUE = (
+    open_runs.update()
+    .where(_OF_AGENT, open_runs.c.last_call_at > sa.bindparam("idle_since"))
+    .values(last_call_at=sa.bindparam("now"))
+    .returning(open_runs.c.run)
+)
+
+
+def new_run_name() -> str:
+    return f"{datetime.now(UTC):%m%d-%H%M}-{secrets.token_hex(3)}"
+
+
+def checked_run(run: object) -> str:
+    if not isinstance(run, str) or not run.strip() or len(run) > MAX_RUN_LENGTH or not run.isprintable():
+        raise BadInput(f"run must be one line of text, of 1 to {MAX_RUN_LENGTH} characters, that names the task.")
+    return run.strip()
+
+
+def run_until_idle(transaction: Transaction, agent: str, gap: timedelta) -> str:
+    """For an agent with no connection to go by: the same run, until it has changed nothing for `gap`."""
+    transaction.lock(f"agent {agent}")
+    now = transaction.now
+    run: str | None = transaction.execute(_CONTINUE, {"name": agent, "idle_since": now - gap, "now": now}).scalar()
+    if run is None:
+        run = new_run_name()
+        transaction.execute(open_runs.delete().where(_OF_AGENT), {"name": agent})
+        transaction.execute(open_runs.insert(), {"agent": agent, "run": run, "last_call_at": now})
+    return run

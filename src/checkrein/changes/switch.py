@@ -1,0 +1,86 @@
+"""The switch that stops agents' changes, and the check that every call makes against it."""
+
+import sqlalchemy as sa
+
+from checkrein.changes.ledger import Ledger
+from checkrein.changes.roles import require_admin
+from checkrein.changes.tables import ALL_AGENTS, changes, switches
+from checkrein.errors import NotFound, Refused
+from checkrein.journal.entries import Event
+from checkrein.journal.journal import Draft
+from checkrein.journal.records import Json
+from checkrein.store.engine import Store, Transaction
+from checkrein.store.tokens import Principal, check_name, principals
+from checkrein.times import format_time
+
+_LOCK = "switch"
+
+_IS_AGENT = (principals.c.name == sa.bindparam("agent")) & (principals.c.role == "agent")
+_SWITCHED_OFF = sa.select(sa.func.min(switches.c.agent)).where(
+    (switches.c.agent == ALL_AGENTS) | (switches.c.agent == sa.bindparam("agent")), ~switches.c.enabled
+)
+_STANDING = sa.select(_SWITCHED_OFF.scalar_subquery()).where(_IS_AGENT, principals.c.revoked_at.is_(None))
+
+
+def check_credential(transaction: Transaction, agent: str) -> str | None:
+    """Returns the switch that is off for this agent, if one is."""
+    standing = transaction.execute(_STANDING, {"agent": agent}).first()
+    if standing is None:
+        raise Refused("not_allowed", f"The credential of {agent} was revoked. Stop, and tell the person you work for.")
+    switched_off: str | None = standing[0]
+    return switched_off
+
+
+def admit(transaction: Transaction, agent: str) -> None:
+    """Refuse unless the agent may change things. Switching off then waits for this transaction to end."""
+    transaction.lock(_LOCK, shared=True)
+    if switched_off := check_credential(transaction, agent):
+        whose = "Agent changes are" if switched_off == ALL_AGENTS else f"Changes by {agent} are"
+        raise Refused(
+            "actions_off",
+            f"{whose} switched off, so nothing was changed. Don't retry: tell a person what you wanted to change "
+            "and why. Read tools still work.",
+        )
+
+
+def switch_state(transaction: Transaction) -> Json:
+    states = {
+        row.agent: {"enabled": row.enabled, "changed_by": row.changed_by, "changed_at": format_time(row.changed_at)}
+        for row in transaction.execute(switches.select().order_by(switches.c.agent))
+    }
+    overall = states.pop(ALL_AGENTS, {"enabled": True, "changed_by": None, "changed_at": None})
+    return overall | {"agents_off": [{"agent": name} | state for name, state in states.items() if not state["enabled"]]}
+
+
+class Switch:
+    def __init__(self, store: Store, ledger: Ledger) -> None:
+        self._store = store
+        self._ledger = ledger
+
+    def state(self, agent: str | None = None) -> Json:
+        with self._store.read() as transaction:
+            return _report(transaction, agent)
+
+    def set(self, person: Principal, *, enabled: bool, agent: str | None = None) -> Json:
+        """Once this has returned with `enabled=False`, no change starts in any process."""
+        require_admin(person, "use the switch")
+        with self._store.write() as transaction:
+            transaction.lock(_LOCK)
+            if _report(transaction, agent)["enabled"] != enabled:
+                details = {"enabled": enabled, "agent": agent}
+                self._ledger.write(transaction, Draft(Event.SWITCH_CHANGED, person.actor, details))
+            return _report(transaction, agent)
+
+
+def _report(transaction: Transaction, agent: str | None) -> Json:
+    """One switch, with the ids of the remote calls that it governs and that are still running."""
+    state = switch_state(transaction)
+    running = sa.select(changes.c.id).where(changes.c.result == "running", changes.c.lease_until > transaction.now)
+    if agent is not None:
+        check_name(agent)
+        if transaction.execute(principals.select().where(_IS_AGENT), {"agent": agent}).first() is None:
+            raise NotFound(f"No agent is named {agent}. See: checkrein tokens list")
+        own = next((off for off in state["agents_off"] if off["agent"] == agent), {"agent": agent, "enabled": True})
+        state = own | {"all_enabled": state["enabled"]}
+        running = running.where(changes.c.agent == agent)
+    return state | {"running": [str(id_) for id_ in transaction.execute(running.order_by(changes.c.id)).scalars()]}

@@ -1,0 +1,61 @@
+"""Indexed views of the journal. The ledger writes them with each entry, and can rebuild them."""
+
+import sqlalchemy as sa
+
+from checkrein.store.schema import Int64, UtcTime, metadata
+
+changes = sa.Table(
+    "changes",
+    metadata,
+    sa.Column("id", Int64, primary_key=True, autoincrement=False),
+    sa.Column("at", UtcTime, nullable=False),
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("run", sa.Text, nullable=False),
+    sa.Column("tool", sa.Text, nullable=False),
+    sa.Column("target", sa.Text, nullable=False),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("summary", sa.Text, nullable=False),
+    sa.Column("evidence", sa.Text),
+    sa.Column("result", sa.Text, nullable=False),
+    sa.Column("message", sa.Text),
+    sa.Column("cannot_undo", sa.Text),
+    sa.Column("subject", sa.Text),
+    sa.Column("record_count", sa.Integer),
+    sa.Column("done_seq", Int64),
+    sa.Column("applied_seq", Int64),
+    sa.Column("undone_by", sa.Text),
+    sa.Column("undone_at", UtcTime),
+    sa.Column("restoring_by", sa.Text),
+    sa.Column("lease_until", UtcTime),
+    sa.Index(None, "at"),
+    sa.Index(None, "agent", "id"),
+    sa.Index(None, "run", "id"),
+    sa.Index(None, "kind", "id"),
+    sa.Index(None, "result", "id"),
+)
+
+refusals = sa.Table(
+    "refusals",
+    metadata,
+    sa.Column("id", Int64, primary_key=True, autoincrement=False),
+    sa.Column("at", UtcTime, nullable=False),
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("run", sa.Text),
+    sa.Column("tool", sa.Text, nullable=False),
+    sa.Column("code", sa.Text, nullable=False),
+    sa.Column("message", sa.Text, nullable=False),
+    sa.Index(None, "at"),
+    sa.Index(None, "agent", "id"),
+    sa.Index(None, "run", "id"),
+)
+
+ALL_AGENTS = "*"
+
+switches = sa.Table(
+    "switches",
+    metadata,
+    sa.Column("agent", sa.Text, primary_key=True),
+    sa.Column("enabled", sa.Boolean, nullable=False),
+    sa.Column("changed_by", sa.Text, nullable=False),
+    sa.Column("changed_at", UtcTime, nullable=False),
+)

@@ -1,0 +1,128 @@
+"""What a target must offer for the gate to change it, and for undo to take the change back."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from checkrein.changes.change import Change
+from checkrein.journal.records import Json, Key, Records, Shape, Values
+from checkrein.store.engine import Transaction
+
+Keys = Mapping[Shape, Sequence[Key]]
+Images = dict[Shape, dict[Key, Values | None]]
+"""None stands for a key at which nothing exists."""
+
+Status = Literal["created", "updated", "deleted", "done", "unchanged", "already_exists"]
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    input_schema: Json
+    kind: str | None = None
+    """The kind of record that the tool writes, or None for a read."""
+
+    @property
+    def writes(self) -> bool:
+        return self.kind is not None
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    tool: str
+    arguments: Json
+    """Without `evidence` and `run`, which are the gate's."""
+
+
+@dataclass(frozen=True, slots=True)
+class Scope:
+    """For whom a target is working, and inside what."""
+
+    actor: str
+    store: Transaction | None = None
+    """The transaction that a local target works in. A remote target gets none."""
+    change_id: int | None = None
+    """Given to a remote target as it applies or restores, so that it can leave a marker for `settle`."""
+    rehearsal: bool = False
+    """A remote target's `restore` must make its checks and keep nothing. The store rolls a local one back."""
+
+    @property
+    def transaction(self) -> Transaction:
+        if self.store is None:
+            raise TypeError("Only a local target works inside the store's transaction.")
+        return self.store
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    call: Call
+    summary: str
+    preview: Records | None = None
+    """None if the records can't be known beforehand."""
+    cannot_undo: str | None = None
+    """Why this call couldn't be taken back, as a sentence."""
+    state: Any = None
+    """Whatever else the target's `apply` needs."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    status: Status
+    summary: str
+    records: Records = field(default_factory=dict)
+    answer: Json = field(default_factory=dict)
+    """What the agent is told, beside the status and the change's id."""
+    subject: str | None = None
+    """The id of the one thing changed, for the target's `list_fields`."""
+
+    @property
+    def changed(self) -> bool:
+        return self.status not in ("unchanged", "already_exists")
+
+
+class ToolSource(ABC):
+    local: bool
+    """Whether it lives in the store, so that its writes and their journal entries commit together."""
+
+    @abstractmethod
+    def tools(self) -> Sequence[Tool]: ...
+
+    @abstractmethod
+    def query(self, call: Call, scope: Scope) -> Json:
+        """Answer a read tool."""
+
+
+class Target(ToolSource):
+    """Any method may raise `BadInput` or `Refused`, which means that nothing was changed.
+
+    So does `Unavailable`. After `ResultUnknown` or any other exception from a remote target, the result is unknown.
+    """
+
+    name: str
+    """Journaled with each change, and how undo finds the target again."""
+
+    @abstractmethod
+    def plan(self, call: Call, scope: Scope) -> AbstractContextManager[Plan]:
+        """Validate the call and work out its effect. Locks may be held until the block ends; nothing else may stay."""
+
+    @abstractmethod
+    def apply(self, plan: Plan, scope: Scope) -> Outcome:
+        """Act, once, inside the block of `plan`."""
+
+    @abstractmethod
+    def read(self, keys: Keys, scope: Scope) -> Images: ...
+
+    @abstractmethod
+    def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
+        """Lock, call `require_unchanged`, write `wanted`, and return what was written."""
+
+    def settle(self, change: Change) -> Outcome | Literal["failed"] | None:
+        """What became of a call with no known result, or None if that can't be told."""
+        return None
+
+    def list_fields(self, transaction: Transaction, changes: Sequence[Change]) -> Mapping[int, Json]:
+        """Fields of this target's own for the list, by change id, at a cost that doesn't grow with their number."""
+        return {}

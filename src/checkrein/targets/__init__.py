@@ -1,0 +1,1 @@
+"""What agents change through the gate. No target knows another."""

@@ -1,0 +1,1 @@
+"""Alert settings: mutes, custom rules and threshold overrides."""

@@ -1,0 +1,98 @@
+"""Custom alert rules: their image and their tools."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from checkrein.errors import Refused
+from checkrein.journal.records import Json, Shape
+from checkrein.journal.sealing import to_json
+from checkrein.targets.alerting.fields import ById, FilledText, Labels, Name, Text, optional
+from checkrein.targets.alerting.kind import Edit, Kind, WriteTool, new_id
+from checkrein.targets.alerting.settings import Settings
+from checkrein.times import format_time
+from checkrein.validation import StrictModel
+
+
+class _Definition(StrictModel):
+    expr: FilledText = Field(description="The PromQL expression that fires the alert.")
+    for_: Name | None = Field(default=None, alias="for", description="How long it must hold first, such as 5m.")
+    labels: Labels | None = optional("Labels to add to the alert.")
+    annotations: Labels | None = optional("Text for whoever gets the alert, such as a summary.")
+
+
+class _Create(StrictModel):
+    name: Name = Field(description="The alert's name, which no other custom rule may have.")
+    description: Text | None = optional("What the rule is for.")
+    enabled: bool = Field(default=True, description="A disabled rule never fires.")
+    definition: _Definition
+
+
+class _Update(ById):
+    name: Name = optional("A new name, which no other custom rule may have.")
+    description: Text | None = optional("What the rule is for. Null clears it.")
+    enabled: bool = optional("A disabled rule never fires.")
+    definition: _Definition = optional("Replaces the whole definition.")
+
+
+class CustomRules(Kind):
+    shape = Shape(
+        "custom_rule",
+        key=("id",),
+        fields=("id", *_Create.model_fields, "version", "created_at_utc", "updated_at_utc", "updated_by"),
+        ignored=("id", "version", "created_at_utc", "updated_at_utc", "updated_by"),
+    )
+    image_name = "custom_rule"
+    read_tool = "get_custom_alert_rules"
+    read_description = "List the custom alert rules, oldest first."
+
+    def write_tools(self) -> Sequence[WriteTool]:
+        update = "Change the given fields of a custom alert rule, and leave the others."
+        return [
+            WriteTool("create_custom_alert_rule", "Add an alert rule, under a new name.", _Create, self._create),
+            WriteTool("update_custom_alert_rule", update, _Update, self._update),
+            WriteTool("delete_custom_alert_rule", "Delete a custom alert rule.", ById, self._delete),
+        ]
+
+    def label(self, image: Json) -> str:
+        return f"the rule {to_json(image['name'])}"
+
+    def identity(self, image: Json) -> object:
+        return image["name"]
+
+    def completed(self, settings: Settings, image: Json, current: Json | None) -> Json:
+        if holder := settings.alike(self, image):
+            raise Refused(
+                "name_taken",
+                f"The name {to_json(image['name'])} is taken by the rule {holder['id']}, last changed by "
+                f"{holder['updated_by']}. Update or rename that rule, or use another name.",
+            )
+        version = (current or image)["version"] + 1
+        return image | {"version": version, "updated_at_utc": format_time(settings.now), "updated_by": settings.actor}
+
+    def _create(self, settings: Settings, arguments: _Create) -> Edit:
+        image = dict.fromkeys(self.shape.fields) | _given(arguments)
+        return Edit(
+            None,
+            image
+            | {"id": new_id(), "enabled": arguments.enabled, "version": 0, "created_at_utc": format_time(settings.now)},
+        )
+
+    def _update(self, settings: Settings, arguments: _Update) -> Edit:
+        current = settings.require(self, arguments.id)
+        return Edit(current, current | _given(arguments))
+
+    def _delete(self, settings: Settings, arguments: ById) -> Edit:
+        return Edit(settings.require(self, arguments.id), None)
+
+
+def _given(arguments: _Create | _Update) -> Json:
+    fields = {name: getattr(arguments, name) for name in arguments.model_fields_set}
+    if definition := fields.get("definition"):
+        fields["definition"] = {
+            "expr": definition.expr,
+            "for": definition.for_,
+            "labels": definition.labels or {},
+            "annotations": definition.annotations or {},
+        }
+    return fields

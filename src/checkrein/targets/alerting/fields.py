@@ -1,0 +1,51 @@
+"""The types of the alert tools' arguments."""
+
+import math
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field, PlainValidator, StringConstraints, WithJsonSchema
+
+from checkrein.times import format_time, parse_time
+from checkrein.validation import StrictModel
+
+
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("must be one line of printable text")
+    return text
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _finite_number(value: object) -> object:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        raise ValueError("must be a number")
+    if abs(value) >= 2**63 or math.isnan(value):
+        raise ValueError("must be a finite number below 2^63")
+    return value
+
+
+Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300), AfterValidator(_one_line)]
+Name = Annotated[Line, AfterValidator(_not_blank)]
+Text = Annotated[str, StringConstraints(max_length=10_000)]
+FilledText = Annotated[Text, AfterValidator(_not_blank)]
+Labels = Annotated[dict[Name, Text], Field(max_length=64)]
+Number = Annotated[float, PlainValidator(_finite_number), WithJsonSchema({"type": "number"})]
+Time = Annotated[
+    str,
+    AfterValidator(lambda text: format_time(parse_time(text))),
+    WithJsonSchema({"type": "string", "format": "date-time"}),
+]
+
+
+def optional(description: str) -> Any:
+    """A field that may be left out, which isn't the same as null."""
+    return Field(default_factory=lambda: None, description=description)
+
+
+class ById(StrictModel):
+    id: Name = Field(description="Its id, as the read tool lists it.")

@@ -1,0 +1,101 @@
+"""Mutes: their image and their tools."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from pydantic import Field, StringConstraints
+
+from checkrein.errors import BadInput, Refused
+from checkrein.journal.records import Json, Shape
+from checkrein.targets.alerting.fields import ById, Line, Name, Text, Time, optional
+from checkrein.targets.alerting.kind import Edit, Kind, WriteTool, given_fields, new_id
+from checkrein.targets.alerting.matching import Matcher, match_summary
+from checkrein.targets.alerting.settings import Settings
+from checkrein.times import format_time, parse_time
+from checkrein.validation import StrictModel
+
+Patterns = Annotated[dict[Name, Annotated[str, StringConstraints(max_length=1000)]], Field(max_length=32)]
+
+
+class _Fields(StrictModel):
+    server_name: Line | None = optional("The alert's whole `server` label or, without one, the host of `instance`.")
+    metric_name: Line | None = optional("The alert's whole `alertname` label.")
+    patterns: Patterns | None = optional("Label names, each with text that the label's value must contain.")
+    enabled: bool = optional("A disabled mute catches nothing. A new mute is enabled unless this is false.")
+    expires_at_utc: Time | None = optional("When the mute ends, such as 2030-01-31T09:00:00Z. Null means never.")
+    reason: Text | None = optional("Why these alerts don't need a person.")
+
+
+class _Update(_Fields, ById):
+    pass
+
+
+class Mutes(Kind):
+    shape = Shape(
+        "mute",
+        key=("id",),
+        fields=("id", *_Fields.model_fields, "created_at_utc", "match_summary"),
+        ignored=("id", "created_at_utc", "match_summary"),
+    )
+    image_name = "mute_rule"
+    read_tool = "get_mute_rules"
+    read_description = "List the mutes, oldest first, with those that are disabled or have expired."
+
+    def write_tools(self) -> Sequence[WriteTool]:
+        create = (
+            "Mute the alerts that match all the given fields, in any letter case. There are no wildcards or regular "
+            "expressions. Give at least one of server_name, metric_name and patterns; keep the mute narrow, and "
+            "prefer one that expires."
+        )
+        update = "Change the given fields of a mute, and leave the others. Null clears a field."
+        return [
+            WriteTool("create_mute_rule", create, _Fields, self._create),
+            WriteTool("update_mute_rule", update, _Update, self._update),
+            WriteTool("delete_mute_rule", "Delete a mute, so that its alerts reach people again.", ById, self._delete),
+        ]
+
+    def label(self, image: Json) -> str:
+        return f"the mute where {image['match_summary']}"
+
+    def identity(self, image: Json) -> object:
+        matcher = Matcher.of(image)
+        return [matcher.server, matcher.metric, matcher.patterns, image["enabled"], image["expires_at_utc"]]
+
+    def completed(self, settings: Settings, image: Json, current: Json | None) -> Json:
+        return image | {"match_summary": match_summary(image)}
+
+    def _create(self, settings: Settings, arguments: _Fields) -> Edit:
+        blank = dict.fromkeys(self.shape.fields)
+        blank |= {"id": new_id(), "enabled": True, "created_at_utc": format_time(settings.now)}
+        image = _edited(settings, blank, arguments)
+        if existing := settings.alike(self, image):
+            return Edit(existing, existing, already_exists=True)
+        return Edit(None, image)
+
+    def _update(self, settings: Settings, arguments: _Update) -> Edit:
+        current = settings.require(self, arguments.id)
+        return Edit(current, _edited(settings, current, arguments))
+
+    def _delete(self, settings: Settings, arguments: ById) -> Edit:
+        return Edit(settings.require(self, arguments.id), None)
+
+
+def _edited(settings: Settings, current: Json, arguments: _Fields) -> Json:
+    image = current | given_fields(arguments)
+    image["patterns"] = image["patterns"] or {}
+    conditions = {name: image[name] for name in ("server_name", "metric_name") if image[name] is not None}
+    conditions |= {f"patterns.{label}": text for label, text in image["patterns"].items()}
+    blank = [name for name, text in conditions.items() if not text.strip()]
+    if len(blank) == len(conditions):
+        raise Refused(
+            "too_broad",
+            "This mute would match every alert. Narrow it with server_name, metric_name or a pattern that isn't blank.",
+        )
+    if blank:
+        # Dropping the condition would quietly mute more than was asked for.
+        raise BadInput(f"{blank[0]} is blank. Give it a value, or leave it out.")
+    expiry = image["expires_at_utc"]
+    if expiry not in (None, current["expires_at_utc"]) and parse_time(expiry) <= settings.now:
+        now = format_time(settings.now.replace(microsecond=0))
+        raise BadInput(f"expires_at_utc is in the past; it is now {now}. To end a mute, disable or delete it.")
+    return image

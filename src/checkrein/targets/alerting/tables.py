@@ -1,0 +1,54 @@
+"""The tables of alert settings and of the alerts received."""
+
+import sqlalchemy as sa
+
+from checkrein.store.schema import Int64, UtcTime, metadata
+
+LOCK = "alerting"
+
+settings = sa.Table(
+    "alert_settings",
+    metadata,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("identity", sa.Text, nullable=False, index=True),
+    sa.Column("image", sa.Text, nullable=False),
+    sa.Column("editors", sa.Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+deletions = sa.Table(
+    "alert_setting_deletions",
+    metadata,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("actor", sa.Text, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    sa.Column("id", Int64, primary_key=True),
+    sa.Column("fingerprint", sa.Text, nullable=False),
+    sa.Column("starts_at", UtcTime, nullable=False),
+    sa.Column("ends_at", UtcTime),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("content", sa.Text, nullable=False),
+    sa.Column("received_at", UtcTime, nullable=False),
+    sa.UniqueConstraint("fingerprint", "starts_at"),
+)
+
+# `ordinal` numbers a mute's catches from 1, so that counting them is a subtraction, however many there are.
+# `journal_seq` is the journal's head at the catch, which orders it exactly against the changes.
+catches = sa.Table(
+    "muted_alerts",
+    metadata,
+    sa.Column("alert_id", Int64, primary_key=True),
+    sa.Column("mute_id", sa.Text, primary_key=True),
+    sa.Column("ordinal", Int64, nullable=False),
+    sa.Column("journal_seq", Int64, nullable=False),
+    sa.Column("at", UtcTime, nullable=False),
+    sa.UniqueConstraint("mute_id", "ordinal"),
+    sa.Index(None, "mute_id", "journal_seq", "ordinal"),
+)

@@ -1,0 +1,124 @@
+"""Alert settings as a target of the gate."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+
+from checkrein.changes.arguments import PageArguments, input_schema
+from checkrein.changes.change import Change
+from checkrein.changes.compare import Conflict, describe_conflict, differing_fields, keys_of, require_unchanged
+from checkrein.changes.target import Call, Images, Keys, Outcome, Plan, Scope, Status, Target, Tool
+from checkrein.errors import Refused
+from checkrein.journal.masking import mask
+from checkrein.journal.records import Json, Records, Shape
+from checkrein.journal.sealing import Sealer
+from checkrein.store.engine import Transaction
+from checkrein.targets.alerting.alerts import list_alerts
+from checkrein.targets.alerting.catches import count_catches
+from checkrein.targets.alerting.config import AlertingConfig
+from checkrein.targets.alerting.custom_rules import CustomRules
+from checkrein.targets.alerting.kind import Edit, Kind
+from checkrein.targets.alerting.mutes import Mutes
+from checkrein.targets.alerting.settings import Settings
+from checkrein.targets.alerting.tables import LOCK
+from checkrein.targets.alerting.thresholds import ThresholdOverrides
+from checkrein.validation import parse
+
+_GET_ALERTS = "get_alerts"
+
+
+class AlertSettings(Target):
+    name = "alerting"
+    local = True
+
+    def __init__(self, config: AlertingConfig, sealer: Sealer) -> None:
+        self._sealer = sealer
+        kinds = (Mutes(), CustomRules(), ThresholdOverrides(config.thresholds))
+        self._kinds: dict[Shape, Kind] = {kind.shape: kind for kind in kinds}
+        self._readers = {kind.read_tool: kind for kind in kinds}
+        self._writers = {tool.name: (kind, tool) for kind in kinds for tool in kind.write_tools()}
+
+    def tools(self) -> Sequence[Tool]:
+        paging = input_schema(PageArguments)
+        return [
+            Tool(_GET_ALERTS, "List the alerts received, newest first, with the mutes that caught each.", paging),
+            *(Tool(name, kind.read_description, paging) for name, kind in self._readers.items()),
+            *(
+                Tool(name, tool.description, input_schema(tool.arguments), kind.shape.kind)
+                for name, (kind, tool) in self._writers.items()
+            ),
+        ]
+
+    def query(self, call: Call, scope: Scope) -> Json:
+        asked = parse(PageArguments, call.arguments)
+        if call.tool == _GET_ALERTS:
+            return list_alerts(scope.transaction, self._sealer, asked.limit, asked.cursor)
+        kind = self._readers[call.tool]
+        images, next_cursor = Settings(scope, self._sealer).page(kind, asked.limit, asked.cursor)
+        return kind.listed(images) | {"next_cursor": next_cursor}
+
+    @contextmanager
+    def plan(self, call: Call, scope: Scope) -> Iterator[Plan]:
+        kind, tool = self._writers[call.tool]
+        arguments = parse(tool.arguments, call.arguments)
+        settings = self._locked(scope)
+        edit = tool.plan(settings, arguments)
+        changed = _changed(kind, edit.before, edit.after)
+        records: Records = {}
+        if changed:
+            edit = Edit(edit.before, edit.after and kind.completed(settings, edit.after, edit.before))
+            key = kind.key(edit.after or edit.before or {})
+            records = {kind.shape: [(key, kind.shape.values(edit.before), kind.shape.values(edit.after))]}
+        yield Plan(call, kind.summary(edit, changed), records, state=(kind, edit, changed))
+
+    def apply(self, plan: Plan, scope: Scope) -> Outcome:
+        kind, edit, changed = plan.state
+        if not changed:
+            status: Status = "already_exists" if edit.already_exists else "unchanged"
+            return Outcome(status, plan.summary, answer={kind.image_name: edit.before})
+        Settings(scope, self._sealer).write(kind, edit.before, edit.after, changed)
+        status = "created" if edit.before is None else "deleted" if edit.after is None else "updated"
+        subject = kind.row_id(kind.key(edit.after or edit.before))
+        return Outcome(status, plan.summary, plan.preview or {}, {kind.image_name: edit.after}, subject)
+
+    def read(self, keys: Keys, scope: Scope) -> Images:
+        settings = Settings(scope, self._sealer)
+        return {
+            shape: {key: shape.values(settings.get(self._kind(shape), key)) for key in of_shape}
+            for shape, of_shape in keys.items()
+        }
+
+    def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
+        settings = self._locked(scope)
+        current = self.read(keys_of(expected), scope)
+        require_unchanged(expected, current, lambda conflict: self._describe(settings, conflict))
+        records: Records = {}
+        for shape, images in wanted.items():
+            kind = self._kind(shape)
+            for key, values in images.items():
+                before, after = shape.image(current[shape][key]), shape.image(values)
+                if changed := _changed(kind, before, after):
+                    after = after and kind.completed(settings, after, before)
+                    settings.write(kind, before, after, changed)
+                    records.setdefault(shape, []).append((key, shape.values(before), shape.values(after)))
+        return records
+
+    def list_fields(self, transaction: Transaction, changes: Sequence[Change]) -> Mapping[int, Json]:
+        return {id_: {"muted_alerts": count} for id_, count in count_catches(transaction, changes).items()}
+
+    def _locked(self, scope: Scope) -> Settings:
+        scope.transaction.lock(LOCK)
+        return Settings(scope, self._sealer)
+
+    def _kind(self, shape: Shape) -> Kind:
+        if shape not in self._kinds:
+            raise Refused("not_undoable", f"The journal's image of this {shape.kind} isn't one that can be restored.")
+        return self._kinds[shape]
+
+    def _describe(self, settings: Settings, conflict: Conflict) -> str:
+        kind = self._kind(conflict.shape)
+        label = mask(kind.label(conflict.shape.image(conflict.current or conflict.expected) or {}))
+        return describe_conflict(conflict, label, settings.editors(kind, conflict.key, conflict.fields))
+
+
+def _changed(kind: Kind, before: Json | None, after: Json | None) -> list[str]:
+    return differing_fields(kind.shape, kind.shape.values(before), kind.shape.values(after))
