@@ -25,6 +25,18 @@ def parse_time(text: str) -> datetime:
     raise ValueError(f"{text!r} has no time zone; end it with Z or an offset such as +01:00")
 
 
+def describe_age(moment: datetime, now: datetime) -> str:
+    """Such as "5 min ago" or "in 3 h". Beyond a week, the date."""
+    seconds = abs((now - moment).total_seconds())
+    if seconds < 60:
+        return "just now" if moment <= now + timedelta(seconds=5) else "in under a minute"
+    if seconds >= 7 * 86400:
+        return f"{moment:%Y-%m-%d}"
+    length, unit = (60, "min") if seconds < 3600 else (3600, "h") if seconds < 2 * 86400 else (86400, "days")
+    span = f"{seconds // length:.0f} {unit}"
+    return f"{span} ago" if moment <= now else f"in {span}"
+
+
 def parse_since(text: str) -> datetime:
     """A time, or an age such as 90m, 12h or 7d."""
     if age := _AGE.fullmatch(text.strip()):

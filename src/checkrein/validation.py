@@ -1,5 +1,6 @@
 """Strict models for what comes from outside, and their errors as sentences that name the field."""
 
+from collections.abc import Sequence
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -22,11 +23,10 @@ def parse(model: type[Model], value: object) -> Model:
     try:
         return model.model_validate(value)
     except ValidationError as error:
-        raise BadInput(describe_problems(error)) from None
+        raise BadInput(describe_problems(error.errors(include_url=False, include_input=False))) from None
 
 
-def describe_problems(error: ValidationError) -> str:
-    problems = error.errors(include_url=False, include_input=False)
+def describe_problems(problems: Sequence[ErrorDetails]) -> str:
     described = [_describe(problem) for problem in problems[:_MOST_PROBLEMS]]
     if len(problems) > _MOST_PROBLEMS:
         described.append(f"and {len(problems) - _MOST_PROBLEMS} more")

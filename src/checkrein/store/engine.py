@@ -22,7 +22,9 @@ class Transaction:
         self.connection = connection
         self._dialect = dialect
 
-    def execute(self, statement: sa.Executable, parameters: Parameters | None = None) -> sa.CursorResult[Any]:
+    def execute(
+        self, statement: sa.Executable, parameters: Parameters | None = None
+    ) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters)
 
     def lock(self, name: str, *, shared: bool = False) -> None:

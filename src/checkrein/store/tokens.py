@@ -65,7 +65,7 @@ def check_name(name: str) -> None:
         raise BadInput(f"{name[:80]!r} can't be a name. Use up to 64 letters, digits and the signs _ . @ + -")
 
 
-def register(transaction: Transaction, name: str, role: Role) -> sa.Row[Any]:
+def register(transaction: Transaction, name: str, role: Role) -> sa.Row[*tuple[Any, ...]]:
     """The row of `name`, which is given `role` if it is new."""
     check_name(name)
     transaction.lock("principals")

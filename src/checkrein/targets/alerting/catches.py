@@ -18,7 +18,7 @@ from checkrein.targets.alerting.alerts import describe_alert
 from checkrein.targets.alerting.tables import alerts, catches
 from checkrein.times import format_time
 
-_NO_END = sa.literal_column(str(2**62))
+_NO_END = sa.literal_column(str(2**62), sa.BigInteger)
 
 
 def _caught_before(seq: sa.ColumnElement[int]) -> sa.ColumnElement[int]:

@@ -1,0 +1,79 @@
+"""Commands that let people and agents in."""
+
+from typing import Any
+
+import click
+
+from checkrein.cli.common import json_option, location_options, open_app, print_json, wants_json
+from checkrein.cli.serving import DEFAULT_PORT, sign_in_link
+
+
+@click.group()
+@location_options
+def tokens() -> None:
+    """Add, list and revoke tokens."""
+
+
+@tokens.command()
+@click.argument("name")
+@click.option("--role", required=True, type=click.Choice(["agent", "admin", "viewer", "source"]))
+@json_option
+@location_options
+def add(name: str, role: Any) -> None:
+    """Make a token for NAME. It is shown once; only its hash is kept."""
+    token = open_app().tokens.add(name, role)
+    if wants_json():
+        print_json({"token": token, "name": name, "role": role})
+    else:
+        click.echo(f"The token of {name} ({role}), which won't be shown again:", err=True)
+        click.echo(token)
+
+
+@tokens.command("list")
+@json_option
+@location_options
+def list_tokens() -> None:
+    """List everyone who has been let in."""
+    from checkrein.cli.tables import print_table, short_time
+
+    known = open_app().tokens.describe_all()
+    if wants_json():
+        print_json({"tokens": known})
+        return
+    rows = []
+    for one in known:
+        state = "revoked" if one["revoked_at"] else "active" if one["has_token"] else "active, without a token"
+        rows.append([one["name"], one["role"], short_time(one["created_at"]), state])
+    print_table(["Name", "Role", "Added (UTC)", "State"], rows, wrapping=["Name"])
+
+
+@tokens.command()
+@click.argument("name")
+@json_option
+@location_options
+def revoke(name: str) -> None:
+    """Shut NAME out at once: token, browser sessions and stdio."""
+    open_app(create=False).tokens.revoke(name)
+    if wants_json():
+        print_json({"status": "revoked", "name": name})
+    else:
+        click.echo(f"Revoked {name}.")
+
+
+@click.command()
+@click.argument("name")
+@click.option("--url", help="The server's address. The default is server.url, or where it last listened.")
+@json_option
+@location_options
+def login(name: str, url: str | None) -> None:
+    """Print a sign-in link for NAME, good once, for 15 minutes.
+
+    A new name becomes an administrator. For a viewer, first run: checkrein tokens add NAME --role viewer
+    """
+    app = open_app()
+    url = url or app.config.server.url or app.sign_ins.noted_address() or f"http://127.0.0.1:{DEFAULT_PORT}"
+    link = sign_in_link(app, url, name)
+    if wants_json():
+        print_json({"url": link})
+    else:
+        click.echo(link)

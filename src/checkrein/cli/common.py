@@ -1,0 +1,95 @@
+"""What all commands share: their common options, opening the store, and printing."""
+
+import getpass
+import json
+import os
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+if TYPE_CHECKING:
+    from checkrein.app.checkrein import Checkrein
+    from checkrein.app.locations import Locations
+    from checkrein.store.tokens import Principal
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Control characters, and the marks that reorder text.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def safe(text: str) -> str:
+    """Text that can't move the cursor or restyle the terminal. It keeps its line feeds and tabs."""
+    return _UNSAFE.sub(lambda unsafe: ascii(unsafe[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return safe(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def print_json(document: object) -> None:
+    click.echo(json.dumps(document, indent=2))
+
+
+def _remember(context: click.Context, option: click.Parameter, value: object) -> None:
+    if value:
+        context.meta[f"checkrein.{option.name}"] = value
+
+
+def _remembered(name: str) -> Any:
+    return click.get_current_context().meta.get(f"checkrein.{name}")
+
+
+def _shared_option(*names: str, **settings: Any) -> Callable[[Function], Function]:
+    return click.option(*names, expose_value=False, is_eager=True, callback=_remember, **settings)
+
+
+def json_option(command: Function) -> Function:
+    return _shared_option("--json", is_flag=True, help="Print one JSON document.")(command)
+
+
+def wants_json() -> bool:
+    return bool(_remembered("json"))
+
+
+def location_options(command: Function) -> Function:
+    """They work before and after the subcommand's name."""
+    command = _shared_option("--config", metavar="FILE", help="The TOML configuration [CHECKREIN_CONFIG].")(command)
+    return _shared_option("--store", metavar="URL", help="The store's URL [CHECKREIN_STORE].")(command)
+
+
+def locations() -> "Locations":
+    from checkrein.app.locations import Locations
+
+    store, config, key_file = (
+        _remembered(name) or os.environ.get(f"CHECKREIN_{name.upper()}") or None
+        for name in ("store", "config", "key_file")
+    )
+    return Locations(store, *(Path(path).expanduser() if path else None for path in (config, key_file)))
+
+
+def open_app(*, create: bool = True) -> "Checkrein":
+    """Closed when the command ends."""
+    from checkrein.app.checkrein import Checkrein
+
+    app = click.get_current_context().with_resource(Checkrein(locations(), create=create))
+    if app.is_new:
+        click.echo(f"Created a new store: {app.store.location}", err=True)
+    return app
+
+
+def os_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have a number and no name.
+        return f"uid-{os.getuid()}"
+
+
+def person(app: "Checkrein") -> "Principal":
+    """Whoever can write to the store is an administrator."""
+    from checkrein.store.tokens import Principal
+
+    return Principal(os_user(), "admin" if app.store.can_write() else "viewer")

@@ -1,0 +1,42 @@
+"""A throwaway tour."""
+
+import signal
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from checkrein.cli.common import os_user
+from checkrein.cli.serving import sign_in_link
+
+
+@click.command()
+@click.option("--port", type=click.IntRange(0, 65535), default=0, help="By default, any free one.")
+def demo(port: int) -> None:
+    """Let scripted agents loose on a throwaway store, and serve the result."""
+    import anyio
+
+    from checkrein.app.checkrein import Checkrein
+    from checkrein.cli.demo_script import play, set_stage
+    from checkrein.web.server import WebServer
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the folder is removed then too.
+    with tempfile.TemporaryDirectory(prefix="checkrein-demo-") as folder, Checkrein(set_stage(Path(folder))) as app:
+        server = WebServer(app, "127.0.0.1", port)
+        serving = threading.Thread(target=server.run)
+        serving.start()
+        try:
+            with suppress(KeyboardInterrupt):
+                anyio.run(play, app, server.url)
+                click.echo(
+                    f"\nOpen this link, and press Undo on the mute that is hiding alerts:\n\n"
+                    f"  {sign_in_link(app, server.url, os_user())}\n\n"
+                    "Then try to undo the new rule, which a person has edited since.\n"
+                    "Ctrl-C ends the demo and deletes its store."
+                )
+                signal.pause()
+        finally:
+            server.stop()
+            serving.join()

@@ -1,0 +1,56 @@
+"""The `checkrein` command. A subcommand's module is imported only when it runs."""
+
+import importlib
+import sys
+from typing import Any
+
+import click
+
+from checkrein.cli.common import location_options, print_json, safe, wants_json
+from checkrein.errors import BadInput, CheckreinError, Forbidden, Refused
+
+_MODULES = {
+    "serving": ("serve", "mcp"),
+    "demo": ("demo",),
+    "access": ("tokens", "login"),
+    "listing": ("changes", "refusals", "show"),
+    "deciding": ("undo", "switch", "settle", "settings"),
+    "upkeep": ("verify", "export", "reindex", "config"),
+}
+_MODULE_OF = {command: module for module, commands in _MODULES.items() for command in commands}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULE_OF)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULE_OF:
+            return None
+        command: click.Command = getattr(importlib.import_module(f"checkrein.cli.{_MODULE_OF[cmd_name]}"), cmd_name)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except click.UsageError as error:
+            if wants_json():
+                print_json({"status": "error", "code": BadInput.code, "message": error.format_message()})
+            raise
+        except CheckreinError as error:
+            refused = isinstance(error, Refused | Forbidden)
+            if wants_json():
+                print_json({"status": "refused" if refused else "error", "code": error.code, "message": error.message})
+            if not (refused and wants_json()):
+                click.echo(safe(f"{f'Refused ({error.code})' if refused else 'Error'}: {error.message}"), err=True)
+            sys.exit(1 if refused else 2 if isinstance(error, BadInput) else 4)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@location_options
+@click.version_option(package_name="checkrein")
+def main() -> None:
+    """A gate between AI agents and what they touch: checked, journaled and undoable.
+
+    New here? Try: checkrein demo
+    """

@@ -1,0 +1,74 @@
+"""Commands that serve agents and people."""
+
+import shlex
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from checkrein.cli.common import location_options, open_app, os_user
+from checkrein.errors import BadInput
+
+if TYPE_CHECKING:
+    from checkrein.app.checkrein import Checkrein
+
+DEFAULT_PORT = 8470
+
+
+def sign_in_link(app: "Checkrein", url: str, name: str) -> str:
+    return f"{url.rstrip('/')}/sign-in?code={app.sign_ins.new_link_code(name)}"
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks one.")
+@click.option("--sign-in/--no-sign-in", default=None, help="Print a sign-in link. The default is only to a terminal.")
+@location_options
+def serve(host: str, port: int, sign_in: bool | None) -> None:
+    """Serve the web page, the HTTP API and MCP."""
+    from checkrein.web.server import WebServer
+
+    app = open_app()
+    server = WebServer(app, host, port)
+    app.sign_ins.note_address(server.url)
+    how_to_sign_in = "run checkrein login NAME for a link"
+    # A link in a service's log would let the log's readers in.
+    if sys.stdout.isatty() if sign_in is None else sign_in:
+        with suppress(BadInput):
+            how_to_sign_in = sign_in_link(app, server.url, os_user())
+    click.echo(
+        f"Checkrein is serving {server.url}, with the store {app.store.location}\n\n"
+        f"Sign in:\n  {how_to_sign_in}\n\n"
+        f"Connect an agent (any MCP client can run the command after the --):\n  {_connect_line(app, server.url)}\n"
+    )
+    with suppress(KeyboardInterrupt):
+        server.run()
+
+
+def _connect_line(app: "Checkrein", url: str) -> str:
+    where = app.locations
+    if where.store is not None and not where.store.startswith("sqlite"):
+        # The store's URL may hold a password, which an agent shouldn't have.
+        token = "$(checkrein tokens add my-agent --role agent)"
+        return f'claude mcp add --transport http checkrein {url}/mcp --header "Authorization: Bearer {token}"'
+    environment = ["--env", f"CHECKREIN_KEY_FILE={where.key_file.resolve()}"] if where.key_file else []
+    script = Path(sys.argv[0])
+    program = [str(script.absolute())] if script.name == "checkrein" else [sys.executable, "-m", "checkrein"]
+    command = [*program, "mcp", "--agent", "my-agent"]
+    command += ["--store", f"sqlite:///{app.store.location}"] if where.store else []
+    command += ["--config", str(where.config.resolve())] if where.config else []
+    return shlex.join(["claude", "mcp", "add", "checkrein", *environment, "--", *command])
+
+
+@click.command()
+@click.option("--agent", required=True, metavar="NAME", help="Who the changes are by. A new name is registered.")
+@click.option("--run", metavar="ID", help="The run of calls that name none. By default, each connection is one.")
+@location_options
+def mcp(agent: str, run: str | None) -> None:
+    """Serve the MCP tools to one agent, over stdio."""
+    from checkrein.mcp.stdio import serve_stdio
+
+    with suppress(KeyboardInterrupt):
+        serve_stdio(open_app(), agent, run)

@@ -1,0 +1,69 @@
+"""Commands that check and maintain the journal and the configuration."""
+
+import dataclasses
+import json
+import re
+import sys
+
+import click
+
+from checkrein.cli.common import json_option, location_options, locations, open_app, print_json, wants_json
+from checkrein.errors import BadInput
+
+
+@click.command()
+@click.option("--head", metavar="HASH", help="A head noted earlier, which must still be in the chain.")
+@json_option
+@location_options
+def verify(head: str | None) -> None:
+    """Check the hash chain. Exits with 1, naming the first bad entry, if it is broken."""
+    noted = None if head is None else head.strip().lower()
+    if noted is not None and not re.fullmatch("[0-9a-f]{64}", noted):
+        raise BadInput("--head must be the 64 hexadecimal digits that an earlier verify printed.")
+    found = open_app(create=False).verify(noted)
+    if wants_json():
+        bad_entry = None if found.bad_entry is None else str(found.bad_entry)
+        print_json(
+            {"status": "broken" if found.problem else "ok"} | dataclasses.asdict(found) | {"bad_entry": bad_entry}
+        )
+    else:
+        click.echo(found.problem or f"The journal is sound. Entries: {found.entries:,}. Head: {found.head}")
+    if found.problem:
+        sys.exit(1)
+
+
+@click.command()
+@location_options
+def export() -> None:
+    """Print the journal as JSON Lines, oldest first, with secrets masked."""
+    for entry in open_app(create=False).export():
+        sys.stdout.write(json.dumps(entry) + "\n")
+    sys.stdout.flush()
+
+
+@click.command()
+@location_options
+def reindex() -> None:
+    """Rebuild the lists and the switch from the journal."""
+    click.echo(f"Rebuilt from the journal. Entries: {open_app(create=False).reindex():,}.")
+
+
+@click.group()
+@location_options
+def config() -> None:
+    """Work with the configuration file."""
+
+
+@config.command()
+@json_option
+@location_options
+def check() -> None:
+    """Validate the configuration, without opening the store."""
+    from checkrein.app.config import load_config
+
+    path = locations().config
+    load_config(path)
+    if wants_json():
+        print_json({"status": "ok", "config": path and str(path)})
+    else:
+        click.echo(f"{path} is valid." if path else "No configuration file is set, so the defaults apply.")

@@ -1,0 +1,1 @@
+"""The door for agents: the gate's tools over MCP."""

@@ -1,0 +1,22 @@
+"""Serves one agent on standard input and output."""
+
+import anyio
+from mcp.server.stdio import stdio_server
+
+from checkrein.app.checkrein import Checkrein
+from checkrein.changes.request import Caller
+from checkrein.changes.runs import checked_run, new_run_name
+from checkrein.mcp.server import build_server
+
+
+def serve_stdio(app: Checkrein, agent: str, run: str | None) -> None:
+    caller = Caller(agent, new_run_name() if run is None else checked_run(run))
+    app.check_key()
+    app.tokens.register_agent(agent)
+    server = build_server(app, lambda _context: caller)
+
+    async def serve() -> None:
+        async with stdio_server() as (reader, writer):
+            await server.run(reader, writer, server.create_initialization_options())
+
+    anyio.run(serve)

@@ -1,0 +1,64 @@
+"""The web page's routes. They only read: the page's buttons use the API."""
+
+from typing import Any
+
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse
+
+from checkrein.changes.roles import require_person
+from checkrein.store.tokens import Principal
+from checkrein.web.rendering import render
+from checkrein.web.requests import App, OfChanges, OfRefusals, Page, Sender, app_of
+
+router = APIRouter(include_in_schema=False)
+
+_SETTINGS_TOOLS = {
+    "mutes": "get_mute_rules",
+    "rules": "get_custom_alert_rules",
+    "thresholds": "get_alert_threshold_overrides",
+}
+
+
+def _page(request: Request, person: Principal, template: str, **context: Any) -> HTMLResponse:
+    require_person(person)
+    switch = app_of(request).switch.state()
+    return render(request, template, person=person, can_decide=person.role == "admin", switch=switch, **context)
+
+
+@router.get("/")
+def changes(request: Request, app: App, person: Sender, filters: OfChanges) -> HTMLResponse:
+    listed = app.listing.overview(person, filters.selection())
+    return _page(request, person, "changes.html", listed=listed, choices=app.listing.choices())
+
+
+@router.get("/refusals")
+def refusals(request: Request, app: App, person: Sender, filters: OfRefusals) -> HTMLResponse:
+    listed = app.listing.refusals(person, filters.selection())
+    return _page(request, person, "refusals.html", listed=listed, choices=app.listing.choices())
+
+
+@router.get("/changes/{change_id}")
+def change(request: Request, app: App, person: Sender, change_id: str, page: Page) -> HTMLResponse:
+    return _page(request, person, "change.html", change=app.details.show(person, change_id, page.limit, page.cursor))
+
+
+@router.get("/changes/{change_id}/records")
+def records(request: Request, app: App, person: Sender, change_id: str) -> HTMLResponse:
+    """The part that a row of the list unfolds."""
+    return render(request, "records_preview.html", change=app.details.show(person, change_id, limit=10))
+
+
+@router.get("/changes/{change_id}/muted-alerts")
+def muted_alerts(request: Request, app: App, person: Sender, change_id: str, page: Page) -> HTMLResponse:
+    listed = app.muted_alerts.page(person, change_id, page.limit, page.cursor)
+    return _page(request, person, "muted_alerts.html", change=app.details.show(person, change_id), listed=listed)
+
+
+def _add_settings_page(name: str, tool: str) -> None:
+    @router.get(f"/settings/{name}")
+    def settings(request: Request, app: App, person: Sender, page: Page) -> HTMLResponse:
+        return _page(request, person, f"settings/{name}.html", listed=app.edits.read(person, tool, page.model_dump()))
+
+
+for _name, _tool in _SETTINGS_TOOLS.items():
+    _add_settings_page(_name, _tool)

@@ -1,0 +1,25 @@
+"""Errors as HTTP answers."""
+
+from starlette.responses import JSONResponse
+
+from checkrein.errors import BadInput, CheckreinError, Forbidden, NotFound, Refused
+
+
+class NotSignedIn(CheckreinError):
+    code = "unauthenticated"
+
+
+class TooLarge(BadInput):
+    pass
+
+
+_STATUSES = ((NotSignedIn, 401), (Forbidden, 403), (NotFound, 404), (TooLarge, 413), (BadInput, 400), (Refused, 409))
+
+
+def status_of(error: CheckreinError) -> int:
+    return next((status for kind, status in _STATUSES if isinstance(error, kind)), 503)
+
+
+def problem(status: int, code: str, message: str) -> JSONResponse:
+    body = {"status": "refused" if status == 409 else "error", "code": code, "message": message}
+    return JSONResponse(body, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)

@@ -1,0 +1,109 @@
+"""What routes take from a request: who sent it, its query and its body."""
+
+from typing import Annotated, Any
+
+import pydantic_core
+from fastapi import Depends, Query, Request
+from pydantic import BaseModel, ConfigDict, model_validator
+
+from checkrein.app.checkrein import Checkrein
+from checkrein.changes.listing import Selection
+from checkrein.errors import BadInput, Forbidden
+from checkrein.store.paging import DEFAULT_LIMIT
+from checkrein.store.tokens import Principal
+from checkrein.times import parse_since
+from checkrein.web.guard import MAX_BODY_BYTES, TOO_LARGE
+from checkrein.web.problems import NotSignedIn, TooLarge
+
+
+def app_of(request: Request) -> Checkrein:
+    app: Checkrein = request.app.state.checkrein
+    return app
+
+
+def cookie_name(request: Request) -> str:
+    # Browsers share cookies between ports, so the demo would otherwise sign people out of a real server.
+    return f"checkrein_{request.url.port}" if request.url.port else "checkrein"
+
+
+def bearer_of(request: Request) -> Principal:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise NotSignedIn("Send a token, as Authorization: Bearer TOKEN.")
+    principal = app_of(request).tokens.authenticate(token.strip())
+    if principal is None:
+        raise NotSignedIn("That token is unknown, or was revoked.")
+    return principal
+
+
+def require_own_page(request: Request) -> None:
+    # Browsers send Origin with every write, and the guard has already refused any but our own.
+    if "origin" not in request.headers:
+        raise Forbidden("A write with the page's cookie must come from the page. Other clients use a token.")
+
+
+def principal_of(request: Request) -> Principal:
+    session = request.cookies.get(cookie_name(request))
+    if session is None or "authorization" in request.headers:
+        return bearer_of(request)
+    principal = app_of(request).sign_ins.authenticate(session)
+    if principal is None:
+        raise NotSignedIn("Your session has ended. Sign in again.")
+    if request.method not in ("GET", "HEAD"):
+        require_own_page(request)
+    return principal
+
+
+async def body_of(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_BODY_BYTES:
+            raise TooLarge(TOO_LARGE)
+    return bytes(body)
+
+
+def parse_json(body: bytes) -> Any:
+    try:
+        return pydantic_core.from_json(body, allow_inf_nan=False)
+    except ValueError as error:
+        raise BadInput(f"The body isn't valid JSON: {error}.") from None
+
+
+class QueryModel(BaseModel):
+    """A mistyped filter is an error, since ignoring it would show the wrong list."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+class Paging(QueryModel):
+    limit: int = DEFAULT_LIMIT
+    cursor: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """A form sends its empty fields too."""
+        return {name: value for name, value in given.items() if value != ""}
+
+
+class RefusalFilters(Paging):
+    agent: str | None = None
+    run: str | None = None
+    since: str | None = None
+
+    def selection(self) -> Selection:
+        return Selection(**self.model_dump(exclude={"since"}), since=parse_since(self.since) if self.since else None)
+
+
+class ChangeFilters(RefusalFilters):
+    kind: str | None = None
+    result: str | None = None
+
+
+App = Annotated[Checkrein, Depends(app_of)]
+Sender = Annotated[Principal, Depends(principal_of)]
+Body = Annotated[bytes, Depends(body_of)]
+Page = Annotated[Paging, Query()]
+OfChanges = Annotated[ChangeFilters, Query()]
+OfRefusals = Annotated[RefusalFilters, Query()]

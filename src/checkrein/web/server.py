@@ -1,0 +1,39 @@
+"""Listens on a port and serves the application."""
+
+import os
+import socket
+
+import uvicorn
+
+from checkrein.app.checkrein import Checkrein
+from checkrein.errors import Unavailable
+from checkrein.web.application import build_application
+
+
+class WebServer:
+    """The port is open once this is made, so its address can be given out before it runs."""
+
+    def __init__(self, app: Checkrein, host: str, port: int) -> None:
+        app.check_key()
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        try:
+            self._socket = socket.create_server((host, port), family=family, backlog=1024)
+        except OSError as error:
+            cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+            raise Unavailable(f"Can't listen on {host} port {port}: {cause}. See --host and --port.") from error
+        # Accepted connections inherit this. Without it, each answer waits 40 ms for an acknowledgement.
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+        shown_host = f"[{reachable}]" if family == socket.AF_INET6 else reachable
+        self.url = app.config.server.url or f"http://{shown_host}:{self._socket.getsockname()[1]}"
+        # No access log: a sign-in link's code is in its URL.
+        config = uvicorn.Config(
+            build_application(app, host), log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=10
+        )
+        self._server = uvicorn.Server(config)
+
+    def run(self) -> None:
+        self._server.run([self._socket])
+
+    def stop(self) -> None:
+        self._server.should_exit = True
