@@ -82,7 +82,7 @@ _NOT_DONE = {
 
 def find_change(transaction: Transaction, change_id: str | int, *, lock: bool = False) -> Change:
     number = as_number(str(change_id))
-    row = None if number is None else transaction.execute(_LOCK_BY_ID if lock else _BY_ID, {"id": number}).first()
-    if row is None:
+    rows = [] if number is None else transaction.run(_LOCK_BY_ID if lock else _BY_ID, id=number)
+    if not rows:
         raise NotFound(f"There is no change with the id {str(change_id)[:40]!r}.")
-    return Change(*row)
+    return Change(*rows[0])

@@ -14,7 +14,6 @@ from checkrein.journal.journal import Draft, Journal, read_head, stored_entries
 from checkrein.journal.records import Json
 from checkrein.store.engine import Transaction
 
-_NEW_CHANGE = dict.fromkeys(changes.c.keys())
 _INSERT_CHANGE = changes.insert()
 _UPDATE_CHANGE = changes.update().where(changes.c.id == sa.bindparam("change_id"))
 _INSERT_REFUSAL = refusals.insert()
@@ -56,12 +55,12 @@ def _project(transaction: Transaction, entries: Sequence[Entry], lease_until: da
         for entry in entries:
             columns |= _change_columns(entry)
         if first.change == first.seq:
-            transaction.execute(_INSERT_CHANGE, _storable(_NEW_CHANGE | columns))
+            transaction.run(_INSERT_CHANGE, **_storable(columns))
         else:
-            transaction.execute(_UPDATE_CHANGE, _storable(columns) | {"change_id": first.change})
+            transaction.run(_UPDATE_CHANGE, change_id=first.change, **_storable(columns))
     elif first.event == Event.REFUSED:
         columns = _pick(first, "run", "tool", "code", "message")
-        transaction.execute(_INSERT_REFUSAL, _storable(columns | _origin(first)))
+        transaction.run(_INSERT_REFUSAL, **_storable(columns | _origin(first)))
     elif first.event == Event.SWITCH_CHANGED:
         agent = first.details.get("agent") or ALL_AGENTS
         transaction.execute(switches.delete().where(switches.c.agent == agent))
@@ -104,4 +103,7 @@ def _pick(entry: Entry, *names: str) -> Json:
 
 def _storable(columns: Json) -> Json:
     # PostgreSQL's text can't hold NUL. The journal's JSON keeps it.
-    return {name: value.replace("\0", "\ufffd") if isinstance(value, str) else value for name, value in columns.items()}
+    for name in ("summary", "evidence", "message", "tool", "cannot_undo"):
+        if "\0" in (columns.get(name) or ""):
+            columns[name] = columns[name].replace("\0", "\ufffd")
+    return columns

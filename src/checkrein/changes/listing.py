@@ -13,7 +13,7 @@ from checkrein.changes.config import ChangesConfig
 from checkrein.changes.registry import Registry
 from checkrein.changes.roles import require_person
 from checkrein.changes.switch import switch_state
-from checkrein.changes.tables import changes, refusals
+from checkrein.changes.tables import NOT_DONE, changes, refusals
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.store.engine import Store, Transaction
@@ -88,6 +88,7 @@ class Listing:
             query = query.where(changes.c.kind == selection.kind)
         if selection.result is not None:
             query = query.where(_has_result(selection.result, transaction.now))
+            query = query if selection.result == "done" else query.where(NOT_DONE)
         found = [Change(*row) for row in transaction.execute(query)]
         page, next_cursor = split_page(found, selection.limit, lambda change: change.id)
         return {"changes": self.describe(transaction, page), "next_cursor": next_cursor}

@@ -6,7 +6,7 @@ from checkrein.changes.change import Change, find_change
 from checkrein.changes.leases import Leases
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.registry import Registry
-from checkrein.changes.tables import changes
+from checkrein.changes.tables import NOT_DONE, changes
 from checkrein.changes.target import Outcome, Plan, Scope, Target
 from checkrein.errors import CheckreinError, ResultUnknown, Unavailable
 from checkrein.journal.entries import Event
@@ -65,7 +65,11 @@ class RemoteCalls:
             if change_id is not None:
                 asked = [find_change(transaction, change_id)]
             else:
-                unfinished = changes.select().where(changes.c.result.in_(("running", "unknown"))).order_by(changes.c.id)
+                unfinished = (
+                    changes.select()
+                    .where(NOT_DONE, changes.c.result.in_(("running", "unknown")))
+                    .order_by(changes.c.id)
+                )
                 found = (Change(*row) for row in transaction.execute(unfinished))
                 asked = [change for change in found if change.result_at(now) == "unknown"]
         results = []

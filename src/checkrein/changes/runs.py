@@ -42,7 +42,7 @@ def run_until_idle(transaction: Transaction, agent: str, gap: timedelta) -> str:
     """For an agent with no connection to go by: the same run, until it has changed nothing for `gap`."""
     transaction.lock(f"agent {agent}")
     now = transaction.now
-    run: str | None = transaction.execute(_CONTINUE, {"name": agent, "idle_since": now - gap, "now": now}).scalar()
+    run: str | None = transaction.value(_CONTINUE, name=agent, idle_since=now - gap, now=now)
     if run is None:
         run = new_run_name()
         transaction.execute(open_runs.delete().where(_OF_AGENT), {"name": agent})

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.roles import require_admin
-from checkrein.changes.tables import ALL_AGENTS, changes, switches
+from checkrein.changes.tables import ALL_AGENTS, NOT_DONE, changes, switches
 from checkrein.errors import NotFound, Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
@@ -24,10 +24,10 @@ _STANDING = sa.select(_SWITCHED_OFF.scalar_subquery()).where(_IS_AGENT, principa
 
 def check_credential(transaction: Transaction, agent: str) -> str | None:
     """Returns the switch that is off for this agent, if one is."""
-    standing = transaction.execute(_STANDING, {"agent": agent}).first()
-    if standing is None:
+    standing = transaction.run(_STANDING, agent=agent)
+    if not standing:
         raise Refused("not_allowed", f"The credential of {agent} was revoked. Stop, and tell the person you work for.")
-    switched_off: str | None = standing[0]
+    switched_off: str | None = standing[0][0]
     return switched_off
 
 
@@ -75,7 +75,9 @@ class Switch:
 def _report(transaction: Transaction, agent: str | None) -> Json:
     """One switch, with the ids of the remote calls that it governs and that are still running."""
     state = switch_state(transaction)
-    running = sa.select(changes.c.id).where(changes.c.result == "running", changes.c.lease_until > transaction.now)
+    running = sa.select(changes.c.id).where(
+        NOT_DONE, changes.c.result == "running", changes.c.lease_until > transaction.now
+    )
     if agent is not None:
         check_name(agent)
         if transaction.execute(principals.select().where(_IS_AGENT), {"agent": agent}).first() is None:

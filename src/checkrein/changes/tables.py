@@ -4,6 +4,9 @@ import sqlalchemy as sa
 
 from checkrein.store.schema import Int64, UtcTime, metadata
 
+# Nearly every change is done, so only the others are indexed by result. A query names this to use that index.
+NOT_DONE = sa.text("result <> 'done'")
+
 changes = sa.Table(
     "changes",
     metadata,
@@ -31,7 +34,7 @@ changes = sa.Table(
     sa.Index(None, "agent", "id"),
     sa.Index(None, "run", "id"),
     sa.Index(None, "kind", "id"),
-    sa.Index(None, "result", "id"),
+    sa.Index(None, "result", "id", sqlite_where=NOT_DONE, postgresql_where=NOT_DONE),
 )
 
 refusals = sa.Table(

@@ -32,7 +32,8 @@ def undo(change_id: str, dry_run: bool) -> None:
 @location_options
 def switch(position: str | None, agent: str | None) -> None:
     """Show or set the switch. While it is off, every agent write is refused."""
-    app = open_app()
+    # Switching off a new store, made at a mistyped address, would look like success and stop nothing.
+    app = open_app(create=position != "off")
     if position is None:
         state = app.switch.state(agent)
     else:

@@ -39,7 +39,7 @@ class Draft:
 
 
 def read_head(transaction: Transaction, *, lock: bool = False) -> tuple[int, str]:
-    seq, hash_ = transaction.execute(_LOCK_HEAD if lock else _HEAD).one()
+    [(seq, hash_)] = transaction.run(_LOCK_HEAD if lock else _HEAD)
     return seq, hash_
 
 
@@ -66,7 +66,7 @@ class Journal:
         seq, previous = read_head(transaction, lock=True)
         at = transaction.clock()
         change_id = seq + 1 if change == "new" else change
-        appended, entry_rows, page_rows = [], [], []
+        appended = []
         for draft, details, arguments, packed in prepared:
             seq += 1
             digests = (
@@ -77,21 +77,17 @@ class Journal:
             header = to_json(entry)
             previous = hash_header(header)
             appended.append(entry)
-            entry_rows.append({"seq": seq, "header": header, "hash": previous})
+            transaction.run(_INSERT_ENTRY, seq=seq, header=header, hash=previous)
             if arguments is not None:
-                page_rows.append({"seq": seq, "position": ARGUMENTS_POSITION, "data": arguments})
-            if packed is not None:
-                page_rows += [{"seq": seq, "position": first, "data": data} for first, data in packed.pages.items()]
-
-        transaction.execute(_INSERT_ENTRY, entry_rows)
-        if page_rows:
-            transaction.execute(_INSERT_PAGE, page_rows)
-        transaction.execute(_MOVE_HEAD, {"seq": seq, "hash": previous})
+                transaction.run(_INSERT_PAGE, seq=seq, position=ARGUMENTS_POSITION, data=arguments)
+            for position, data in packed.pages.items() if packed else ():
+                transaction.run(_INSERT_PAGE, seq=seq, position=position, data=data)
+        transaction.run(_MOVE_HEAD, seq=seq, hash=previous)
         return appended
 
     def records(self, transaction: Transaction, seq: int) -> Records | None:
         """An entry's records with their true values, or None unless they are all there and unaltered."""
-        stored = transaction.execute(_RECORD_PAGES, {"seq": seq}).scalars().all()
+        stored = [data for (data,) in transaction.run(_RECORD_PAGES, seq=seq)]
         entry = self._entry(transaction, seq)
         if entry is None or entry.records is None or entry.records.digest != digest_pages(stored):
             return None
@@ -120,14 +116,14 @@ class Journal:
         return found
 
     def shown_arguments(self, transaction: Transaction, seq: int) -> Json | None:
-        stored = transaction.execute(_ARGUMENTS, {"seq": seq}).scalar()
+        stored = transaction.value(_ARGUMENTS, seq=seq)
         try:
             return None if stored is None else shown(msgspec.json.decode(stored))
         except msgspec.DecodeError:
             return None
 
     def _entry(self, transaction: Transaction, seq: int) -> Entry | None:
-        header = transaction.execute(_HEADER, {"seq": seq}).scalar()
+        header = transaction.value(_HEADER, seq=seq)
         try:
             return None if header is None else decode_entry(header)
         except msgspec.DecodeError:

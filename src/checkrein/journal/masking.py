@@ -45,13 +45,17 @@ def is_secret_name(name: str) -> bool:
 
 def might_hold_secret(text: str) -> bool:
     """A quick test with no false negatives, for text or for JSON."""
-    return any(map(text.lower().__contains__, _HINTS))
+    lowered = text.lower()
+    for hint in _HINTS:  # noqa: SIM110 (any() takes twice as long, and this runs for every change)
+        if hint in lowered:
+            return True
+    return False
 
 
 def mask(text: str) -> str:
-    lowered = text.lower()
-    if not any(map(lowered.__contains__, _HINTS)):
+    if not might_hold_secret(text):
         return text
+    lowered = text.lower()
     for hints, pattern in _PATTERNS:
         if any(map(lowered.__contains__, hints)):
             text = pattern.sub(_hide, text)

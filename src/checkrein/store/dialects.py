@@ -6,17 +6,21 @@ import threading
 import time
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from datetime import UTC, datetime
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 
-from checkrein.errors import BadInput, Unavailable
+from checkrein.errors import BadInput, ResultUnknown, Unavailable
+from checkrein.store.compiled import CompiledStatement
 
 LOCK_WAIT_SECONDS = 10
+
+Statement = sa.Select[*tuple[Any, ...]] | sa.Insert | sa.Update | sa.Delete
 
 
 class Dialect(ABC):
@@ -25,11 +29,18 @@ class Dialect(ABC):
     """Where the store is, with no password."""
 
     @abstractmethod
-    def prepare(self, connection: sa.Connection) -> None: ...
+    def prepare(self) -> None:
+        """Make the settings that stay with the database and can't be made inside a transaction."""
 
     @abstractmethod
-    def begin(self, connection: sa.Connection, *, write: bool) -> None:
-        """Start a snapshot for reading, or a transaction that can take locks and write."""
+    def begin(self, *, write: bool) -> AbstractContextManager[sa.Connection]:
+        """A snapshot for reading, or a transaction that can lock and write. It rolls back unless committed."""
+
+    @abstractmethod
+    def run(self, connection: sa.Connection, statement: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]: ...
+
+    @abstractmethod
+    def commit(self, connection: sa.Connection) -> None: ...
 
     @abstractmethod
     def lock(self, connection: sa.Connection, name: str, *, shared: bool) -> None:
@@ -42,8 +53,8 @@ class Dialect(ABC):
     @abstractmethod
     def can_write(self, connection: sa.Connection) -> bool: ...
 
-    def writers_turn(self) -> AbstractContextManager[None]:
-        return nullcontext()
+    def close(self) -> None:
+        self.engine.dispose()
 
 
 def dialect_for(store_url: str, *, create: bool) -> Dialect:
@@ -73,8 +84,10 @@ class SQLite(Dialect):
             except OSError as error:
                 raise Unavailable(f"The store {self.location} can't be created: {error.strerror}.") from error
         self._file = self._identify_file()
-        self._writer = threading.Lock()
+        self._writers_turn = threading.Lock()
+        self._writer: sa.Connection | None = None
         self.engine = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1)
+        self._compile = lru_cache(maxsize=256)(partial(CompiledStatement, dialect=self.engine.dialect))
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -85,6 +98,7 @@ class SQLite(Dialect):
             check_same_thread=False,
         )
         connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA wal_autocheckpoint = 4000")
         return connection
 
     def _identify_file(self) -> tuple[int, int]:
@@ -94,24 +108,51 @@ class SQLite(Dialect):
             raise Unavailable(f"The store {self.location} is gone or can't be read: {error.strerror}.") from error
         return status.st_dev, status.st_ino
 
-    def prepare(self, connection: sa.Connection) -> None:
+    def prepare(self) -> None:
         # Changing the journal mode doesn't wait for a lock as other statements do.
         deadline = time.monotonic() + LOCK_WAIT_SECONDS
-        while True:
-            try:
-                connection.connection.execute("PRAGMA journal_mode = WAL")
-                return
-            except sqlite3.OperationalError as error:
-                if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
+        with self.engine.connect() as connection:
+            while True:
+                try:
+                    # A change touches a dozen pages and writes each whole, so small ones commit faster.
+                    _driver(connection).execute("PRAGMA page_size = 2048")
+                    _driver(connection).execute("PRAGMA journal_mode = WAL")
+                    return
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                        raise
+                    time.sleep(0.02)
 
-    def begin(self, connection: sa.Connection, *, write: bool) -> None:
+    @contextmanager
+    def begin(self, *, write: bool) -> Iterator[sa.Connection]:
         # An open connection would go on writing to a deleted file, where nobody would see the entries.
         if self._identify_file() != self._file:
             raise Unavailable(f"The store {self.location} was replaced by another file. Restart Checkrein.")
-        connection.begin()
-        connection.connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        if not write:
+            with self.engine.connect() as connection:
+                _driver(connection).execute("BEGIN")
+                yield connection
+            return
+        # SQLite's waiting writers poll, and can starve. Threads of one process queue here instead.
+        if not self._writers_turn.acquire(timeout=LOCK_WAIT_SECONDS):
+            raise Unavailable(f"The store {self.location} is locked by another writer. Try again shortly.")
+        try:
+            connection = self._writer = self._writer or self.engine.connect()
+            try:
+                _driver(connection).execute("BEGIN IMMEDIATE")
+                yield connection
+            finally:
+                connection.rollback()
+                _driver(connection).rollback()
+        finally:
+            self._writers_turn.release()
+
+    def run(self, connection: sa.Connection, statement: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]:
+        return self._compile(statement, tuple(parameters)).run(_driver(connection), parameters)
+
+    def commit(self, connection: sa.Connection) -> None:
+        # SQLAlchemy knows nothing of a transaction in which only `run` was used.
+        _driver(connection).commit()
 
     def lock(self, connection: sa.Connection, name: str, *, shared: bool) -> None:
         """BEGIN IMMEDIATE has already locked the whole store."""
@@ -122,15 +163,16 @@ class SQLite(Dialect):
     def can_write(self, connection: sa.Connection) -> bool:
         return self._mode == "rw" and os.access(self._path, os.W_OK)
 
-    @contextmanager
-    def writers_turn(self) -> Iterator[None]:
-        # SQLite's waiting writers poll, and can starve. Threads of one process queue here instead.
-        if not self._writer.acquire(timeout=LOCK_WAIT_SECONDS):
-            raise Unavailable(f"The store {self.location} is locked by another writer. Try again shortly.")
-        try:
-            yield
-        finally:
-            self._writer.release()
+    def close(self) -> None:
+        with self._writers_turn:
+            if self._writer is not None:
+                self._writer.close()
+            self._writer = None
+        super().close()
+
+
+def _driver(connection: sa.Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.dbapi_connection)
 
 
 class PostgreSQL(Dialect):
@@ -159,15 +201,33 @@ class PostgreSQL(Dialect):
         connection.execute(f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s'")
         connection.commit()
 
-    def prepare(self, connection: sa.Connection) -> None:
-        encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
+    def prepare(self) -> None:
+        with self.engine.connect() as connection:
+            encoding = connection.exec_driver_sql("SHOW server_encoding").scalar_one()
         if encoding != "UTF8":
             raise Unavailable(f"The store {self.location} must be a database with the encoding UTF8.")
 
-    def begin(self, connection: sa.Connection, *, write: bool) -> None:
-        connection.begin()
-        if not write:
-            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+    @contextmanager
+    def begin(self, *, write: bool) -> Iterator[sa.Connection]:
+        with self.engine.connect() as connection:
+            if not write:
+                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            yield connection
+
+    def run(self, connection: sa.Connection, statement: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]:
+        result = connection.execute(statement, parameters)
+        return result.all() if result.returns_rows else []
+
+    def commit(self, connection: sa.Connection) -> None:
+        try:
+            connection.commit()
+        except sa.exc.DBAPIError as error:
+            if not error.connection_invalidated:
+                raise
+            raise ResultUnknown(
+                f"The connection to the store {self.location} was lost during a commit. "
+                "Look at the list of changes before trying again."
+            ) from error
 
     def lock(self, connection: sa.Connection, name: str, *, shared: bool) -> None:
         # Advisory locks queue in order. Shared row locks don't, so busy agents could starve the switch.

@@ -2,17 +2,18 @@
 
 import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
-from functools import cached_property
 from typing import Any
 
 import sqlalchemy as sa
 
-from checkrein.errors import ResultUnknown, Unavailable
-from checkrein.store.dialects import Dialect, dialect_for
+from checkrein.errors import Unavailable
+from checkrein.store.dialects import Dialect, Statement, dialect_for
 
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]]
+
+_FAILURES = (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error)
 
 
 class Transaction:
@@ -21,11 +22,21 @@ class Transaction:
     def __init__(self, connection: sa.Connection, dialect: Dialect) -> None:
         self.connection = connection
         self._dialect = dialect
+        self._now: datetime | None = None
 
     def execute(
         self, statement: sa.Executable, parameters: Parameters | None = None
     ) -> sa.CursorResult[*tuple[Any, ...]]:
         return self.connection.execute(statement, parameters)
+
+    def run(self, prebuilt: Statement, /, **parameters: Any) -> Sequence[Any]:
+        """A faster `execute`, for a statement that is built once and has no IN list. Its rows have no names."""
+        return self._dialect.run(self.connection, prebuilt, parameters)
+
+    def value(self, prebuilt: Statement, /, **parameters: Any) -> Any:
+        """The first value that `run` gives, or None."""
+        rows = self._dialect.run(self.connection, prebuilt, parameters)
+        return rows[0][0] if rows else None
 
     def lock(self, name: str, *, shared: bool = False) -> None:
         self._dialect.lock(self.connection, name, shared=shared)
@@ -33,10 +44,11 @@ class Transaction:
     def clock(self) -> datetime:
         return self._dialect.clock(self.connection)
 
-    @cached_property
+    @property
     def now(self) -> datetime:
         """The store's clock when this was first asked for."""
-        return self.clock()
+        self._now = self._now or self.clock()
+        return self._now
 
 
 class Store:
@@ -45,51 +57,38 @@ class Store:
         self.engine = self._dialect.engine
         self.location = self._dialect.location
 
-    @contextmanager
-    def read(self) -> Iterator[Transaction]:
+    def read(self) -> AbstractContextManager[Transaction]:
         """One consistent snapshot."""
-        with self._connection() as connection:
-            self._dialect.begin(connection, write=False)
-            yield Transaction(connection, self._dialect)
+        return self._transaction(write=False, commit=False)
 
-    @contextmanager
-    def write(self, *, commit: bool = True) -> Iterator[Transaction]:
+    def write(self, *, commit: bool = True) -> AbstractContextManager[Transaction]:
         """Commits when the block ends without an error. `commit=False` rehearses."""
-        with self._dialect.writers_turn(), self._connection() as connection:
-            self._dialect.begin(connection, write=True)
-            yield Transaction(connection, self._dialect)
-            if commit:
-                self._commit(connection)
+        return self._transaction(write=True, commit=commit)
 
     def prepare(self) -> None:
-        """Make the settings that stay with the database and can't be made inside a transaction."""
-        with self._connection() as connection:
-            self._dialect.prepare(connection)
+        try:
+            self._dialect.prepare()
+        except _FAILURES as error:
+            raise self._unavailable(error) from error
 
     def can_write(self) -> bool:
         with self.read() as transaction:
             return self._dialect.can_write(transaction.connection)
 
     def close(self) -> None:
-        self.engine.dispose()
+        self._dialect.close()
 
     @contextmanager
-    def _connection(self) -> Iterator[sa.Connection]:
+    def _transaction(self, *, write: bool, commit: bool) -> Iterator[Transaction]:
         try:
-            with self.engine.connect() as connection:
-                yield connection
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error) as error:
-            # Only the first line: the rest can repeat the statement's values.
-            cause = str(getattr(error, "orig", error)).partition("\n")[0]
-            raise Unavailable(f"The store {self.location} can't be used: {cause}.") from error
+            with self._dialect.begin(write=write) as connection:
+                yield Transaction(connection, self._dialect)
+                if commit:
+                    self._dialect.commit(connection)
+        except _FAILURES as error:
+            raise self._unavailable(error) from error
 
-    def _commit(self, connection: sa.Connection) -> None:
-        try:
-            connection.commit()
-        except sa.exc.DBAPIError as error:
-            if not error.connection_invalidated:
-                raise
-            raise ResultUnknown(
-                f"The connection to the store {self.location} was lost during a commit. "
-                "Look at the list of changes before trying again."
-            ) from error
+    def _unavailable(self, error: Exception) -> Unavailable:
+        # Only the first line: the rest can repeat the statement's values.
+        cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        return Unavailable(f"The store {self.location} can't be used: {cause}.")

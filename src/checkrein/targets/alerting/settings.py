@@ -43,7 +43,7 @@ class Settings:
         return self._transaction.now
 
     def get(self, kind: Kind, key: Key) -> Json | None:
-        stored = self._transaction.execute(_IMAGE, _address(kind, key)).scalar()
+        stored = self._transaction.value(_IMAGE, **_address(kind, key))
         return None if stored is None else self._sealer.loads(stored)
 
     def require(self, kind: Kind, id_: str) -> Json:
@@ -54,8 +54,8 @@ class Settings:
 
     def alike(self, kind: Kind, image: Json) -> Json | None:
         """Another setting with the same identity."""
-        stored = self._transaction.execute(_ALIKE, {"identity": _identity(kind, image)}).scalars()
-        others = [found for found in map(self._sealer.loads, stored) if kind.key(found) != kind.key(image)]
+        stored = self._transaction.run(_ALIKE, identity=_identity(kind, image))
+        others = [found for (row,) in stored if kind.key(found := self._sealer.loads(row)) != kind.key(image)]
         return min(others, key=kind.key, default=None)
 
     def all(self, kind: Kind) -> list[Json]:
@@ -73,7 +73,7 @@ class Settings:
 
     def editors(self, kind: Kind, key: Key, fields: Sequence[str]) -> list[str]:
         """Who last wrote these fields or, if the setting is gone, who deleted it."""
-        stored = self._transaction.execute(_EDITORS, _address(kind, key)).scalar()
+        stored = self._transaction.value(_EDITORS, **_address(kind, key))
         if stored is None:
             return list(self._transaction.execute(_DELETED_BY, _address(kind, key)).scalars())
         editors = msgspec.json.decode(stored)
@@ -83,17 +83,17 @@ class Settings:
         address = _address(kind, kind.key(after or before or {}))
         row = {"kind": address["of_kind"], "id": address["row_id"]}
         if after is None:
-            self._transaction.execute(_DELETE, address)
-            self._transaction.execute(_FORGET_DELETION, address)
-            self._transaction.execute(_NOTE_DELETION, row | {"actor": self.actor})
+            self._transaction.run(_DELETE, **address)
+            self._transaction.run(_FORGET_DELETION, **address)
+            self._transaction.run(_NOTE_DELETION, **row, actor=self.actor)
             return
         content = {"identity": _identity(kind, after), "image": self._sealer.dumps(after)}
         if before is None:
-            self._transaction.execute(_INSERT, row | content | {"editors": to_json({_ANY_FIELD: self.actor})})
+            self._transaction.run(_INSERT, **row, **content, editors=to_json({_ANY_FIELD: self.actor}))
         else:
-            editors = msgspec.json.decode(self._transaction.execute(_EDITORS, address).scalar_one())
+            editors = msgspec.json.decode(self._transaction.value(_EDITORS, **address))
             editors |= dict.fromkeys(changed, self.actor)
-            self._transaction.execute(_UPDATE, address | content | {"editors": to_json(editors)})
+            self._transaction.run(_UPDATE, **address, **content, editors=to_json(editors))
 
 
 def _address(kind: Kind, key: Key) -> dict[str, str]:

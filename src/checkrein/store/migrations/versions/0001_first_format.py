@@ -101,7 +101,13 @@ def _create_tables() -> None:
     op.create_index("changes_by_agent", "changes", ["agent", "id"])
     op.create_index("changes_by_at", "changes", ["at"])
     op.create_index("changes_by_kind", "changes", ["kind", "id"])
-    op.create_index("changes_by_result", "changes", ["result", "id"])
+    op.create_index(
+        "changes_by_result",
+        "changes",
+        ["result", "id"],
+        sqlite_where=sa.text("result <> 'done'"),
+        postgresql_where=sa.text("result <> 'done'"),
+    )
     op.create_index("changes_by_run", "changes", ["run", "id"])
     op.create_table(
         "data_keys",
