@@ -1,0 +1,105 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import sqlalchemy as sa
+
+from checkrein.store.engine import Transaction
+from tests.support.site import ADMIN, alert, refused
+
+
+@pytest.mark.parametrize(
+    ("mute", "labels", "muted"),
+    [
+        ({"metric_name": "diskFULL"}, {}, True),
+        ({"metric_name": "Disk"}, {}, False),
+        ({"metric_name": "Disk.ull"}, {}, False),
+        ({"server_name": "DB1"}, {"server": "db1"}, True),
+        ({"server_name": "db1"}, {"server": "db10"}, False),
+        ({"server_name": "db1"}, {"instance": "DB1:9100"}, True),
+        ({"server_name": "db1"}, {"instance": "db1"}, True),
+        ({"server_name": "db1"}, {"instance": "https://db1:8443/health"}, True),
+        ({"server_name": "db1"}, {"instance": "db1.example.com:9100"}, False),
+        ({"server_name": "db1"}, {"server": "db2", "instance": "db1:9100"}, False),
+        ({"server_name": "db1"}, {"server": "", "instance": "db1:9100"}, True),
+        ({"server_name": "db1"}, {}, False),
+        ({"server_name": "fe80::1"}, {"instance": "[fe80::1]:9100"}, True),
+        ({"server_name": "fe80::1"}, {"instance": "fe80::1"}, True),
+        ({"patterns": {"job": "Back"}}, {"job": "nightly-backup"}, True),
+        ({"patterns": {"job": "back"}}, {"other": "backup"}, False),
+        ({"patterns": {"job": "%"}}, {"job": "backup"}, False),
+        ({"metric_name": "DiskFull", "patterns": {"job": "a", "env": "b"}}, {"job": "a", "env": "c"}, False),
+        ({"metric_name": "DiskFull", "enabled": False}, {}, False),
+    ],
+)
+def test_a_mute_matches_when_all_its_fields_do(sqlite_site, mute, labels, muted):
+    mute_id = sqlite_site.call("create_mute_rule", **mute)["mute_rule"]["id"]
+    [answer] = sqlite_site.send_alerts(alert(**labels))["alerts"]
+    assert (answer["muted"], answer["muted_by"]) == (muted, [mute_id] if muted else [])
+
+
+def test_an_expired_mute_catches_nothing(sqlite_site, monkeypatch):
+    sqlite_site.create_mute(expires_at_utc=(datetime.now(UTC) + timedelta(hours=1)).isoformat())
+    monkeypatch.setattr(Transaction, "clock", lambda _: datetime.now(UTC) + timedelta(hours=2))
+    assert sqlite_site.send_alerts(alert())["muted"] == 0
+
+
+def test_an_alert_sent_again_is_still_one_alert(site):
+    mute = site.create_mute()
+    site.send_alerts(alert(), alert())
+    site.send_alerts(
+        alert(starts="2030-01-01T01:00:00+01:00") | {"status": "resolved", "endsAt": "2030-01-02T00:00:00Z"}
+    )
+    site.send_alerts(alert() | {"endsAt": "0001-01-01T00:00:00Z"})
+    [known] = site.read("get_alerts")["alerts"]
+    assert (known["status"], known["muted_by"]) == ("resolved", [mute["mute_rule"]["id"]])
+    assert site.show(mute)["muted_alerts"] == 1
+    site.send_alerts(alert(starts="2030-01-03T00:00:00.123456789Z"))
+    assert site.show(mute)["muted_alerts"] == 2
+
+
+def test_a_change_counts_what_its_mute_caught_after_it_and_before_its_undo(site):
+    site.send_alerts(alert(server="before"))
+    created = site.create_mute()
+    site.send_alerts(alert(server="a"))
+    updated = site.call("update_mute_rule", id=created["mute_rule"]["id"], reason="Still noisy.")
+    site.send_alerts(alert(server="b"), alert("Other"))
+    site.undo(updated)
+    site.send_alerts(alert(server="c"))
+    site.create_rule()
+    assert [change["muted_alerts"] for change in site.changes()] == [None, 1, 3]
+    assert [one["server_name"] for one in site.app.muted_alerts.page(ADMIN, updated["change_id"])["alerts"]] == ["b"]
+
+
+def test_the_count_is_of_all_alerts_whatever_the_page(site):
+    mute = site.create_mute()
+    site.send_alerts(*(alert(server=f"db{number}") for number in range(1005)))
+    assert site.changes(limit=1)[0]["muted_alerts"] == 1005
+    first = site.app.muted_alerts.page(ADMIN, mute["change_id"], 1000)
+    rest = site.app.muted_alerts.page(ADMIN, mute["change_id"], 1000, first["next_cursor"])
+    assert (first["alerts_returned"], rest["alerts_returned"], rest["next_cursor"]) == (1000, 5, None)
+    assert len({one["id"] for one in first["alerts"] + rest["alerts"]}) == 1005
+
+
+def test_the_list_costs_the_same_queries_for_one_row_as_for_a_thousand(site):
+    for number in range(1000):
+        site.create_mute(server_name=str(number))
+    queries = []
+    sa.event.listen(site.app.store.engine, "before_cursor_execute", lambda *arguments: queries.append(arguments[2]))
+    assert len(site.changes(limit=1)) == 1
+    for_one = len(queries)
+    assert len(site.changes(limit=1000)) == 1000
+    assert len(queries) == 2 * for_one <= 12
+
+
+@pytest.mark.parametrize(
+    ("bad", "named"),
+    [
+        ({"labels": {"a": 1}}, "labels.a"),
+        ({"startsAt": "2030-01-01T00:00:00"}, "time zone"),
+        ({"status": "x"}, "status"),
+    ],
+)
+def test_one_bad_alert_is_named_and_none_is_recorded(sqlite_site, bad, named):
+    with refused("invalid", "alerts.1", named):
+        sqlite_site.send_alerts(alert(), alert("Other") | bad)
+    assert sqlite_site.read("get_alerts")["alerts"] == []

@@ -1,0 +1,76 @@
+import json
+from contextlib import asynccontextmanager
+from pathlib import Path
+
+import httpx2
+import pytest
+from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
+
+from tests.support.site import COMMAND
+
+pytestmark = pytest.mark.anyio
+
+MUTE = {"metric_name": "DiskFull", "evidence": "It fired 14 times."}
+
+
+@asynccontextmanager
+async def connected(site, transport, *options, mode="auto"):
+    if transport == "stdio":
+        arguments = [*COMMAND[1:], "mcp", "--agent", "triage", *options]
+        async with Client(
+            StdioServerParameters(command=COMMAND[0], args=arguments, env=site.environment), mode=mode
+        ) as client:
+            yield client
+        return
+    headers = {"Authorization": f"Bearer {site.app.tokens.add('triage', 'agent')}"}
+    async with (
+        httpx2.AsyncClient(headers=headers, trust_env=False) as http,
+        Client(streamable_http_client(f"{site.url}/mcp", http_client=http), mode=mode) as client,
+    ):
+        yield client
+
+
+@pytest.mark.parametrize(("transport", "mode"), [("stdio", "auto"), ("http", "auto"), ("http", "legacy")])
+async def test_an_agent_changes_and_a_person_undoes_and_switches_off(site, transport, mode):
+    async with connected(site, transport, mode=mode) as client:
+        created = await client.call_tool("create_mute_rule", MUTE)
+        assert not created.is_error
+        assert json.loads(created.content[0].text) == created.structured_content
+        site.cli("undo", created.structured_content["change_id"])
+        site.cli("switch", "off")
+        refusal = await client.call_tool("create_mute_rule", MUTE)
+        assert refusal.is_error
+        assert refusal.structured_content | {"message": ""} == {
+            "status": "refused",
+            "code": "actions_off",
+            "message": "",
+        }
+        assert (await client.call_tool("get_mute_rules")).structured_content == {"mute_rules": [], "next_cursor": None}
+
+
+async def test_no_tool_undoes_approves_or_switches(sqlite_site):
+    async with connected(sqlite_site, "http") as client:
+        tools = (await client.list_tools()).tools
+    assert {tool.name for tool in tools if not tool.annotations.read_only_hint} == {
+        *(f"{verb}_{noun}" for verb in ("create", "update", "delete") for noun in ("mute_rule", "custom_alert_rule")),
+        "set_alert_threshold_override",
+    }
+    assert all(tool.name.startswith("get_") for tool in tools if tool.annotations.read_only_hint)
+
+
+async def test_a_stdio_connection_is_a_run_unless_one_is_named(sqlite_site):
+    for options in ([], ["--run", "night"]):
+        async with connected(sqlite_site, "stdio", *options, mode="legacy") as client:
+            for extra in ({}, {}, {"run": "own"}):
+                await client.call_tool("create_mute_rule", MUTE | extra)
+    runs = [change["run"] for change in reversed(sqlite_site.changes())]
+    assert runs == [runs[0], runs[0], "own", "night", "night", "own"]
+
+
+async def test_an_agent_gets_a_sentence_when_the_store_is_gone(sqlite_site):
+    async with connected(sqlite_site, "stdio") as client:
+        Path(sqlite_site.app.store.location).unlink()
+        answer = await client.call_tool("create_mute_rule", MUTE)
+    assert answer.is_error
+    assert "is gone" in answer.structured_content["message"]

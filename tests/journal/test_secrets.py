@@ -1,0 +1,83 @@
+import base64
+import json
+
+import pytest
+
+from checkrein.journal.masking import MASK, mask
+from tests.support.site import ADMIN, VIEWER, alert, refused
+
+PASSWORD = "c0rrect-h0rse"
+URL = f"postgres://app:{PASSWORD}@db1/shop"
+FILLER = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
+
+
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("postgres://app:{}@db1:5432/shop", "p@ss/word"),
+        ("redis://:{}@cache", "hunter2"),
+        ("Authorization: Bearer {}", FILLER),
+        ("Authorization: Basic {}", "dXNlcjpwYXNz"),
+        ("used ghp_{} to push", FILLER),
+        ("key sk-{}", FILLER),
+        ("xoxb-{}", "1234-5678-abcdef"),
+        ("AKIA{}", "ABCDEFGHIJKLMNOP"),
+        ("https://host/path?api_key={}&page=2", "abc123"),
+        ('{{"password": "{}"}}', "two words"),
+        ("PGPASSWORD={} psql", "hunter2"),
+        ("https://hooks.slack.com/services/{}", "T000/B000/XXXXXXXXXXXX"),
+        ("-----BEGIN RSA PRIVATE KEY-----{}-----END RSA PRIVATE KEY-----", "\nMIIEow\n"),
+    ],
+)
+def test_a_credential_is_masked_and_its_surroundings_kept(template, secret):
+    assert mask(template.format(secret)) == template.format(MASK)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["http://db1:9100/metrics", "the token bucket is empty", "disk-usage-on-the-primary", "mail ops@example.com"],
+)
+def test_ordinary_text_is_left_alone(text):
+    assert mask(text) == text
+
+
+def test_a_secret_is_never_stored_shown_or_exported_and_undo_restores_it(site):
+    definition = {"expr": "up == 0", "annotations": {"runbook": URL, "api_key": PASSWORD}}
+    created = site.create_rule(definition=definition, evidence=f"Saw {URL} fail.")
+    deleted = site.call("delete_custom_alert_rule", id=created["custom_rule"]["id"])
+    mute = site.create_mute(patterns={"dsn": URL})
+    site.set_override(90, server=URL)
+    site.send_alerts(alert(dsn=URL))
+    with refused("invalid"):
+        site.create_mute(reason=URL, expires_at_utc=URL)
+    site.undo(deleted)
+
+    assert site.rules()[0]["definition"]["annotations"] == definition["annotations"]
+    shown = [site.overview(), list(site.app.export()), site.app.muted_alerts.page(ADMIN, mute["change_id"])]
+    shown += [site.app.details.show(ADMIN, change["id"]) for change in site.changes()]
+    shown += [site.app.edits.read(VIEWER, "get_custom_alert_rules", {}), site.read("get_my_changes")]
+    assert PASSWORD not in json.dumps(shown) + site.dump()
+    assert site.show(created)["evidence"] == f"Saw postgres://app:{MASK}@db1/shop fail."
+
+
+def test_a_later_edit_of_only_the_secret_still_blocks_undo(site):
+    created = site.create_mute(reason=URL)
+    site.edit("update_mute_rule", id=created["mute_rule"]["id"], reason=URL.replace(PASSWORD, "other"))
+    with refused("changed_since", "reason"):
+        site.undo(created)
+
+
+def test_text_that_looks_sealed_comes_back_as_it_was(site):
+    site.create_mute(reason="$sealed$1$AAAA$x")
+    assert site.mutes()[0]["reason"] == "$sealed$1$AAAA$x"
+
+
+def test_a_missing_or_wrong_key_is_named_and_the_switch_still_works(sqlite_site):
+    site = sqlite_site
+    created = site.create_mute(reason=URL)
+    site.locations.key_file.unlink()
+    assert "key file" in site.cli("undo", created["change_id"], status=4).stderr
+    assert not site.locations.key_file.exists()
+    assert site.cli_json("switch", "off")["enabled"] is False
+    site.locations.key_file.write_bytes(base64.b64encode(bytes(32)))
+    assert "isn't the key of the store" in site.cli("undo", created["change_id"], status=4).stderr

@@ -1,0 +1,36 @@
+"""What racing processes do."""
+
+from checkrein.changes.request import Caller
+from checkrein.errors import Refused
+from checkrein.store.tokens import Principal
+
+
+def is_new(app, _number):
+    return app.is_new
+
+
+def create_mutes(app, number, count):
+    agent = app.tokens.register_agent(f"agent-{number}").name
+    for index in range(count):
+        app.gate.call(Caller(agent), "create_mute_rule", {"server_name": f"{number}-{index}", "evidence": "Noisy."})
+    return "done"
+
+
+def call(app, _number, tool, arguments):
+    return app.gate.call(Caller("triage"), tool, arguments | {"evidence": "Noisy."})["status"]
+
+
+def undo(app, number, change_id):
+    return app.undo.undo(Principal(f"operator-{number}", "admin"), change_id)["status"]
+
+
+def write_until_switched_off(app, number):
+    agent = app.tokens.register_agent(f"agent-{number}").name
+    for index in range(100_000):
+        if number == 0 and index == 10:
+            app.switch.set(Principal("operator", "admin"), enabled=False)
+        try:
+            app.gate.call(Caller(agent), "create_mute_rule", {"server_name": f"{number}-{index}", "evidence": "Noisy."})
+        except Refused as refusal:
+            return refusal.code
+    return "never stopped"
