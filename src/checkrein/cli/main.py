@@ -15,6 +15,7 @@ _MODULES = {
     "access": ("tokens", "login"),
     "listing": ("changes", "refusals", "show"),
     "deciding": ("undo", "switch", "settle", "settings"),
+    "reviewing": ("review",),
     "upkeep": ("verify", "export", "reindex", "config"),
 }
 _MODULE_OF = {command: module for module, commands in _MODULES.items() for command in commands}

@@ -1,0 +1,84 @@
+"""The reviewed code on disk and in git. Nothing outside its root is ever read."""
+
+import os
+import re
+from pathlib import Path
+
+from checkrein.errors import BadInput, Unavailable
+
+MAX_FILE_BYTES = 64 * 2**20
+
+_DIFF_OPTIONS = (
+    *("--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short", "--relative"),
+    *("--find-renames", "--unified=3", "--src-prefix=a/", "--dst-prefix=b/"),
+)
+
+
+def enclosing_root(folder: Path) -> Path:
+    """The top of the git checkout that holds `folder`, or else the folder itself."""
+    return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
+
+
+class Checkout:
+    def __init__(self, root: Path | None) -> None:
+        if root is not None and not root.is_dir():
+            raise BadInput(f"The root {root} isn't a folder.")
+        self.root = root and root.resolve()
+        self._in_git = self.root is not None and (enclosing_root(self.root) / ".git").exists()
+
+    def relative(self, absolute: str) -> str | None:
+        """The path from the root, if it leads inside."""
+        if self.root is None or "\0" in absolute:
+            return None
+        # The folder may be reached through a link, but the file keeps its own name.
+        folder, name = os.path.split(os.path.normpath(absolute))
+        path = Path(os.path.realpath(folder), name)
+        return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else None
+
+    def has(self, path: str) -> bool:
+        return self._file(path) is not None
+
+    def read(self, path: str) -> bytes | None:
+        file = self._file(path)
+        try:
+            return file.read_bytes() if file and file.stat().st_size <= MAX_FILE_BYTES else None
+        except OSError:
+            return None
+
+    def read_blob(self, blob: str) -> bytes | None:
+        if not self._in_git or not re.fullmatch("[0-9a-f]{7,64}", blob):
+            return None
+        try:
+            return self._git("cat-file", "blob", blob)
+        except (BadInput, Unavailable):
+            return None
+
+    def diff_since(self, base: str) -> bytes:
+        """The working tree's tracked files, against where HEAD left `base`, whatever git's configuration says."""
+        try:
+            fork = self._git("merge-base", "--end-of-options", base, "HEAD").decode().strip()
+        except BadInput as error:
+            advice = "In a shallow clone, fetch the base and its history first."
+            raise BadInput(f"No common ancestor of {base} and HEAD was found. {error} {advice}") from None
+        return self._git("diff", *_DIFF_OPTIONS, fork, "--")
+
+    def _file(self, path: str) -> Path | None:
+        if self.root is None:
+            return None
+        try:
+            file = Path(os.path.realpath(self.root / path))
+            return file if file.is_relative_to(self.root) and file.is_file() else None
+        except (OSError, ValueError):
+            return None
+
+    def _git(self, *arguments: str) -> bytes:
+        import subprocess  # Most runs don't need it, and start-up time counts.
+
+        try:
+            done = subprocess.run(["git", *arguments], cwd=self.root, capture_output=True, stdin=subprocess.DEVNULL)
+        except OSError as error:
+            raise Unavailable(f"git can't be run: {error.strerror}.") from error
+        if done.returncode:
+            complaint = done.stderr.decode(errors="replace").strip().partition("\n")[0]
+            raise BadInput(f"git {arguments[0]} failed{f': {complaint}' if complaint else ''}.")
+        return done.stdout

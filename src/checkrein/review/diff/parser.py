@@ -1,0 +1,88 @@
+"""Finds the files in what git or `diff -u` wrote, and names whatever it can't understand."""
+
+import codecs
+import re
+
+from checkrein.errors import BadInput
+from checkrein.review.diff.file import Diff, FileDiff, decode
+from checkrein.review.diff.names import without_prefix
+from checkrein.review.diff.section import GIT_HEADER, Cursor, Unreadable, read_section
+from checkrein.review.diff.series import join
+
+MAX_DIFF_BYTES = 256 * 2**20
+
+_COMMIT = re.compile(rb"(?:From|commit) [0-9a-f]{40}")
+_WITHOUT_LINES = re.compile(
+    rb"Submodule (.{1,4096}) [0-9a-f]+\.{2,3}[0-9a-f]+|Binary files (.{1,4096}) and (.{1,4096}) differ"
+)
+_FAULTS = {
+    (b"diff --cc ", b"diff --combined ", b"@@@ "): "A combined diff of a merge can't be read. Diff against one parent.",
+    (b"\x1b[",): "The diff has colour codes. Write it with --no-color.",
+    (b"@@ -",): "The diff has a hunk that belongs to no file header.",
+    (b"Only in ",): "The diff names a file without its content. Write it with diff -N.",
+    (b"* Unmerged path ",): "The diff has an unmerged path. Resolve the conflict first.",
+    (b"***************",): "A context diff can't be read. Write a unified one, with -u.",
+}
+_FAULT_STARTS = tuple(start for starts in _FAULTS for start in starts)
+
+
+def parse_diff(diff: bytes | str) -> Diff:
+    data = diff.encode(errors="replace") if isinstance(diff, str) else diff
+    if len(data) > MAX_DIFF_BYTES:
+        raise BadInput(f"The diff is larger than the limit of {MAX_DIFF_BYTES // 2**20} MiB.")
+    parser = _Parser(data.removeprefix(codecs.BOM_UTF8))
+    parser.run()
+    if data.strip() and not parser.files and not parser.warnings:
+        hint = " It has NUL bytes, as UTF-16 does: write it with git diff --output=FILE." if b"\0" in data else ""
+        parser.warnings[f"The input is not a diff: it has no file header in unified form.{hint}"] = None
+    return Diff(parser.files, list(parser.warnings))
+
+
+class _Parser:
+    def __init__(self, data: bytes) -> None:
+        self.files: dict[str, FileDiff] = {}
+        self.warnings: dict[str, None] = {}
+        self._cursor = Cursor(data)
+        self._in_this_commit: set[str] = set()
+
+    def run(self) -> None:
+        cursor = self._cursor
+        # Only git's own header can end a commit message, which may quote a diff, or a part that was given up on.
+        passing_over = False
+        while line := cursor.line:
+            if line.startswith(GIT_HEADER) or (not passing_over and cursor.at_marker_lines()):
+                passing_over = not self._read_file() and line.startswith(GIT_HEADER)
+                continue
+            if _COMMIT.match(line):
+                passing_over = True
+                self._in_this_commit = set()
+            elif line.startswith(_FAULT_STARTS) and (not passing_over or line.startswith(b"diff --")):
+                self.warnings[next(fault for starts, fault in _FAULTS.items() if line.startswith(starts))] = None
+                passing_over = line.startswith(b"diff --")
+            elif not passing_over and (named := _WITHOUT_LINES.match(line)):
+                file = FileDiff()
+                file.is_binary = named[1] is None
+                file.path = without_prefix(decode(named[2]), decode(named[3])) if file.is_binary else decode(named[1])
+                self.files.setdefault(file.path, file)
+            cursor.advance()
+
+    def _read_file(self) -> bool:
+        file = FileDiff()
+        try:
+            read_section(self._cursor, file)
+            self._add(file)
+        except Unreadable as fault:
+            self.warnings[f"The diff of {file.path or 'a file'} {fault}."] = None
+            if file.path:
+                self.files.setdefault(file.path, file)
+            return False
+        return True
+
+    def _add(self, file: FileDiff) -> None:
+        renamed_from = file.old_path if file.old_path not in self._in_this_commit else None
+        earlier = self.files.get(renamed_from or file.path)
+        if earlier is not None and earlier.raw != file.raw:
+            file = join(earlier, file)
+            del self.files[earlier.path]
+        self.files[file.path] = file
+        self._in_this_commit.add(file.path)

@@ -1,0 +1,1 @@
+"""Reading findings, as models and linters write them."""

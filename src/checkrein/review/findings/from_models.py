@@ -1,0 +1,88 @@
+"""A finding as a model writes it: loosely typed, and under the usual other names."""
+
+import json
+import re
+from typing import Any
+
+from checkrein.review.findings.finding import Finding, Severity, Side
+
+_BLOCKING = "blocking blocker block critical error high major severe fatal must mustfix required p0 p1"
+_ADVISORY = (
+    "advisory nonblocking warning warn medium moderate minor low nit nitpick info informational information note "
+    "notice suggestion style trivial optional question praise hint p2 p3 p4"
+)
+_SEVERITIES: dict[str, Severity] = dict.fromkeys(_BLOCKING.split(), "blocking")
+_SEVERITIES |= dict.fromkeys(_ADVISORY.split(), "advisory")
+_SIDES: dict[str, Side] = {"right": "RIGHT", "new": "RIGHT", "left": "LEFT", "old": "LEFT"}
+
+_RANGE = re.compile(r"(?:lines?\s*|l)?(\d{1,9})(?:\.0)?(?:\s*(?:-|–|—|\.\.|to)\s*l?(\d{1,9}))?", re.IGNORECASE)
+_PATH_WITH_LINES = re.compile(r"(.*[^:\d]\d*)(?::|#L)(\d{1,9}(?:-L?\d{1,9})?)(?::\d+)?")
+
+
+def read_finding(given: dict[str, Any]) -> Finding:
+    fields = {re.sub("[_ -]", "", name).lower(): value for name, value in given.items() if value not in (None, "")}
+    for nested in ("location", "anchor"):
+        if isinstance(fields.get(nested), dict):
+            fields |= {name.replace("_", "").lower(): v for name, v in fields.pop(nested).items() if v is not None}
+    message = _first(fields, "message", "modelauthoredprose", "body", "comment", "description", "text", "title")
+    quote, severity = _first(fields, "quote", "snippet"), _first(fields, "severity", "level", "priority")
+    if isinstance(quote, list):
+        quote = "\n".join(map(_as_text, quote))
+    finding = Finding(
+        id=_as_text(fields.get("id", "")),
+        severity=_severity(severity),
+        written_severity=None if severity is None else _as_text(severity),
+        message="" if message is None else _as_text(message),
+        quote=quote if isinstance(quote, str) and quote.strip() else None,
+    )
+    try:
+        finding = _anchored(finding, fields)
+    except ValueError as error:
+        return finding._replace(problem=str(error))
+    if message is None and finding.path is None:
+        return finding._replace(problem="it has neither a message nor a path", message=_as_text(given)[:300])
+    return finding
+
+
+def _anchored(finding: Finding, fields: dict[str, Any]) -> Finding:
+    path = _first(fields, "path", "file", "filepath", "filename", "location")
+    if path is not None and not isinstance(path, str):
+        raise ValueError("its path isn't text")
+    if fields.get("type") == "pr" or path is None or not path.strip():
+        return finding
+    path = path.strip().strip("`")
+    written_lines = [
+        fields[name] for name in ("startline", "linestart", "line", "lines", "linenumber") if name in fields
+    ]
+    written_lines += [fields[name] for name in ("endline", "lineend") if name in fields]
+    if with_lines := len(path) < 5000 and _PATH_WITH_LINES.fullmatch(path):
+        path, written_lines = with_lines[1], written_lines or [with_lines[2]]
+    # Line 0 is how models say "no line".
+    lines = [] if fields.get("type") == "file" else [n for written in written_lines for n in _numbers(written) if n]
+    side = _SIDES.get(_as_text(fields.get("side", "right")).strip().lower())
+    if side is None:
+        raise ValueError(f"its side {_as_text(fields['side'])[:40]!r} is neither RIGHT nor LEFT")
+    start_line = min(lines) if len(set(lines)) > 1 else None
+    return finding._replace(path=path, line=max(lines, default=None), start_line=start_line, side=side)
+
+
+def _numbers(written: object) -> list[int]:
+    parts = written if isinstance(written, list) and len(written) <= 2 else [written]
+    found = [_RANGE.fullmatch(_as_text(part).strip()) for part in parts]
+    if not all(found):
+        raise ValueError(f"its line {_as_text(written)[:40]!r} isn't a line number or a range")
+    return [int(number) for match in found if match for number in match.groups() if number]
+
+
+def _severity(written: object) -> Severity:
+    # In a conventional comment's label, such as "issue (blocking)", the bracket decides.
+    word = _as_text(written).lower().rpartition("(")[2]
+    return _SEVERITIES.get(re.sub("[^a-z0-9]", "", word), "unknown")
+
+
+def _first(fields: dict[str, Any], *names: str) -> Any:
+    return next((fields[name] for name in names if name in fields), None)
+
+
+def _as_text(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,87 @@
+"""From a diff and findings to a report."""
+
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+from checkrein.errors import BadInput
+from checkrein.review.anchoring.changed_file import ChangedFile
+from checkrein.review.anchoring.decision import Decision, kept, set_aside
+from checkrein.review.anchoring.snap import anchor_by_snap, anchor_off
+from checkrein.review.checkout import Checkout
+from checkrein.review.diff.file import Diff
+from checkrein.review.diff.parser import parse_diff
+from checkrein.review.findings.finding import Finding
+from checkrein.review.findings.reader import read_findings
+from checkrein.review.paths import Located, Paths
+from checkrein.review.verdict import Report, judge
+
+
+def _by_content(file: ChangedFile, findings: Sequence[Finding]) -> list[Decision]:
+    from checkrein.review.anchoring.content import anchor_by_content  # The other modes start faster without it.
+
+    return anchor_by_content(file, findings)
+
+
+ANCHORINGS: dict[str, Callable[[ChangedFile, Sequence[Finding]], list[Decision]]] = {
+    "content": _by_content,
+    "snap": lambda file, findings: [anchor_by_snap(file, finding) for finding in findings],
+    "off": lambda file, findings: [anchor_off(file, finding) for finding in findings],
+}
+
+
+def gate_review(
+    diff: bytes | str | Diff,
+    findings: bytes | str | list[Any] | dict[str, Any],
+    *,
+    root: Path | str | None = None,
+    anchoring: str = "content",
+    blocking_levels: Collection[str] = ("error",),
+    working_folder: Path | None = None,
+) -> Report:
+    """`findings` is a reviewer's output, or the same already parsed. Without `root`, no file is read.
+
+    `blocking_levels` are the linters' levels that block. Linters' paths are tried from `working_folder` first.
+    """
+    if anchoring not in ANCHORINGS:
+        raise BadInput(f"anchoring must be one of {', '.join(ANCHORINGS)}.")
+    read = read_findings(findings, blocking_levels)
+    diff = diff if isinstance(diff, Diff) else parse_diff(diff)
+    checkout = Checkout(None if root is None else Path(root))
+    paths = Paths(diff, checkout, working_folder)
+
+    decisions: dict[int, Decision] = {}
+    by_file: dict[str, dict[int, Finding]] = {}
+    for number, finding in enumerate(read):
+        located = None if finding.path is None else paths.locate(finding.path, from_linter=finding.from_linter)
+        if located is not None and located.path != finding.path:
+            finding = finding._replace(path=located.path)
+        if decision := _decide_without_lines(finding, located):
+            decisions[number] = decision
+        else:
+            by_file.setdefault(str(finding.path), {})[number] = finding
+
+    notes = [] if diff.files or diff.warnings else ["The diff is empty."]
+    # One file at a time, so that only one is ever held line by line.
+    for path, of_file in by_file.items():
+        file = ChangedFile(diff.files[path], checkout)
+        decisions |= {number: anchor_off(file, finding) for number, finding in of_file.items() if finding.from_linter}
+        if movable := {number: finding for number, finding in of_file.items() if not finding.from_linter}:
+            decisions.update(zip(movable, ANCHORINGS[anchoring](file, list(movable.values())), strict=True))
+        if file.checkout_differs:
+            notes.append(f"The checkout's {path} isn't the version in the diff, so its text wasn't used.")
+    return judge(diff, [decisions[number] for number in range(len(read))], notes)
+
+
+def _decide_without_lines(finding: Finding, located: Located | None) -> Decision | None:
+    if finding.problem is not None:
+        return set_aside(finding, "unreadable", f"It can't be read: {finding.problem}.")
+    if located is None:
+        return kept(finding, "whole_change", "It is about the whole change.")
+    if not located.exists:
+        return set_aside(finding, "unknown_path", "Its path is neither in the diff nor in the checkout.")
+    if located.file is None:
+        return set_aside(finding, "untouched_file", "The change didn't touch its file.")
+    if finding.line is None:
+        return kept(finding, "whole_file", "It is about a changed file.")
+    return None

@@ -1,0 +1,1 @@
+"""A gated review, in the forms that people and tools read."""

@@ -1,0 +1,94 @@
+"""The report as text and as Markdown, with each finding under its code."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+from checkrein.review.anchoring.decision import Decision
+from checkrein.review.diff.file import decode
+from checkrein.review.verdict import Report, location
+
+_CONTEXT_ROWS = 2
+_MOST_ROWS = 8
+_WIDEST_CODE = 200
+
+_CODE_SPAN = re.compile(r"`([^`\n]+)`")
+_MARKUP = re.compile(r"[\\`*_{}\[\]<>()#!|~&$:]")
+
+
+def text_lines(report: Report) -> Iterator[tuple[str, str]]:
+    """Each line with its role, by which a terminal can colour it."""
+    for decision in report.posted:
+        finding = decision.finding
+        yield finding.severity, f"{finding.severity} at {location(decision)} [{finding.id}]"
+        for number, row in _code(report, decision):
+            yield {"+": "added", "-": "removed"}.get(row[:1], "code"), f"  {number:>5} {row}"
+        # Never at the start of a line, where a CI log would take it for a command.
+        yield from (("message", f"      > {line}") for line in finding.message.strip().split("\n"))
+        if decision.outcome == "moved":
+            yield "aside", f"        Moved from line {finding.line}. {decision.reason}"
+        yield "", ""
+    if aside := [decision for decision in report.decisions if not decision.is_posted]:
+        yield "heading", "Set aside"
+        for decision in aside:
+            yield "aside", f"  - {_heading(decision)}. {decision.reason}"
+            yield "aside", f"      > {' '.join(decision.finding.message.split())}"
+        yield "", ""
+    yield from (("unknown", f"Warning: {warning}") for warning in report.warnings if warning not in report.reasons)
+    yield report.verdict, f"{report.verdict} ({_tally(report)})"
+    yield from (("", f"  - {reason}") for reason in report.reasons)
+
+
+def markdown_lines(report: Report) -> Iterator[str]:
+    yield f"## {report.verdict}\n\n{_tally(report)}.\n"
+    yield from (f"- {_inert(line)}" for line in dict.fromkeys(report.reasons + report.warnings))
+    for decision in report.posted:
+        yield f"\n### {_inert(_heading(decision))}\n"
+        if code := "\n".join(row for _, row in _code(report, decision)):
+            fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`+", f"`{code}")))
+            yield f"{fence}diff\n{code}\n{fence}\n"
+        yield re.sub(r"^(\d*)([-+=.])", r"\1\\\2", _inert(decision.finding.message))  # Nor a list or a rule.
+        if decision.outcome == "moved":
+            yield f"\n*Moved from line {decision.finding.line}. {_inert(decision.reason)}*"
+    if aside := [decision for decision in report.decisions if not decision.is_posted]:
+        yield f"\n<details><summary>Set aside: {len(aside):,}</summary>\n"
+        yield from (f"- {_inert(f'{_heading(one)}: {one.finding.message} ({one.reason})')}" for one in aside)
+        yield "\n</details>"
+
+
+def _heading(decision: Decision) -> str:
+    if decision.finding.problem is not None:
+        return decision.finding.id
+    return f"{decision.finding.severity} at {location(decision)} [{decision.finding.id}]"
+
+
+def _tally(report: Report) -> str:
+    counts = Counter(decision.outcome for decision in report.decisions)
+    return f"{counts['kept']:,} kept, {counts['moved']:,} moved, {counts['set_aside']:,} set aside"
+
+
+def _code(report: Report, decision: Decision) -> list[tuple[int, str]]:
+    """The diff's rows down to the finding's last line."""
+    if decision.line is None:
+        return []
+    file = report.diff.files[str(decision.finding.path)]
+    lines = range(decision.start_line or decision.line, decision.line + 1)[-_MOST_ROWS:]
+    places = lines if decision.side == "RIGHT" else map(file.place_of_old, lines)
+    rows = [row for place in places if (row := file.row_of(place)) is not None]
+    if not rows:
+        return []
+    first = rows[0]
+    while first > rows[0] - _CONTEXT_ROWS and file.rows[first - 1]:
+        first -= 1
+    shown = range(first, rows[-1] + 1)[-_MOST_ROWS:]
+    return [
+        (abs(file.rows[row]), decode(file.row_texts[row][:_WIDEST_CODE]).rstrip()) for row in shown if file.rows[row]
+    ]
+
+
+def _inert(text: str) -> str:
+    """Text that can't be a link, an image, a mention or HTML. Its code spans stay code."""
+    parts = _CODE_SPAN.split(text.strip())
+    escaped = [_MARKUP.sub(r"\\\g<0>", part).replace("@", "@&#8203;") for part in parts]
+    joined = "".join(f"<code>{part}</code>" if index % 2 else part for index, part in enumerate(escaped))
+    return re.sub(r"\r\n?|\n", "<br>", joined)

@@ -1,0 +1,65 @@
+"""The verdict, computed from what became of each finding."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from checkrein.review.anchoring.decision import Decision
+from checkrein.review.diff.file import Diff
+
+Verdict = Literal["APPROVE", "REQUEST_CHANGES", "HOLD_FOR_HUMAN"]
+
+_EXIT_STATUSES = {"APPROVE": 0, "REQUEST_CHANGES": 1, "HOLD_FOR_HUMAN": 3}
+
+
+class Report(NamedTuple):
+    verdict: Verdict
+    reasons: list[str]
+    warnings: list[str]
+    decisions: list[Decision]
+    """One for each finding, in the order in which they came."""
+    diff: Diff
+
+    @property
+    def exit_status(self) -> int:
+        return _EXIT_STATUSES[self.verdict]
+
+    @property
+    def posted(self) -> list[Decision]:
+        return [decision for decision in self.decisions if decision.is_posted]
+
+
+def location(decision: Decision) -> str:
+    if decision.finding.path is None:
+        return "the whole change"
+    if decision.line is None:
+        return decision.finding.path
+    lines = f"{decision.start_line}-{decision.line}" if decision.start_line else str(decision.line)
+    return f"{decision.finding.path}:{lines}{' (old side)' if decision.side == 'LEFT' else ''}"
+
+
+def judge(diff: Diff, decisions: list[Decision], notes: Sequence[str] = ()) -> Report:
+    """`notes` are warnings that cast no doubt on the verdict."""
+    blocking = [one for one in decisions if one.finding.severity == "blocking"]
+    blockers = [f"{one.finding.id} blocks, at {location(one)}." for one in blocking if one.is_posted]
+    unread = [*diff.warnings, *filter(None, map(_reading_doubt, decisions))]
+    if not diff.files and not diff.warnings and any(not one.finding.from_linter for one in blocking):
+        unread.append("The diff is empty, yet the reviewer has blocking findings: it may have seen another change.")
+    doubts = unread + [
+        f"{one.finding.id} would block, at {location(one)}, but couldn't be placed. {one.reason}"
+        for one in blocking
+        if one.rule in ("ambiguous", "unknown_path")
+    ]
+    verdict: Verdict = "REQUEST_CHANGES" if blockers else "HOLD_FOR_HUMAN" if doubts else "APPROVE"
+    reasons = blockers + doubts or ["No blocking finding is about this change."]
+    return Report(verdict, reasons, [*unread, *notes], decisions, diff)
+
+
+def _reading_doubt(decision: Decision) -> str | None:
+    finding = decision.finding
+    if finding.problem is not None:
+        return f"{finding.id} can't be read: {finding.problem}."
+    if finding.severity != "unknown":
+        return None
+    written = finding.written_severity
+    has = "no severity" if written is None else f"the unknown severity {written[:40]!r}"
+    return f"{finding.id} has {has}. Use blocking or advisory."
