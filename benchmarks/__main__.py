@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("gate",)
+NAMES = ("gate", "review")
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

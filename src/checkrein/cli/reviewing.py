@@ -1,5 +1,6 @@
 """Commands for code reviews. They import none of the server's libraries."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -76,6 +77,7 @@ def gate(
     """
     if diff is findings:
         raise BadInput("Only one of --diff and --findings can be standard input.")
+    gc.set_threshold(100_000)  # A large review makes many objects and no cycles, so frequent collection is waste.
     written_diff, checkout = _read_change(diff, base, root)
     written_findings = findings.read(MAX_FINDINGS_BYTES + 1)
     report = gate_review(

@@ -5,45 +5,59 @@ meant that line was to give this number. The share of the weight that falls on c
 """
 
 import math
-import re
 from collections.abc import Sequence
 
 from checkrein.review.anchoring.changed_file import ChangedFile
 from checkrein.review.anchoring.decision import Decision, describe, kept, moved, set_aside
 from checkrein.review.anchoring.miscounts import Miscounts
-from checkrein.review.anchoring.prose import Pointer, Terms, terms_of
+from checkrein.review.anchoring.prose import Pointer, Terms, is_sentence, terms_of, words_worth_indexing
 from checkrein.review.anchoring.quotes import Occurrence, find_quote, readings_of
 from checkrein.review.anchoring.snap import overflow_move, overflows
-from checkrein.review.anchoring.word_index import WordIndex, words_of
+from checkrein.review.anchoring.word_index import WordIndex, squash, words_of
 from checkrein.review.diff.file import Place, index_of
 from checkrein.review.findings.finding import Finding
 
 # Shares of the weight on changed lines. Between the two, the evidence hasn't settled it.
-_SURELY_CHANGED = 0.7
+_SURELY_CHANGED = 0.6
 _SURELY_UNTOUCHED = 0.15
-_CLEARLY_ELSEWHERE = 0.1
+_CLEARLY_ELSEWHERE = 0.25
 _BEYOND_DOUBT = 0.01
 
+_NEGLIGIBLE = 0.001
 _PART_OF_A_LINE = 0.3
-_MOST_LINES_PER_WORD = 12
-_COMMENT = re.compile(r"\s*(?:#|//|/?\*|--)")
+_ODDS_TO_LEAVE_A_CHANGED_LINE = 3
+_QUOTE_IS_THERE = "Its quote is on the changed line that it names."
+
+Weights = dict[Place, float]
 
 
 def anchor_by_content(file: ChangedFile, findings: Sequence[Finding]) -> list[Decision]:
+    decisions = [_keep_if_plainly_right(file, finding) for finding in findings]
+    weighed = iter(_weigh(file, [finding for finding, plain in zip(findings, decisions, strict=True) if not plain]))
+    return [decision or next(weighed) for decision in decisions]
+
+
+def _keep_if_plainly_right(file: ChangedFile, finding: Finding) -> Decision | None:
+    """The usual case, which needs no index."""
+    place = (finding.line or 0) * (1 if finding.side == "RIGHT" else -1)
+    is_right = finding.quote and file.traces(finding) and squash(finding.quote) == squash(file.text(place))
+    return kept(finding, "traces", _QUOTE_IS_THERE) if is_right and file.is_changed(place) else None
+
+
+def _weigh(file: ChangedFile, findings: Sequence[Finding]) -> list[Decision]:
+    if not findings:
+        return []
     readings = [readings_of(finding.quote) if finding.quote else [] for finding in findings]
-    terms = [terms_of(finding.message) for finding in findings]
     index = WordIndex(
         file,
-        words=[word for one in terms for word in one.words] + [w for one in readings for r in one for w in r.words],
-        whole_lines=[max(reading.lines, key=len) for one in readings for reading in one],
+        words=(word for finding in findings for word in words_worth_indexing(finding.message, finding.quote or "")),
+        whole_lines=(reading.longest_line for of_quote in readings for reading in of_quote),
     )
     decisions = []
-    for finding, its_readings, its_terms in zip(findings, readings, terms, strict=True):
+    for finding, of_quote in zip(findings, readings, strict=True):
         case = _Case(file, index, finding)
-        if occurrences := find_quote(file, index, case.miscounts, its_readings):
-            decisions.append(case.by_quote(occurrences))
-        else:
-            decisions.append(case.by_prose(terms_of(finding.message, finding.quote) if finding.quote else its_terms))
+        occurrences = find_quote(file, index, case.miscounts, of_quote)
+        decisions.append(case.by_quote(occurrences) if occurrences else case.by_prose())
     return decisions
 
 
@@ -57,17 +71,17 @@ class _Case:
 
     def by_quote(self, occurrences: list[Occurrence]) -> Decision:
         finding, file = self._finding, self._file
-        weights: dict[Place, float] = {}
+        weights: Weights = {}
         for places, is_whole in occurrences:
             changed = [place for place in places if file.is_changed(place)]
             if self._traces and any(map(self._is_given, changed)):
-                return kept(finding, "traces", "Its quote is on the changed line that it names.")
+                return kept(finding, "traces", _QUOTE_IS_THERE)
             # Of several lines, the one that was written or removed is the one to comment on.
             target = min(changed or places, key=self._is_only_beside_removal)
             likelihood = max(map(self.miscounts.likelihood, places))
             weights[target] = likelihood * self._side_odds(target) * (1 if is_whole else _PART_OF_A_LINE)
         share, best_changed, best_untouched = self._split(weights)
-        if best_changed is not None and share >= (_CLEARLY_ELSEWHERE if self._traces else _SURELY_CHANGED):
+        if best_changed is not None and share >= (_BEYOND_DOUBT if self._traces else _SURELY_CHANGED):
             reason = f"Its quote is on {describe(best_changed)}{self.miscounts.explain(best_changed)}."
             return moved(finding, best_changed, "quote", reason)
         if best_changed is not None and share > _SURELY_UNTOUCHED:
@@ -76,54 +90,66 @@ class _Case:
             finding, "untouched", f"Its quote is on {describe(best_untouched)}, which the change didn't touch."
         )
 
-    def by_prose(self, terms: Terms) -> Decision:
-        finding, miscounts = self._finding, self.miscounts
+    def by_prose(self) -> Decision:
+        terms = terms_of(self._finding.message, self._finding.quote or "")
         pointer = Pointer(self._file, self._index, terms)
-        position = miscounts.position(miscounts.given[0])
-        candidates = dict.fromkeys([*miscounts.odds, *self._removed_nearby()])
-        for word in terms.code_words:
-            candidates |= dict.fromkeys(
-                self._index.nearest(self._index.with_word(word), position, _MOST_LINES_PER_WORD)
-            )
-        scores = {place: pointer.on_line(place) for place in candidates}
-        if not any(scores.values()):
+        miscounts = self.miscounts
+        scores = pointer.scores([*miscounts.odds, *self._removed_nearby()], miscounts.position)
+        top = max(scores.values())
+        if not top:
             return self._without_evidence()
-        logs = {place: score + pointer.around(place) for place, score in scores.items()}
-        top = max(logs.values())
+        weights = {place: math.exp(score - top) * miscounts.likelihood(place) for place, score in scores.items()}
+        negligible = _NEGLIGIBLE * max(weights.values())
         weights = {
-            place: math.exp(log - top) * miscounts.likelihood(place) * self._prior(place) for place, log in logs.items()
+            place: weight * self._prior(place, terms)
+            for place, weight in weights.items()
+            if weight > negligible or place in miscounts.given
         }
+        decide = self._from_a_changed_line if self._traces else self._from_an_untouched_line
+        return decide(pointer, scores, weights)
+
+    def _from_a_changed_line(self, pointer: Pointer, scores: Weights, weights: Weights) -> Decision:
         share, best_changed, best_untouched = self._split(weights)
+        given = self.miscounts.given
+        own_score = max(map(scores.__getitem__, given))
+        if share < _CLEARLY_ELSEWHERE and scores[best_untouched] > own_score:
+            if share < _BEYOND_DOUBT and not own_score:
+                return self._untouched(pointer, best_untouched)
+            return self._ambiguous("It may be about", best_changed or given[0], best_untouched)
+        if (
+            best_changed is None
+            or self._is_given(best_changed)
+            or scores[best_changed] <= own_score
+            or weights[best_changed] < _ODDS_TO_LEAVE_A_CHANGED_LINE * sum(map(weights.__getitem__, given))
+            or self._side_odds(best_changed) < 1
+        ):
+            return kept(self._finding)
+        return self._moved(pointer, best_changed)
 
-        def pointing_at(place: Place) -> str:
-            named = ", ".join(f"`{word}`" for word in pointer.shared_words(place)) or "its wording"
-            return f"What it says ({named}) points to {describe(place)}"
+    def _from_an_untouched_line(self, pointer: Pointer, scores: Weights, weights: Weights) -> Decision:
+        share, best_changed, best_untouched = self._split(weights)
+        if best_changed is None or share <= _SURELY_UNTOUCHED:
+            return self._untouched(pointer, best_untouched) if scores[best_untouched] else self._without_evidence()
+        if share >= _SURELY_CHANGED and scores[best_changed]:
+            return self._moved(pointer, best_changed)
+        if not scores[best_changed] and self._overflows():
+            return overflow_move(self._file, self._finding)
+        return self._ambiguous("It may be about", best_changed, best_untouched)
 
-        if self._traces:
-            given = max(scores.get(place, 0) for place in miscounts.given)
-            if share < _CLEARLY_ELSEWHERE and scores[best_untouched] > given:
-                if share < _BEYOND_DOUBT and not given:
-                    return set_aside(
-                        finding, "untouched", f"{pointing_at(best_untouched)}, which the change didn't touch."
-                    )
-                return self._ambiguous("It may be about", miscounts.given[0], best_untouched)
-            if best_changed is None or self._is_given(best_changed) or scores[best_changed] <= given:
-                return kept(finding)
-        elif best_changed is None or share <= _SURELY_UNTOUCHED:
-            if not scores[best_untouched]:
-                return self._without_evidence()
-            return set_aside(finding, "untouched", f"{pointing_at(best_untouched)}, which the change didn't touch.")
-        elif not scores[best_changed] and finding.side == "RIGHT" and overflows(self._file, finding.lines):
-            return overflow_move(self._file, finding)
-        elif share < _SURELY_CHANGED or not scores[best_changed]:
-            return self._ambiguous("It may be about", best_changed, best_untouched)
-        return moved(finding, best_changed, "prose", f"{pointing_at(best_changed)}{miscounts.explain(best_changed)}.")
+    def _moved(self, pointer: Pointer, place: Place) -> Decision:
+        return moved(self._finding, place, "prose", f"{pointer.explain(place)}{self.miscounts.explain(place)}.")
+
+    def _untouched(self, pointer: Pointer, place: Place) -> Decision:
+        return set_aside(self._finding, "untouched", f"{pointer.explain(place)}, which the change didn't touch.")
+
+    def _overflows(self) -> bool:
+        return self._finding.side == "RIGHT" and overflows(self._file, self._finding.lines)
 
     def _without_evidence(self) -> Decision:
         finding, file = self._finding, self._file
         if self._traces:
             return kept(finding)
-        if finding.side == "RIGHT" and overflows(file, finding.lines):
+        if self._overflows():
             return overflow_move(file, finding)
         for place, explanation in self.miscounts.explanations.items():
             if explanation and file.is_changed(place):
@@ -133,7 +159,7 @@ class _Case:
                 return set_aside(finding, "ambiguous", reason)
         return set_aside(finding, "untouched", "The change didn't touch its line, and no known miscount leads to one.")
 
-    def _split(self, weights: dict[Place, float]) -> tuple[float, Place | None, Place]:
+    def _split(self, weights: Weights) -> tuple[float, Place | None, Place]:
         """The changed lines' share, the likeliest of them, and the likeliest of the others."""
         changed = {place: weight for place, weight in weights.items() if self._file.is_changed(place)}
         untouched = {place: weight for place, weight in weights.items() if place not in changed} or weights
@@ -164,10 +190,14 @@ class _Case:
         diff = self._file.diff
         return 1 if place < 0 and index_of(diff.pure_gaps, diff.gap_of(-place)) is not None else 0.1
 
-    def _prior(self, place: Place) -> float:
+    def _prior(self, place: Place, terms: Terms) -> float:
         """Reviewers write mostly about the change, seldom about comments, and hardly ever about a lone bracket."""
         text = self._file.text(place)
-        substance = 0.05 if not words_of(text) else 0.2 if _COMMENT.match(text) else 1
+        substance = 0.05 if not words_of(text) else 0.3 if is_sentence(text) else 1
+        if place < 0 and self._finding.side == "RIGHT":
+            return substance * self._side_odds(place) * (2 if terms.speaks_of_removal else 0.2)
         if not self._is_only_beside_removal(place):
             return 2 * substance * self._side_odds(place)
+        if terms.speaks_of_removal and self._file.is_changed(place):
+            return 2
         return substance * (1 if self._file.diff.row_of(place) is not None else 0.3)

@@ -24,6 +24,8 @@ class Miscounts:
 
         ends = dict.fromkeys((lines[0], lines[-1]))
         self.given = [meant(line) for line in dict.fromkeys([*lines[:_MOST_OF_A_RANGE], *ends])]
+        self.position = self.given[0] if self.given[0] > 0 else diff.gap_of(-self.given[0])
+        """Where the number given lies in the new file."""
         for place in self.given:
             self._add(place, _EXACT, "")
         for line in ends:
@@ -32,22 +34,24 @@ class Miscounts:
             for row, explanation in counted.items():
                 if row < len(diff.rows) and diff.rows[row]:
                     self._add(diff.rows[row], _OTHER_NUMBERING, explanation)
+        # An added line has no number in the old file, so whoever counts there gives that of the insertion.
+        self._inserted = range(0) if on_left else diff.inserted_before(lines[0])
+        for line in self._inserted[:_MOST_OF_A_RANGE]:
+            self._add(line, 0, "where it was inserted in the old file")
         for distance, odds in _NEAR.items():
             for line in (lines[0] - distance, lines[-1] + distance):
                 if line > 0:
                     self._add(meant(line), odds, "a near miss")
 
     def likelihood(self, place: Place) -> float:
-        odds = self.odds.get(place, 0.0)
+        odds = self.odds.get(place, 0.0) + _OTHER_NUMBERING * (place in self._inserted)
+        position = place
         if place < 0:
             # A removed line has no number in the new file, so reviewers give one from beside it.
-            gap = self._diff.gap_of(-place)
-            odds += _BESIDE_REMOVAL * max(self.odds.get(gap, 0.0), self.odds.get(gap - 1, 0.0))
+            position = self._diff.gap_of(-place)
+            odds += _BESIDE_REMOVAL * max(self.odds.get(position, 0.0), self.odds.get(position - 1, 0.0))
         # Among lines that no miscount explains, the nearer is a little likelier.
-        return odds + _ANYWHERE * (1 + 20 / (5 + abs(self.position(place) - self.position(self.given[0]))))
-
-    def position(self, place: Place) -> int:
-        return place if place > 0 else self._diff.gap_of(-place)
+        return odds + _ANYWHERE * (1 + 20 / (5 + abs(position - self.position)))
 
     def explain(self, place: Place) -> str:
         """A clause to end a reason with."""

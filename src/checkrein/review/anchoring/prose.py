@@ -2,25 +2,29 @@
 
 import math
 import re
-from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from checkrein.review.anchoring.changed_file import ChangedFile
+from checkrein.review.anchoring.decision import describe
 from checkrein.review.anchoring.word_index import WordIndex, squash, words_of
 from checkrein.review.diff.file import Place
 
 _LONGEST = 4000
+_MOST_LINES_PER_WORD = 8
 _MOST_TERMS = 24
 
 _IN_CODE_SPAN = 1.0
 _CODE_LIKE = 0.9
 _PLAIN = 0.35
 _LATER_MENTION = 0.6
-_WHOLE_PHRASE = 2.0
-_WORD_PART = 0.6
-_NEARBY = 0.25
-_NEARBY_LINES = 6
+_WHOLE_PHRASE = 3.0
+_ANY_CODE = 1.0
+_WORD_PART = 0.5
+_FURTHER_WORD = 0.8
+_IN_A_SENTENCE = 0.6
 
 _BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _PIECE = re.compile(
@@ -28,6 +32,9 @@ _PIECE = re.compile(
     r"|(\w+(?:\.\w+)*(?:\([^()\n]{0,60}\)|\[[^\]\n]{0,40}\])?)"
 )
 _LOOKS_LIKE_CODE = re.compile(r"[_(\[]|\w\w\.\w|[a-z][A-Z]|[A-Z]{2}[a-z]|^\d\d")
+_COMMENT = re.compile(r"\s*(?:#|//|/?\*|--)")
+_FIVE_WORDS = re.compile(r" [A-Za-z]+ [A-Za-z]+ [A-Za-z]+ [A-Za-z]+ [A-Za-z]")
+_SPEAKS_OF_REMOVAL = re.compile(r"\b(?:remov|delet|drop|gone|no longer|any ?more|used to|previously|without the)", re.I)
 _WORD_PARTS = re.compile(r"[A-Z]?[a-z]{3,}|[A-Z]{3,}(?![a-z])")
 _ENDING = re.compile(r"(?<=\w{3})(?:ation|ing|ed|es|er|e|s)$")
 _FILLER = frozenset(
@@ -46,6 +53,12 @@ class Terms(NamedTuple):
     """Pieces of code that are more than one word, without whitespace."""
     stems: frozenset[str]
     code_words: list[bytes]
+    speaks_of_removal: bool
+
+
+def words_worth_indexing(message: str, quote: str) -> list[bytes]:
+    """All that `terms_of` or the search for a quote could ask for."""
+    return words_of(f"{message[:_LONGEST]} {quote[:_LONGEST]}")
 
 
 def terms_of(message: str, lost_quote: str = "") -> Terms:
@@ -71,7 +84,18 @@ def terms_of(message: str, lost_quote: str = "") -> Terms:
             phrases.append(squash(piece).removesuffix(")") if piece.endswith("()") else squash(piece))
         emphasis = _LATER_MENTION
     strongest = dict(sorted(words.items(), key=lambda item: -item[1])[:_MOST_TERMS])
-    return Terms(strongest, phrases[:_MOST_TERMS], _stems(prose), code_words[:_MOST_TERMS])
+    return Terms(
+        strongest,
+        phrases[:_MOST_TERMS],
+        _stems(prose),
+        code_words[:_MOST_TERMS],
+        bool(_SPEAKS_OF_REMOVAL.search(prose)),
+    )
+
+
+def is_sentence(line: str) -> bool:
+    """A comment, documentation or a long message, with which any prose shares words by chance."""
+    return bool(_COMMENT.match(line) or _FIVE_WORDS.search(line, 0, 200))
 
 
 def _stems(text: str) -> frozenset[str]:
@@ -89,34 +113,51 @@ class Pointer:
 
     def __init__(self, file: ChangedFile, index: WordIndex, terms: Terms) -> None:
         self._file = file
+        self._index = index
         self._terms = terms
         # A word says more the fewer lines have it.
         size = min(max(index.size, 100), 1000)
         self._found = [
-            (word, places, weight * math.log(1 + size / len(places)))
+            (word, weight * math.log(1 + size / len(places)))
             for word, weight in terms.words.items()
             if (places := index.with_word(word))
         ]
 
-    def on_line(self, place: Place) -> float:
-        text = self._file.text(place)[:1000]
+    def scores(self, suspects: Iterable[Place], position: int) -> dict[Place, float]:
+        """For the suspects, and for other lines that have code which the likeliest of them lacks."""
+        texts = {place: self._text(place) for place in suspects}
+        words = {place: words_of(text) for place, text in texts.items()}
+        code = [(word, worth) for word, worth in self._found if word in self._terms.code_words]
+        likeliest = max(words.values(), key=lambda of_line: sum(worth for word, worth in code if word in of_line))
+        for word, _ in code:
+            if word not in likeliest:
+                for place in self._index.nearest(self._index.with_word(word), position, _MOST_LINES_PER_WORD):
+                    texts[place] = self._text(place)
+        # Parts of names, such as "port" in port_as_int, aren't indexed. Their rarity is judged among these lines.
+        stems = {place: self._terms.stems & _stems(text) for place, text in texts.items()}
+        counts = Counter(stem for of_line in stems.values() for stem in of_line)
+        worth = {stem: _WORD_PART * math.log(1 + len(texts) / count) for stem, count in counts.items()}
+        return {place: self._on_line(text, [worth[stem] for stem in stems[place]]) for place, text in texts.items()}
+
+    def _on_line(self, text: str, of_stems: list[float]) -> float:
         words = words_of(text)
-        score = sum(worth for word, _, worth in self._found if word in words)
-        if score and self._terms.phrases:
+        worths = [worth for word, worth in self._found if word in words]
+        if worths and self._terms.phrases:
             squashed = squash(text)
-            score += _WHOLE_PHRASE * any(phrase in squashed for phrase in self._terms.phrases)
-        return score + _WORD_PART * len(self._terms.stems & _stems(text))
+            worths.append(_WHOLE_PHRASE * any(phrase in squashed for phrase in self._terms.phrases))
+        worths += of_stems
+        if not worths:
+            return 0
+        # Words come in company, so each further one says less.
+        score = sum(worth * _FURTHER_WORD**rank for rank, worth in enumerate(sorted(worths, reverse=True)))
+        # A finding that names code nearly always names some from its own line.
+        score += _ANY_CODE * any(word in words for word in self._terms.code_words)
+        return score * _IN_A_SENTENCE if is_sentence(text) else score
 
-    def around(self, place: Place) -> float:
-        """For words that aren't on the line but are close to it."""
-        score = 0.0
-        for _, places, worth in self._found:
-            index = bisect_left(places, place)
-            distance = min(abs(other - place) for other in places[max(index - 1, 0) : index + 1])
-            if 0 < distance <= _NEARBY_LINES:
-                score += _NEARBY * worth
-        return score
+    def explain(self, place: Place) -> str:
+        words = words_of(self._text(place))
+        shared = [f"`{word.decode(errors='replace')}`" for word, _ in self._found if word in words]
+        return f"What it says ({', '.join(shared[:3]) or 'its wording'}) points to {describe(place)}"
 
-    def shared_words(self, place: Place) -> list[str]:
-        words = words_of(self._file.text(place)[:1000])
-        return [word.decode(errors="replace") for word, _, _ in self._found if word in words][:3]
+    def _text(self, place: Place) -> str:
+        return self._file.text(place)[:1000]

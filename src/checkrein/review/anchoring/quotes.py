@@ -25,7 +25,9 @@ class Reading(NamedTuple):
     lines: list[str]
     """Without whitespace."""
     words: list[bytes]
-    sides: tuple[int, ...] = (1, -1)
+    longest_line: bytes
+    """Its words, joined."""
+    sides: tuple[int, ...]
 
 
 class Occurrence(NamedTuple):
@@ -50,7 +52,7 @@ def readings_of(quote: str) -> list[Reading]:
     if bare != rows:
         forms.append((bare, (1, -1)))
     return [
-        Reading(lines, words_of(" ".join(form)), sides)
+        Reading(lines, words_of(" ".join(form)), b"".join(words_of(max(lines, key=len))), sides)
         for form, sides in forms
         if (lines := [line for line in map(squash, form) if line])
     ]
@@ -60,12 +62,19 @@ def find_quote(file: ChangedFile, index: WordIndex, miscounts: Miscounts, readin
     for reading in readings:
         whole = "".join(reading.lines)
         parts = [part for part in _ELLIPSIS.split(whole) if part]
-        candidates = _candidates(index, miscounts, reading)
+        candidates = _candidates(index, miscounts, reading) if parts else []
         if len(reading.lines) == 1:
             texts = {place: squash(file.text(place)) for place in candidates}
-            found = [Occurrence([place], text == whole) for place, text in texts.items() if _span(text, parts)]
+            found = [
+                Occurrence([place], text == whole)
+                for place, text in texts.items()
+                if parts[0] in text and _span(text, parts)
+            ]
             if found:
-                return found
+                # Without its spaces, `mod = 1` is also in `other_mod = 1`.
+                words = set(reading.words)
+                exact = [one for one in found if one.is_whole or words.issubset(words_of(file.text(one.places[0])))]
+                return exact or found
         reach = len(reading.lines) + _REFLOW_LINES * len(parts)
         spanning = (_across_lines(file, place, parts, reading.words, reach) for place in candidates)
         if found := list({one.places[0]: one for one in spanning if one}.values()):
@@ -75,14 +84,14 @@ def find_quote(file: ChangedFile, index: WordIndex, miscounts: Miscounts, readin
 
 def _candidates(index: WordIndex, miscounts: Miscounts, reading: Reading) -> list[Place]:
     """Lines that an occurrence would have to include: those with the quote's rarest word."""
-    position = miscounts.position(miscounts.given[0])
     rarest = min(filter(None, map(index.with_word, reading.words)), key=len, default=())
     if reading.words and not rarest:
         return []
-    places = [*index.nearest(rarest, position, _MOST_CANDIDATES)]
-    if len(places) < len(rarest) or not rarest:
-        places += [*index.nearest(index.with_text(max(reading.lines, key=len)), position, _MOST_CANDIDATES)]
-        places += miscounts.odds
+    places = list(rarest) if len(rarest) <= _MOST_CANDIDATES else []
+    if not places:
+        # Its words are too common to go by. Take the lines that are the same, and failing those the nearest.
+        same = index.with_line(reading.longest_line)
+        places = [*index.nearest(same or rarest, miscounts.position, _MOST_CANDIDATES), *miscounts.odds]
     return [place for place in dict.fromkeys(places) if (1 if place > 0 else -1) in reading.sides]
 
 

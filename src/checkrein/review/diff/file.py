@@ -76,6 +76,12 @@ class FileDiff:
         rank = old_line - bisect_left(removed, old_line)  # Among the lines that both files have.
         return rank + bisect_right(range(len(added)), rank, key=lambda index: added[index] - index)
 
+    def inserted_before(self, old_line: int) -> range:
+        """The added lines that stand between this line of the old file and the one before it."""
+        previous, place = self.place_of_old(old_line - 1), self.place_of_old(old_line)
+        first = previous + 1 if previous >= 0 else self.gap_of(-previous)
+        return range(first, place if place > 0 else self.gap_of(old_line))
+
     @cached_property
     def _row_numbers(self) -> tuple[Sequence[int], Sequence[int]]:
         of_shown = array("i", (row for row, place in enumerate(self.rows) if place > 0))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 from typing import Any
 
 from checkrein.review.findings.finding import Finding, Severity, Side
@@ -20,10 +21,10 @@ _PATH_WITH_LINES = re.compile(r"(.*[^:\d]\d*)(?::|#L)(\d{1,9}(?:-L?\d{1,9})?)(?:
 
 
 def read_finding(given: dict[str, Any]) -> Finding:
-    fields = {re.sub("[_ -]", "", name).lower(): value for name, value in given.items() if value not in (None, "")}
+    fields = {_plain(name): value for name, value in given.items() if value not in (None, "")}
     for nested in ("location", "anchor"):
         if isinstance(fields.get(nested), dict):
-            fields |= {name.replace("_", "").lower(): v for name, v in fields.pop(nested).items() if v is not None}
+            fields |= {_plain(name): v for name, v in fields.pop(nested).items() if v is not None}
     message = _first(fields, "message", "modelauthoredprose", "body", "comment", "description", "text", "title")
     quote, severity = _first(fields, "quote", "snippet"), _first(fields, "severity", "level", "priority")
     if isinstance(quote, list):
@@ -55,7 +56,7 @@ def _anchored(finding: Finding, fields: dict[str, Any]) -> Finding:
         fields[name] for name in ("startline", "linestart", "line", "lines", "linenumber") if name in fields
     ]
     written_lines += [fields[name] for name in ("endline", "lineend") if name in fields]
-    if with_lines := len(path) < 5000 and _PATH_WITH_LINES.fullmatch(path):
+    if with_lines := len(path) < 5000 and path[-1:].isdigit() and _PATH_WITH_LINES.fullmatch(path):
         path, written_lines = with_lines[1], written_lines or [with_lines[2]]
     # Line 0 is how models say "no line".
     lines = [] if fields.get("type") == "file" else [n for written in written_lines for n in _numbers(written) if n]
@@ -67,6 +68,8 @@ def _anchored(finding: Finding, fields: dict[str, Any]) -> Finding:
 
 
 def _numbers(written: object) -> list[int]:
+    if type(written) is int and 0 <= written < 10**9:
+        return [written]
     parts = written if isinstance(written, list) and len(written) <= 2 else [written]
     found = [_RANGE.fullmatch(_as_text(part).strip()) for part in parts]
     if not all(found):
@@ -76,12 +79,16 @@ def _numbers(written: object) -> list[int]:
 
 def _severity(written: object) -> Severity:
     # In a conventional comment's label, such as "issue (blocking)", the bracket decides.
-    word = _as_text(written).lower().rpartition("(")[2]
-    return _SEVERITIES.get(re.sub("[^a-z0-9]", "", word), "unknown")
+    return _SEVERITIES.get(_plain(_as_text(written).rpartition("(")[2]), "unknown")
+
+
+@lru_cache(maxsize=256)
+def _plain(word: str) -> str:
+    return re.sub(r"[\W_]", "", word.lower())
 
 
 def _first(fields: dict[str, Any], *names: str) -> Any:
-    return next((fields[name] for name in names if name in fields), None)
+    return next(map(fields.get, filter(fields.__contains__, names)), None)
 
 
 def _as_text(value: object) -> str:
