@@ -24,7 +24,8 @@ class Paths:
         self._files = diff.files
         self._checkout = checkout
         self._working_folder = working_folder
-        self._other_names = {name: file for file in diff.files.values() for name in (file.written_path, file.old_path)}
+        self._old_names = {file.old_path: file for file in diff.files.values()}
+        self._prefixed_names = {file.written_path: file for file in diff.files.values()}
         self._found: dict[tuple[str, bool], Located] = {}
 
     def locate(self, written: str, *, from_linter: bool) -> Located:
@@ -34,11 +35,13 @@ class Paths:
 
     def _locate(self, written: str, from_linter: bool) -> Located:
         for path in self._readings(written, from_linter):
-            if file := self._files.get(path) or self._other_names.get(path):
+            if file := self._files.get(path) or self._old_names.get(path):
                 return Located(file.path, file)
             if self._checkout.has(path):
                 file = self._under_another_root(path)
                 return Located(file.path, file) if file else Located(path)
+            if file := self._prefixed_names.get(path):
+                return Located(file.path, file)
         slashed = posixpath.normpath(written.replace("\\", "/"))
         if _ABSOLUTE.match(slashed) and self._checkout.relative(slashed) is None:
             # Written on another machine, whose checkout was somewhere else.

@@ -92,6 +92,9 @@ def _candidates(index: WordIndex, miscounts: Miscounts, reading: Reading) -> lis
         # Its words are too common to go by. Take the lines that are the same, and failing those the nearest.
         same = index.with_line(reading.longest_line)
         places = [*index.nearest(same or rarest, miscounts.position, _MOST_CANDIDATES), *miscounts.odds]
+    elif len(reading.lines) > 1:
+        # The rarest word may be on a line that stayed, while the others are of removed lines.
+        places += index.nearest(index.with_line(reading.longest_line), miscounts.position, _MOST_CANDIDATES)
     return [place for place in dict.fromkeys(places) if (1 if place > 0 else -1) in reading.sides]
 
 

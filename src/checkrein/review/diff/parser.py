@@ -7,7 +7,7 @@ from checkrein.errors import BadInput
 from checkrein.review.diff.file import Diff, FileDiff, decode
 from checkrein.review.diff.names import without_prefix
 from checkrein.review.diff.section import GIT_HEADER, Cursor, Unreadable, read_section
-from checkrein.review.diff.series import join
+from checkrein.review.diff.series import join, oldest_first
 
 MAX_DIFF_BYTES = 256 * 2**20
 
@@ -32,18 +32,19 @@ def parse_diff(diff: bytes | str) -> Diff:
         raise BadInput(f"The diff is larger than the limit of {MAX_DIFF_BYTES // 2**20} MiB.")
     parser = _Parser(data.removeprefix(codecs.BOM_UTF8))
     parser.run()
-    if data.strip() and not parser.files and not parser.warnings:
+    files = parser.net_files()
+    if data.strip() and not files and not parser.warnings:
         hint = " It has NUL bytes, as UTF-16 does: write it with git diff --output=FILE." if b"\0" in data else ""
         parser.warnings[f"The input is not a diff: it has no file header in unified form.{hint}"] = None
-    return Diff(parser.files, list(parser.warnings))
+    return Diff(files, list(parser.warnings))
 
 
 class _Parser:
     def __init__(self, data: bytes) -> None:
-        self.files: dict[str, FileDiff] = {}
         self.warnings: dict[str, None] = {}
         self._cursor = Cursor(data)
-        self._in_this_commit: set[str] = set()
+        self._commits: list[list[FileDiff]] = [[]]
+        self._is_log = False
 
     def run(self) -> None:
         cursor = self._cursor
@@ -55,7 +56,8 @@ class _Parser:
                 continue
             if _COMMIT.match(line):
                 passing_over = True
-                self._in_this_commit = set()
+                self._commits.append([])
+                self._is_log = line.startswith(b"commit")
             elif line.startswith(_FAULT_STARTS) and (not passing_over or line.startswith(b"diff --")):
                 self.warnings[next(fault for starts, fault in _FAULTS.items() if line.startswith(starts))] = None
                 passing_over = line.startswith(b"diff --")
@@ -63,26 +65,34 @@ class _Parser:
                 file = FileDiff()
                 file.is_binary = named[1] is None
                 file.path = without_prefix(decode(named[2]), decode(named[3])) if file.is_binary else decode(named[1])
-                self.files.setdefault(file.path, file)
+                self._commits[-1].append(file)
             cursor.advance()
+
+    def net_files(self) -> dict[str, FileDiff]:
+        files: dict[str, FileDiff] = {}
+        for commit in oldest_first(self._commits, is_log=self._is_log):
+            # A rename is from the file as earlier commits left it, whatever else this one does with the name.
+            renamed = {file.path: files.pop(file.old_path, None) for file in commit if file.old_path}
+            for file in commit:
+                earlier = renamed.get(file.path) or (None if file.old_path else files.get(file.path))
+                try:
+                    files[file.path] = file if earlier is None or earlier.raw == file.raw else join(earlier, file)
+                except Unreadable as fault:
+                    self._warn(file, fault)
+                    files[file.path] = file
+        return files
 
     def _read_file(self) -> bool:
         file = FileDiff()
         try:
             read_section(self._cursor, file)
-            self._add(file)
         except Unreadable as fault:
-            self.warnings[f"The diff of {file.path or 'a file'} {fault}."] = None
-            if file.path:
-                self.files.setdefault(file.path, file)
+            self._warn(file, fault)
             return False
+        finally:
+            if file.path:
+                self._commits[-1].append(file)
         return True
 
-    def _add(self, file: FileDiff) -> None:
-        renamed_from = file.old_path if file.old_path not in self._in_this_commit else None
-        earlier = self.files.get(renamed_from or file.path)
-        if earlier is not None and earlier.raw != file.raw:
-            file = join(earlier, file)
-            del self.files[earlier.path]
-        self.files[file.path] = file
-        self._in_this_commit.add(file.path)
+    def _warn(self, file: FileDiff, fault: Unreadable) -> None:
+        self.warnings[f"The diff of {file.path or 'a file'} {fault}."] = None

@@ -1,16 +1,27 @@
 """Joins two patches to one file, as in a series of mails, into the one patch that has their net effect."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from checkrein.review.diff.file import FileDiff
 from checkrein.review.diff.section import Cursor, Unreadable, read_section
 
 
-def join(one: FileDiff, other: FileDiff) -> FileDiff:
-    """Raises `Unreadable` unless one patch applies to the result of the other."""
-    first, second = (other, one) if _follows(one, other) and not _follows(other, one) else (one, other)
+def oldest_first(commits: list[list[FileDiff]], *, is_log: bool) -> list[list[FileDiff]]:
+    """Mails come oldest first and logs newest first, unless the files' blob ids show otherwise."""
+    forwards, last = 0, dict[str, FileDiff]()
+    for file in chain.from_iterable(commits):
+        if earlier := last.get(file.path):
+            forwards += _follows(file, earlier) and not earlier.is_deleted
+            forwards -= _follows(earlier, file) and not file.is_deleted
+        last[file.path] = file
+    return commits[::-1] if forwards < 0 or (is_log and not forwards) else commits
+
+
+def join(first: FileDiff, second: FileDiff) -> FileDiff:
+    """Raises `Unreadable` unless the second patch applies to the result of the first."""
     if first.new_blob and second.old_blob and not _follows(second, first):
-        raise Unreadable("appears twice, and neither patch follows from the other")
+        raise Unreadable("appears twice, and one patch doesn't follow from the other")
     joined = FileDiff()
     if hunks := b"".join(_hunks(_net_lines(first, second))):
         read_section(Cursor(b"--- a/file\n+++ b/file\n" + hunks), joined)

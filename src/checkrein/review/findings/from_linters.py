@@ -22,6 +22,7 @@ _ONE_LINE = re.compile(rf"^{_PATH}:(?P<line>\d{{1,9}})(?::\d+){{0,3}}:[ \t]*(?P<
 # As ruff and rustc write by default: the message, and under it an arrow to the place.
 _WITH_ARROW = re.compile(rf"^(?P<message>\S.*)\n *--> {_PATH}:(?P<line>\d{{1,9}}):\d+", re.MULTILINE)
 _LEVEL = re.compile(r"\[?(fatal error|fatal|error|warning|note|info)\b|.*\[(error|warning)(?:/.*)?\]$", re.IGNORECASE)
+_TIME_OF_DAY = re.compile(r"(?:^|[\s\[T])\d\d?$")
 _CLEAN = re.compile(
     r"All checks passed!|Success: no issues found.*|(?:Found )?0 (?:errors|issues|problems)(?:, 0 \w+)*\.?"
     r"|Your code has been rated at 10\.00/10.*|-+"
@@ -35,6 +36,7 @@ class Linters:
     def text(self, text: str) -> list[Finding] | None:
         """None unless this is a linter's output. Lines that aren't findings are summaries or source."""
         matches = list(_WITH_ARROW.finditer(text)) or list(_ONE_LINE.finditer(text))
+        matches = [match for match in matches if not _TIME_OF_DAY.search(match["path"])]
         if not matches:
             lines = [line.strip() for line in text.split("\n") if line.strip()]
             return [] if all(map(_CLEAN.fullmatch, lines)) and any(line.strip("-") for line in lines) else None

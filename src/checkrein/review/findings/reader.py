@@ -16,10 +16,15 @@ _MOST_BROKEN_VALUES = 50
 
 _FENCE = re.compile(r"^[ \t]*(?:```|~~~)[`~]*[ \t]*(\w*)", re.MULTILINE)
 _JSON_LANGUAGES = ("", "json", "jsonl", "jsonc", "json5", "ndjson", "sarif")
-_OPENING = r"""(?=\[\s{0,200}[{"]|\{\s{0,200}["'}]|\{\w+:|\[\s{0,200}\][ \t`]*$|[{\[]\s{0,200}\Z)"""
-_JSON_AT_LINE_START = re.compile(rf"^[ \t]*{_OPENING}", re.MULTILINE)
-_JSON_ANYWHERE = re.compile(r'(?=\[\s{0,200}\{|\{\s{0,200}")|(?<=```json)[ \t]*(?=\[\])')
+# At the start of a line, anything like JSON. Further in, only what is clearly findings, since prose has brackets too.
+_JSON_START = re.compile(
+    r"""^[ \t]*(?=\[\s{0,200}[{"]|\{\s{0,200}["'}]|\{\w+:|\[\s{0,200}\][ \t`]*$|[{\[]\s{0,200}\Z)"""
+    r"""|(?<=[:` ])(?=(?:\[\s{0,200})?\{\s{0,200}"(?:findings|id|path|file|line|severity|message|anchor)")"""
+    r"""|(?<=```json)[ \t]*(?=\[\])""",
+    re.MULTILINE,
+)
 _ADJACENT = re.compile(r"[ \t,]*(?=[{\[])")
+_PART_OF_A_FINDING = re.compile(r"""["']severity["']\s*:""")
 # Not strict, because models put raw line breaks inside strings.
 _decode = json.JSONDecoder(strict=False).raw_decode
 
@@ -56,16 +61,20 @@ def _as_text(source: bytes | str) -> str:
 
 
 def _read_text(text: str, linters: Linters) -> Iterator[Finding]:
-    starts_as_json = _JSON_AT_LINE_START.match(text) is not None
+    starts_as_json = _JSON_START.match(text) is not None
     if not starts_as_json and not _FENCE.search(text) and (linted := linters.text(text)) is not None:
         yield from linted
         return
-    text = text if starts_as_json else _without_code_samples(text)
-    values = list(_json_values(text, _JSON_AT_LINE_START)) or list(_json_values(text, _JSON_ANYWHERE))
-    if not values:
-        yield unreadable("the input is neither JSON nor a linter's output", text)
+    values, rest = _json_values(text if starts_as_json else _without_code_samples(text))
     for value in values:
         yield from _read_value(value, linters)
+    if not values:
+        yield unreadable("the input is neither JSON nor a linter's output", text)
+    elif not any(isinstance(value, Finding) for value in values):
+        # Prose may surround a model's JSON, but among JSON Lines any other text is a damaged row or an error.
+        is_json_lines = starts_as_json and isinstance(values[0], dict) and "findings" not in values[0]
+        if _PART_OF_A_FINDING.search(rest) or (is_json_lines and rest.strip(" \t\n,")):
+            yield unreadable("it is text that isn't a whole JSON value", rest.strip())
 
 
 def _without_code_samples(text: str) -> str:
@@ -79,23 +88,24 @@ def _without_code_samples(text: str) -> str:
     return "\n".join(lines)
 
 
-def _json_values(text: str, opening: re.Pattern[str]) -> Iterator[Any]:
-    """Each JSON value, or an unreadable finding for one that is broken. Whole findings inside that still count."""
-    position = broken = 0
-    while broken < _MOST_BROKEN_VALUES and (start := opening.search(text, position)):
-        position = start.end()
-        while True:
-            try:
-                value, position = _decode(text, position)
-            except (ValueError, RecursionError) as error:
-                cause = f"{error.msg}, line {error.lineno}" if isinstance(error, json.JSONDecodeError) else "too large"
-                yield unreadable(f"its JSON is broken or cut short ({cause})", text[position : position + 300])
-                position, broken = position + 1, broken + 1
-                break
-            yield value
-            if not (adjacent := _ADJACENT.match(text, position)):
-                break
-            position = adjacent.end()
+def _json_values(text: str) -> tuple[list[Any], str]:
+    """The JSON values and the text around them. A broken one is an unreadable finding, but its whole parts count."""
+    values: list[Any] = []
+    rest, position, broken = [], 0, 0
+    start = _JSON_START.search(text)
+    while start and broken < _MOST_BROKEN_VALUES:
+        rest.append(text[position : start.start()])
+        try:
+            value, position = _decode(text, start.end())
+        except (ValueError, RecursionError) as error:
+            cause = f"{error.msg}, line {error.lineno}" if isinstance(error, json.JSONDecodeError) else "too large"
+            value = unreadable(f"its JSON is broken or cut short ({cause})", text[start.end() : start.end() + 300])
+            position, broken = start.end() + 1, broken + 1
+            start = _JSON_START.search(text, position)
+        else:
+            start = _ADJACENT.match(text, position) or _JSON_START.search(text, position)
+        values.append(value)
+    return values, "".join(rest) + text[position:]
 
 
 def _read_value(value: Any, linters: Linters, *, in_list: bool = False) -> Iterator[Finding]:
