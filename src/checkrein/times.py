@@ -21,7 +21,7 @@ def parse_time(text: str) -> datetime:
         if moment.tzinfo is not None:
             return moment.astimezone(UTC)
     except (ValueError, OverflowError):
-        raise ValueError(f"{text[:60]!r} isn't an ISO 8601 time such as 2030-01-31T09:00:00Z") from None
+        raise ValueError("it isn't an ISO 8601 time such as 2030-01-31T09:00:00Z") from None
     raise ValueError(f"{text!r} has no time zone; end it with Z or an offset such as +01:00")
 
 

@@ -4,7 +4,7 @@ import pytest
 import sqlalchemy as sa
 
 from checkrein.store.engine import Transaction
-from tests.support.site import ADMIN, alert, refused
+from tests.support.site import ADMIN, Site, alert, refused
 
 
 @pytest.mark.parametrize(
@@ -103,3 +103,20 @@ def test_one_bad_alert_is_named_and_none_is_recorded(sqlite_site, bad, named):
     with refused("invalid", "alerts.1", named):
         sqlite_site.send_alerts(alert(), alert("Other") | bad)
     assert sqlite_site.read("get_alerts")["alerts"] == []
+
+
+def test_disabling_a_mute_and_the_end_of_an_older_alert_count_for_nothing(site):
+    site.send_alerts(alert(server="older"))
+    mute_id = site.create_mute()["mute_rule"]["id"]
+    for enabled in (False, True):
+        site.call("update_mute_rule", id=mute_id, enabled=enabled)
+    site.send_alerts(alert(server="newer"), alert(server="older") | {"status": "resolved"})
+    assert [change["muted_alerts"] for change in site.changes()] == [1, 0, 1]
+
+
+def test_the_databases_time_zone_does_not_matter(postgresql, tmp_path):
+    with postgresql.database() as url:
+        postgresql.execute(f"ALTER DATABASE {url.rpartition('/')[2]} SET timezone = 'America/New_York'")
+        with Site(url, tmp_path) as site:
+            site.send_alerts(alert(starts="0001-01-01T00:00:00Z"))
+            assert site.read("get_alerts")["alerts"][0]["starts_at"] == "0001-01-01T00:00:00Z"

@@ -107,6 +107,15 @@ def test_an_entry_with_no_usable_image_is_not_undone(site, damage):
     with refused("not_undoable", "no usable image"):
         site.undo(raised)
     assert site.overrides()[0]["value"] == 90
+    assert (site.show(raised)["can_undo"], site.show(raised)["records"]) == (False, [])
+
+
+def test_putting_a_setting_back_does_not_make_one_its_author(site):
+    created = site.create_mute()
+    site.call("update_mute_rule", agent="other", id=created["mute_rule"]["id"], reason="Mine.")
+    site.undo(site.call("delete_mute_rule", id=created["mute_rule"]["id"]))
+    with refused("changed_since", "agent:other changed reason"):
+        site.undo(created)
 
 
 def test_a_change_older_than_the_window_has_no_undo(site):

@@ -35,6 +35,7 @@ def test_a_change_is_journaled_as_a_call_and_its_outcome(site):
         ({"colour": "red"}, "colour"),
         ({"enabled": "yes"}, "enabled"),
         ({"enabled": None}, "enabled"),
+        ({"patterns": {"job": "a", "job ": "b"}}, "space"),
         ({"patterns": {"job": 1}}, "patterns.job"),
         ({"expires_at_utc": "2999-01-01T00:00:00"}, "no time zone"),
         ({"expires_at_utc": "2001-01-01T00:00:00Z"}, "in the past"),

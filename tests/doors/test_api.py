@@ -158,3 +158,8 @@ def test_a_store_that_is_gone_gives_503_and_a_sentence(site):
     for path in ("/healthz", CHANGES, "/", "/mcp"):
         answer = admin.get(path)
         assert (answer.status_code, "is gone" in answer.text) == (503, True)
+
+
+def test_a_switch_for_one_agent_in_the_query_does_not_switch_off_all(site):
+    assert site.http("admin").put(f"{CHANGES}/switch?agent=triage", json={"enabled": False}).status_code == 400
+    assert site.overview()["enabled"] is True

@@ -132,3 +132,7 @@ def test_config_check_names_the_mistake(site, content, named):
 def test_a_configuration_saved_on_windows_is_read(site):
     site.locations.config.write_bytes(b"\xef\xbb\xbf[changes]\r\nundo_window_days = 7\r\n")
     assert site.cli_json("config", "check")["status"] == "ok"
+
+
+def test_bad_usage_is_json_too(site):
+    assert "--bogus" in site.cli_json("changes", "--bogus", status=2)["message"]

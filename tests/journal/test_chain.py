@@ -46,6 +46,8 @@ def move(old, new):
         (["INSERT INTO journal_entries SELECT 7, header, hash FROM journal_entries WHERE seq = 2"], 7, "out of order"),
         (["UPDATE journal_pages SET data = replace(data, 'DiskFull', 'Other') WHERE seq = 4"], 4, "records"),
         (["UPDATE journal_pages SET data = replace(data, 'DiskFull', 'Other') WHERE seq = 3"], 3, "arguments"),
+        (["UPDATE journal_pages SET position = 7 WHERE seq = 4"], 4, "records"),
+        (["INSERT INTO journal_pages VALUES (99, 0, '[]')"], 99, "doesn't exist"),
         (["DELETE FROM journal_pages WHERE seq = 4"], 4, "records"),
         (["INSERT INTO journal_pages VALUES (3, 0, '[]')"], 3, "records"),
     ],

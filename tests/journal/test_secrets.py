@@ -15,6 +15,15 @@ FILLER = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
     ("template", "secret"),
     [
         ("postgres://app:{}@db1:5432/shop", "p@ss/word"),
+        ("postgres://me@corp:{}@db/x", "123#pw"),
+        ("https://{}@git.example/x", FILLER),
+        ('{{\\"password\\":\\"{}\\"}}', "hunter2"),
+        ('password => "{}"', 'ab\\"cd'),
+        ("Cookie: {}", "session=abc; theme=dark"),
+        ("Authorization: {}", FILLER),
+        ("curl -u bob:{} host", "hunter2"),
+        ("DB_PASS={}", "hunter2"),
+        ("ALTER ROLE app PASSWORD '{}'", "hunter2"),
         ("redis://:{}@cache", "hunter2"),
         ("Authorization: Bearer {}", FILLER),
         ("Authorization: Basic {}", "dXNlcjpwYXNz"),
@@ -35,7 +44,14 @@ def test_a_credential_is_masked_and_its_surroundings_kept(template, secret):
 
 @pytest.mark.parametrize(
     "text",
-    ["http://db1:9100/metrics", "the token bucket is empty", "disk-usage-on-the-primary", "mail ops@example.com"],
+    [
+        "http://db1:9100/metrics",
+        "the token bucket is empty",
+        "ExpiredToken: 412 errors/min",
+        "bypass=1",
+        "disk-usage-on-the-primary",
+        "mail ops@example.com",
+    ],
 )
 def test_ordinary_text_is_left_alone(text):
     assert mask(text) == text
@@ -81,3 +97,19 @@ def test_a_missing_or_wrong_key_is_named_and_the_switch_still_works(sqlite_site)
     assert site.cli_json("switch", "off")["enabled"] is False
     site.locations.key_file.write_bytes(base64.b64encode(bytes(32)))
     assert "isn't the key of the store" in site.cli("undo", created["change_id"], status=4).stderr
+
+
+def test_a_secret_does_not_leak_through_the_sentences_that_quote_it(sqlite_site):
+    quoting = f'password="{PASSWORD}"'
+    sqlite_site.create_mute(patterns={"authorization": PASSWORD, "password": f'a"{PASSWORD}', "message": quoting})
+    sqlite_site.create_rule(quoting)
+    with refused("name_taken"):
+        sqlite_site.create_rule(quoting)
+    assert PASSWORD not in sqlite_site.dump()
+
+
+def test_runs_whose_names_look_secret_stay_apart_and_can_be_found(sqlite_site):
+    first, _ = (sqlite_site.create_mute(server_name=name, run=f"rotate-token:{name}") for name in ("db1", "db2"))
+    [found] = sqlite_site.changes(run="rotate-token:db1")
+    assert found["id"] == first["change_id"]
+    assert sqlite_site.changes(run=found["run"]) == [found]

@@ -23,7 +23,13 @@ class ServerConfig(StrictModel):
     @classmethod
     def _is_an_origin(cls, url: str) -> str:
         parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.query:
+        if (
+            parts.scheme not in ("http", "https")
+            or not parts.hostname
+            or parts.path.strip("/")
+            or parts.query
+            or parts.port == 0
+        ):
             raise ValueError("must be an address with no path, such as https://checkrein.example.com")
         return f"{parts.scheme}://{parts.netloc.lower()}"
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from checkrein.changes.tables import changes
+from checkrein.changes.tables import SWITCH_LOCK, changes
 from checkrein.errors import NotFound, Refused
 from checkrein.store.engine import Transaction
 from checkrein.store.paging import as_number
@@ -81,6 +81,8 @@ _NOT_DONE = {
 
 
 def find_change(transaction: Transaction, change_id: str | int, *, lock: bool = False) -> Change:
+    if lock:
+        transaction.lock(SWITCH_LOCK, shared=True)
     number = as_number(str(change_id))
     rows = [] if number is None else transaction.run(_LOCK_BY_ID if lock else _BY_ID, id=number)
     if not rows:

@@ -35,6 +35,10 @@ class Details:
             [described] = self._listing.describe(transaction, [change])
             arguments = self._journal.shown_arguments(transaction, change.id)
             seq, now_error = change.done_seq or 0, None
+            if change.record_count and self._journal.sound_pages(transaction, seq) is None:
+                damage = "Its records are missing or altered. Run: checkrein verify"
+                described |= {"can_undo": False, "no_undo_reason": damage}
+                seq = stop = 0
             try:
                 rows = self._journal.record_range(transaction, seq, start, stop, unseal=True)
             except Unavailable as error:
@@ -49,7 +53,7 @@ class Details:
             "arguments": arguments,
             "records": [_describe(shape, row, current, undone=change.undone_by is not None) for shape, row in rows],
             "now_error": now_error,
-            "next_cursor": str(stop) if stop < (change.record_count or 0) else None,
+            "next_cursor": str(stop) if 0 < stop < (change.record_count or 0) else None,
         }
 
     def _read_now(self, change: Change, rows: Sequence[tuple[Shape, Row]], person: Principal) -> Images:

@@ -7,7 +7,7 @@ from typing import Literal
 import msgspec
 import sqlalchemy as sa
 
-from checkrein.changes.tables import ALL_AGENTS, changes, refusals, switches
+from checkrein.changes.tables import ALL_AGENTS, SWITCH_LOCK, changes, refusals, switches
 from checkrein.errors import Unavailable
 from checkrein.journal.entries import Entry, Event, decode_entry
 from checkrein.journal.journal import Draft, Journal, read_head, stored_entries
@@ -37,6 +37,7 @@ class Ledger:
 
     def rebuild(self, transaction: Transaction) -> int:
         """Make the tables anew from the journal, and return how many entries were read."""
+        transaction.lock(SWITCH_LOCK)
         count, _ = read_head(transaction, lock=True)
         for table in (changes, refusals, switches):
             transaction.execute(table.delete())

@@ -12,6 +12,7 @@ from checkrein.changes.change import RESULTS, Change
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.registry import Registry
 from checkrein.changes.roles import require_person
+from checkrein.changes.runs import stored_run
 from checkrein.changes.switch import switch_state
 from checkrein.changes.tables import NOT_DONE, changes, refusals
 from checkrein.errors import BadInput
@@ -141,7 +142,7 @@ def _selected(table: sa.Table, selection: Selection) -> sa.Select[Any]:
     if selection.agent is not None:
         query = query.where(table.c.agent == selection.agent)
     if selection.run is not None:
-        query = query.where(table.c.run == selection.run)
+        query = query.where(table.c.run == stored_run(selection.run))
     if selection.since is not None:
         query = query.where(table.c.id >= first_id_since(table, selection.since))
     if selection.cursor is not None:

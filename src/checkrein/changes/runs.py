@@ -1,11 +1,13 @@
 """Names the run of a call that names none."""
 
+import hashlib
 import secrets
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
 
 from checkrein.errors import BadInput
+from checkrein.journal.masking import mask
 from checkrein.store.engine import Transaction
 from checkrein.store.schema import UtcTime, metadata
 
@@ -35,7 +37,13 @@ def new_run_name() -> str:
 def checked_run(run: object) -> str:
     if not isinstance(run, str) or not run.strip() or len(run) > MAX_RUN_LENGTH or not run.isprintable():
         raise BadInput(f"run must be one line of text, of 1 to {MAX_RUN_LENGTH} characters, that names the task.")
-    return run.strip()
+    return stored_run(run.strip())
+
+
+def stored_run(run: str) -> str:
+    """A name that looks like a credential is masked, and gets a tag so that two such runs stay two."""
+    shown = mask(run)
+    return run if shown == run else f"{shown} {hashlib.sha256(run.encode()).hexdigest()[:6]}"
 
 
 def run_until_idle(transaction: Transaction, agent: str, gap: timedelta) -> str:

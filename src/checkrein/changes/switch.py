@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.roles import require_admin
-from checkrein.changes.tables import ALL_AGENTS, NOT_DONE, changes, switches
+from checkrein.changes.tables import ALL_AGENTS, NOT_DONE, SWITCH_LOCK, changes, switches
 from checkrein.errors import NotFound, Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
@@ -12,8 +12,6 @@ from checkrein.journal.records import Json
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.tokens import Principal, check_name, principals
 from checkrein.times import format_time
-
-_LOCK = "switch"
 
 _IS_AGENT = (principals.c.name == sa.bindparam("agent")) & (principals.c.role == "agent")
 _SWITCHED_OFF = sa.select(sa.func.min(switches.c.agent)).where(
@@ -33,7 +31,7 @@ def check_credential(transaction: Transaction, agent: str) -> str | None:
 
 def admit(transaction: Transaction, agent: str) -> None:
     """Refuse unless the agent may change things. Switching off then waits for this transaction to end."""
-    transaction.lock(_LOCK, shared=True)
+    transaction.lock(SWITCH_LOCK, shared=True)
     if switched_off := check_credential(transaction, agent):
         whose = "Agent changes are" if switched_off == ALL_AGENTS else f"Changes by {agent} are"
         raise Refused(
@@ -65,7 +63,7 @@ class Switch:
         """Once this has returned with `enabled=False`, no change starts in any process."""
         require_admin(person, "use the switch")
         with self._store.write() as transaction:
-            transaction.lock(_LOCK)
+            transaction.lock(SWITCH_LOCK)
             if _report(transaction, agent)["enabled"] != enabled:
                 details = {"enabled": enabled, "agent": agent}
                 self._ledger.write(transaction, Draft(Event.SWITCH_CHANGED, person.actor, details))

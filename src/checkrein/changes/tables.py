@@ -54,6 +54,9 @@ refusals = sa.Table(
 
 ALL_AGENTS = "*"
 
+# Whatever starts or decides a change holds this lock, shared. The switch and a rebuild hold it alone.
+SWITCH_LOCK = "switch"
+
 switches = sa.Table(
     "switches",
     metadata,

@@ -68,7 +68,7 @@ def locations() -> "Locations":
         _remembered(name) or os.environ.get(f"CHECKREIN_{name.upper()}") or None
         for name in ("store", "config", "key_file")
     )
-    return Locations(store, *(Path(path).expanduser() if path else None for path in (config, key_file)))
+    return Locations(store, *(Path(os.path.expanduser(path)) if path else None for path in (config, key_file)))
 
 
 def open_app(*, create: bool = True) -> "Checkrein":

@@ -32,10 +32,16 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
+        arguments = list(ctx.args)
         try:
             return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            click.echo(safe(f"Error: {error}."), err=True)
+            sys.exit(4)
         except click.UsageError as error:
-            if wants_json():
+            if "--json" in arguments:
                 print_json({"status": "error", "code": BadInput.code, "message": error.format_message()})
             raise
         except CheckreinError as error:

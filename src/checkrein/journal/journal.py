@@ -1,12 +1,13 @@
 """Appending entries, and reading them back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import msgspec
 import sqlalchemy as sa
 
+from checkrein.errors import Unavailable
 from checkrein.journal.entries import HEADER_VERSION, Entry, Event, RecordsDigest, decode_entry, hash_header
 from checkrein.journal.pages import PackedRecords, digest_pages, pack, unpack
 from checkrein.journal.records import Json, Records, Row, Shape
@@ -23,7 +24,7 @@ _INSERT_ENTRY = entries.insert()
 _INSERT_PAGE = pages.insert()
 _HEADER = sa.select(entries.c.header).where(entries.c.seq == sa.bindparam("seq"))
 _PAGES = sa.select(pages.c.data).where(pages.c.seq == sa.bindparam("seq")).order_by(pages.c.position)
-_RECORD_PAGES = _PAGES.where(pages.c.position >= 0)
+_RECORD_PAGES = _PAGES.with_only_columns(pages.c.position, pages.c.data).where(pages.c.position >= 0)
 _ARGUMENTS = _PAGES.where(pages.c.position == ARGUMENTS_POSITION)
 
 
@@ -39,7 +40,10 @@ class Draft:
 
 
 def read_head(transaction: Transaction, *, lock: bool = False) -> tuple[int, str]:
-    [(seq, hash_)] = transaction.run(_LOCK_HEAD if lock else _HEAD)
+    rows = transaction.run(_LOCK_HEAD if lock else _HEAD)
+    if len(rows) != 1:
+        raise Unavailable("The journal's head is damaged, so nothing can be written. Run: checkrein verify")
+    seq, hash_ = rows[0]
     return seq, hash_
 
 
@@ -70,7 +74,7 @@ class Journal:
         for draft, details, arguments, packed in prepared:
             seq += 1
             digests = (
-                None if arguments is None else digest_pages([arguments]),
+                None if arguments is None else digest_pages([(ARGUMENTS_POSITION, arguments)]),
                 None if packed is None else RecordsDigest(packed.count, packed.digest),
             )
             entry = Entry(HEADER_VERSION, seq, previous, at, draft.event, draft.actor, details, change_id, *digests)
@@ -87,15 +91,18 @@ class Journal:
 
     def records(self, transaction: Transaction, seq: int) -> Records | None:
         """An entry's records with their true values, or None unless they are all there and unaltered."""
-        stored = [data for (data,) in transaction.run(_RECORD_PAGES, seq=seq)]
-        entry = self._entry(transaction, seq)
-        if entry is None or entry.records is None or entry.records.digest != digest_pages(stored):
+        stored = self.sound_pages(transaction, seq)
+        if stored is None:
             return None
         records: Records = {}
-        for data in stored:
+        for _, data in stored:
             page = unpack(data, self._sealer)
             records.setdefault(page.shape, []).extend(page.rows)
         return records
+
+    def sound_pages(self, transaction: Transaction, seq: int) -> Sequence[tuple[int, str]] | None:
+        stored, entry = transaction.run(_RECORD_PAGES, seq=seq), self._entry(transaction, seq)
+        return stored if entry and entry.records and entry.records.digest == digest_pages(stored) else None
 
     def record_range(
         self, transaction: Transaction, seq: int, start: int, stop: int, *, unseal: bool = False

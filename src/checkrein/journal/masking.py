@@ -6,8 +6,8 @@ from functools import lru_cache
 MASK = "••••"
 
 _SECRET_WORD = (
-    r"(?:pass(?:word|wd|phrase)|pwd|secret|token|credentials?"
-    r"|(?:api|access|secret|private|account|routing|service)[_-]?key)"
+    r"(?:pass(?:word|wd|phrase)|(?<=_)pass|pwd|secret|token|credentials?"
+    r"|(?:api|access|secret|private|account|routing|service)[_-]?key(?:_base)?)"
 )
 _SECRET_NAME = re.compile(rf"(?:{_SECRET_WORD}|authorization|cookie)$", re.IGNORECASE)
 
@@ -17,10 +17,16 @@ _PATTERNS: tuple[tuple[tuple[str, ...], re.Pattern[str]], ...] = tuple(
     (tuple(hints.split()), re.compile(pattern))
     for hints, pattern in {
         "-----begin": r"(?s)-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----(.+?)(?:-----END |\Z)",
-        "://": r"://[^\s:/@]{0,256}:(?!\d{1,5}(?:[/?#\s,\"]|$))([^\s]{1,256})@(?=[\w\[])",
+        "://": r"://(?:[^\s:/]{0,256}:(?!\d{1,5}(?:[/\s,\"]|$))(\S{1,256})|([\w-]{20,256}))@(?=[\w\[])",
+        "curl": r"\s(?:-u|--user)[ =]?['\"]?[^\s:]{1,256}:([^\s'\"]+)",
         "hooks.slack /api/webhooks/": r"(?:hooks\.slack\.com/\w{1,20}|/api/webhooks)/([\w/-]{16,})",
         "bearer": r"(?i)\bbearer\s+((?=[a-z]{0,40}[\d._~+/=-][\w.~+/=-]|[a-z]{20})[\w.~+/=-]{6,})",
-        "authorization": r"(?i)authorization[\"']?\s{0,4}[:=]\s{0,4}[\"']?(?:basic|token|bearer)\s+([\w.~+/=-]+)",
+        "authorization": (
+            r"(?i)authorization\\?[\"']?\s{0,4}[:=]\s{0,4}\\?[\"']?"
+            r"(?:(?:basic|token|bearer)\s+([\w.~+/=-]+)|([\w.~+/=-]{16,}))"
+        ),
+        "cookie": r"(?i)cookie\\?[\"']?: {0,4}\\?[\"']?([\w.-]{1,100}=[^\n\"']+)",
+        "pass": r"(?i)password '([^'\n]{1,4096})'",
         "ckr_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glsa_ npm_ hf_ pypi-": (
             r"(?<![A-Za-z0-9])(?:(?:ckr_|glpat-|pypi-A)([\w-]{20,})|(?:github_pat|glsa)_(\w{20,})"
             r"|(?:gh[pousr]|npm|hf)_([A-Za-z0-9]{16,}))"
@@ -28,13 +34,15 @@ _PATTERNS: tuple[tuple[tuple[str, ...], re.Pattern[str]], ...] = tuple(
         "sk- k_live_ k_test_ xox": r"(?<![\w-])(?:sk-([\w-]{16,})|(?:[sr]k_live_|[sr]k_test_|xox[a-z]-)([\w-]{10,}))",
         "akia asia aiza": r"\b(?:A[KS]IA([A-Z0-9]{16})\b|AIza([\w-]{30,}))",
         "eyj": r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)",
-        "passw passphrase pwd secret token credential key": (
-            rf"(?i)(?:{_SECRET_WORD}[\"']?[ \t]{{0,4}}(?:=~?|:|contains )[ \t]{{0,4}}|--{_SECRET_WORD} )"
-            r"(?:\"([^\"\n]{1,4096})\"|'([^'\n]{1,4096})'|[\"']?([^\s\"'&,;]+))"
+        "pass pwd secret token credential key": (
+            # Not "ExpiredToken: 412", which is a count.
+            rf"(?i)(?!token: \d{{1,6}}\b(?![-.:]\w))"
+            rf"(?:{_SECRET_WORD}\\?[\"']?[ \t]{{0,4}}(?:=[~>]?|:)[ \t]{{0,4}}|--{_SECRET_WORD} )"
+            r"(?:\"((?:[^\"\\\n]|\\.){1,4096})\"|\\\"([^\"\n]{1,4096})\\\"|'([^'\n]{1,4096})'|[\"']?([^\s\"'&,;]+))"
         ),
     }.items()
 )
-_HINTS = ("cookie", *(hint for hints, _ in _PATTERNS for hint in hints))
+_HINTS = tuple(dict.fromkeys(hint for hints, _ in _PATTERNS for hint in hints))
 
 
 @lru_cache(maxsize=4096)

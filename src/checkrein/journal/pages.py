@@ -1,7 +1,7 @@
 """Records as they are stored beside their entry: sealed, in pages, under one digest."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -30,11 +30,11 @@ class PackedRecords:
     digest: str
 
 
-def digest_pages(pages: Iterable[str]) -> str:
+def digest_pages(pages: Iterable[Sequence[object]]) -> str:
+    """Of `(position, data)` pairs."""
     digest = hashlib.sha256()
-    for page in pages:
-        digest.update(page.encode())
-        digest.update(b"\n")
+    for position, data in pages:
+        digest.update(f"{position} {data}\n".encode())
     return digest.hexdigest()
 
 
@@ -44,7 +44,7 @@ def pack(records: Records, sealer: Sealer) -> PackedRecords:
         for start in range(0, len(rows), RECORDS_PER_PAGE):
             pages[count + start] = _encode(shape, rows[start : start + RECORDS_PER_PAGE], sealer)
         count += len(rows)
-    return PackedRecords(pages, count, digest_pages(pages.values()))
+    return PackedRecords(pages, count, digest_pages(pages.items()))
 
 
 def unpack(stored: str, sealer: Sealer | None) -> Page:

@@ -30,7 +30,7 @@ def needs_sealing(encoded: str) -> bool:
 
 def masked(value: Any) -> Any:
     """A value in clear, as it may be shown."""
-    return _hide_secrets(value, lambda _value, shown: shown)
+    return _hide_secrets(value, lambda _value, shown: shown) if might_hold_secret(to_json(value)) else value
 
 
 def masked_field(name: str, value: Any) -> Any:

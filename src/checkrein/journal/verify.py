@@ -48,6 +48,8 @@ def verify(transaction: Transaction, noted_head: str | None = None) -> Verificat
     if head_row is None or tuple(head_row) != (count, previous):
         first_bad = count if head_row is None else min(head_row.seq + 1, count)
         return Verification(count, previous, f"Entry {first_bad} doesn't agree with the journal's head.", first_bad)
+    if upcoming is not None:
+        return Verification(count, previous, f"Entry {upcoming[0]} has records, but doesn't exist.", upcoming[0])
     if not noted_seen:
         problem = f"The noted head isn't among the {count:,} entries: the journal was cut short or rewritten."
         return Verification(count, previous, problem)
@@ -86,7 +88,7 @@ def _attached_digests(transaction: Transaction) -> Iterator[tuple[int, str | Non
     """For each entry that has pages, in order: the digests of its arguments and of its records."""
     for seq, of_entry in groupby(_stored_pages(transaction), lambda page: page.seq):
         digests = {
-            is_arguments: digest_pages(str(page.data) for page in part)
+            is_arguments: digest_pages((page.position, page.data) for page in part)
             for is_arguments, part in groupby(of_entry, lambda page: page.position == ARGUMENTS_POSITION)
         }
         yield seq, digests.get(True), digests.get(False)

@@ -75,7 +75,7 @@ class SQLite(Dialect):
     def __init__(self, url: sa.URL, *, create: bool) -> None:
         if url.host or url.database in (None, "", ":memory:"):
             raise BadInput("A SQLite store must be a file: sqlite:///relative.db or sqlite:////absolute/path.db.")
-        self._path = Path(str(url.database).removeprefix("file:")).expanduser().resolve()
+        self._path = Path(os.path.expanduser(str(url.database).removeprefix("file:"))).resolve()
         self._mode = "ro" if url.query.get("mode") == "ro" else "rw"
         self.location = str(self._path)
         if create and self._mode == "rw" and not self._path.exists():
@@ -199,6 +199,7 @@ class PostgreSQL(Dialect):
     @staticmethod
     def _configure(connection: Any, _record: object) -> None:
         connection.execute(f"SET lock_timeout = '{LOCK_WAIT_SECONDS}s'")
+        connection.execute("SET TIME ZONE 'UTC'")
         connection.commit()
 
     def prepare(self) -> None:

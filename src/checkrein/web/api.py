@@ -43,7 +43,7 @@ def show_switch(app: App, sender: Sender) -> Json:
 
 
 @router.put("/agent-changes/switch")
-def set_switch(app: App, sender: Sender, body: Body) -> Json:
+def set_switch(app: App, sender: Sender, body: Body, _no_query: Annotated[QueryModel, Query()]) -> Json:
     require_admin(sender, "use the switch")
     asked = parse(_SwitchBody, parse_json(body))
     return app.switch.set(sender, enabled=asked.enabled, agent=asked.agent)

@@ -20,8 +20,8 @@ def unquote(written: bytes) -> str:
 
 
 def name_on_marker_line(line: bytes) -> str:
-    """From a `---` or `+++` line. After a tab, `diff -u` puts a time and git puts nothing."""
-    return unquote(line[4:].partition(b"\t")[0])
+    """From a `---` or `+++` line. A name with spaces is followed by a tab, after which `diff -u` puts a time."""
+    return unquote(line[4:].rstrip(b" ").partition(b"\t")[0])
 
 
 def split_pair(pair: bytes) -> tuple[str, str] | None:

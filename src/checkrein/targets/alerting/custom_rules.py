@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from checkrein.errors import Refused
+from checkrein.journal.masking import mask
 from checkrein.journal.records import Json, Shape
 from checkrein.journal.sealing import to_json
-from checkrein.targets.alerting.fields import ById, FilledText, Labels, Name, Text, optional
+from checkrein.targets.alerting.fields import ById, Duration, FilledText, Labels, Name, Text, optional
 from checkrein.targets.alerting.kind import Edit, Kind, WriteTool, new_id
 from checkrein.targets.alerting.settings import Settings
 from checkrein.times import format_time
@@ -16,7 +17,7 @@ from checkrein.validation import StrictModel
 
 class _Definition(StrictModel):
     expr: FilledText = Field(description="The PromQL expression that fires the alert.")
-    for_: Name | None = Field(default=None, alias="for", description="How long it must hold first, such as 5m.")
+    for_: Duration | None = Field(default=None, alias="for", description="How long it must hold first, such as 5m.")
     labels: Labels | None = optional("Labels to add to the alert.")
     annotations: Labels | None = optional("Text for whoever gets the alert, such as a summary.")
 
@@ -55,7 +56,7 @@ class CustomRules(Kind):
         ]
 
     def label(self, image: Json) -> str:
-        return f"the rule {to_json(image['name'])}"
+        return f"the rule {to_json(mask(image['name']))}"
 
     def identity(self, image: Json) -> object:
         return image["name"]
@@ -64,7 +65,7 @@ class CustomRules(Kind):
         if holder := settings.alike(self, image):
             raise Refused(
                 "name_taken",
-                f"The name {to_json(image['name'])} is taken by the rule {holder['id']}, last changed by "
+                f"The name {to_json(mask(image['name']))} is taken by the rule {holder['id']}, last changed by "
                 f"{holder['updated_by']}. Update or rename that rule, or use another name.",
             )
         version = (current or image)["version"] + 1

@@ -1,6 +1,7 @@
 """The types of the alert tools' arguments."""
 
 import math
+import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, PlainValidator, StringConstraints, WithJsonSchema
@@ -21,6 +22,18 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _trimmed(text: str) -> str:
+    if not text or text != text.strip():
+        raise ValueError("a label's name must not be empty, or start or end with a space")
+    return text
+
+
+def _duration(text: str) -> str:
+    if not re.fullmatch(r"0|(?:\d+(?:ms|[ywdhms]))+", text):
+        raise ValueError("must be a duration such as 30s, 5m or 1h30m")
+    return text
+
+
 def _finite_number(value: object) -> object:
     if isinstance(value, bool) or not isinstance(value, int | float):
         raise ValueError("must be a number")
@@ -33,7 +46,10 @@ Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300), 
 Name = Annotated[Line, AfterValidator(_not_blank)]
 Text = Annotated[str, StringConstraints(max_length=10_000)]
 FilledText = Annotated[Text, AfterValidator(_not_blank)]
-Labels = Annotated[dict[Name, Text], Field(max_length=64)]
+# Not stripped, since two names could then become one and lose a value.
+LabelName = Annotated[str, StringConstraints(max_length=300), AfterValidator(_one_line), AfterValidator(_trimmed)]
+Labels = Annotated[dict[LabelName, Text], Field(max_length=64)]
+Duration = Annotated[Name, AfterValidator(_duration)]
 Number = Annotated[float, PlainValidator(_finite_number), WithJsonSchema({"type": "number"})]
 Time = Annotated[
     str,

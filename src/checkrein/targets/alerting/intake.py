@@ -75,14 +75,16 @@ class Intake:
                 fingerprint = alert.fingerprint or digest(alert.labels)[:16]
                 subject = Subject.of(alert.labels)
                 mute_ids = [mute_id for mute_id, matcher in matchers.items() if matcher.matches(subject)]
-                alert_id = self._record(transaction, fingerprint, alert)
-                matched.append((alert_id, mute_ids))
+                alert_id, is_new = self._record(transaction, fingerprint, alert)
+                # Catching only the news that an alert is over doesn't count as muting it.
+                if is_new or alert.status == "firing":
+                    matched.append((alert_id, mute_ids))
                 identity = {"id": str(alert_id), "fingerprint": fingerprint, "starts_at": format_time(alert.starts_at)}
                 answers.append(identity | {"muted": bool(mute_ids), "muted_by": mute_ids})
             _note_catches(transaction, matched)
-        return {"alerts": answers, "received": len(answers), "muted": sum(bool(mute_ids) for _, mute_ids in matched)}
+        return {"alerts": answers, "received": len(answers), "muted": sum(bool(answer["muted"]) for answer in answers)}
 
-    def _record(self, transaction: Transaction, fingerprint: str, alert: _Alert) -> int:
+    def _record(self, transaction: Transaction, fingerprint: str, alert: _Alert) -> tuple[int, bool]:
         identity = {"fingerprint": fingerprint, "starts_at": alert.starts_at}
         state = {
             "status": alert.status,
@@ -91,11 +93,11 @@ class Intake:
         }
         known = transaction.execute(_KNOWN, identity).first()
         if known is None:
-            return int(transaction.execute(_INSERT, identity | state | {"received_at": transaction.now}).scalar_one())
+            return transaction.value(_INSERT, **identity, **state, received_at=transaction.now), True
         # An alert that fires anew has a new start, so "firing" after "resolved" is a delayed repeat.
         if known.status != "resolved":
             transaction.execute(_UPDATE, state | {"alert_id": known.id})
-        return int(known.id)
+        return known.id, False
 
 
 def _note_catches(transaction: Transaction, matched: Sequence[tuple[int, Sequence[str]]]) -> None:

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Self
 
 from checkrein.journal.records import Json
-from checkrein.journal.sealing import to_json
+from checkrein.journal.sealing import masked, to_json
 from checkrein.times import parse_time
 
 # An instance is a host, a host and port, or (from a blackbox probe) a URL. An IPv6 address with a port is bracketed.
@@ -59,6 +59,8 @@ def in_force(mute: Json, now: datetime) -> bool:
 
 
 def match_summary(mute: Json) -> str:
+    """Secrets are masked before they are quoted into the sentence, where they would be harder to recognise."""
+    mute = masked({name: mute[name] for name in ("metric_name", "server_name", "patterns")})
     wholes = (("alert", mute["metric_name"]), ("server", mute["server_name"]))
     conditions = [f"{name} is {to_json(text)}" for name, text in wholes if text is not None]
     conditions += [f"{label} contains {to_json(text)}" for label, text in sorted(mute["patterns"].items())]

@@ -7,14 +7,14 @@ from pydantic import Field, StringConstraints
 
 from checkrein.errors import BadInput, Refused
 from checkrein.journal.records import Json, Shape
-from checkrein.targets.alerting.fields import ById, Line, Name, Text, Time, optional
+from checkrein.targets.alerting.fields import ById, LabelName, Line, Text, Time, optional
 from checkrein.targets.alerting.kind import Edit, Kind, WriteTool, given_fields, new_id
 from checkrein.targets.alerting.matching import Matcher, match_summary
 from checkrein.targets.alerting.settings import Settings
 from checkrein.times import format_time, parse_time
 from checkrein.validation import StrictModel
 
-Patterns = Annotated[dict[Name, Annotated[str, StringConstraints(max_length=1000)]], Field(max_length=32)]
+Patterns = Annotated[dict[LabelName, Annotated[str, StringConstraints(max_length=1000)]], Field(max_length=32)]
 
 
 class _Fields(StrictModel):

@@ -26,6 +26,7 @@ _DELETE = settings.delete().where(_ONE)
 
 _ONE_DELETION = (deletions.c.kind == sa.bindparam("of_kind")) & (deletions.c.id == sa.bindparam("row_id"))
 _DELETED_BY = sa.select(deletions.c.actor).where(_ONE_DELETION)
+_EDITORS_WHEN_DELETED = sa.select(deletions.c.editors).where(_ONE_DELETION)
 _FORGET_DELETION = deletions.delete().where(_ONE_DELETION)
 _NOTE_DELETION = deletions.insert()
 
@@ -79,17 +80,22 @@ class Settings:
         editors = msgspec.json.decode(stored)
         return sorted({editors.get(field, editors[_ANY_FIELD]) for field in fields})
 
-    def write(self, kind: Kind, before: Json | None, after: Json | None, changed: Sequence[str]) -> None:
+    def write(
+        self, kind: Kind, before: Json | None, after: Json | None, changed: Sequence[str], *, restoring: bool = False
+    ) -> None:
         address = _address(kind, kind.key(after or before or {}))
         row = {"kind": address["of_kind"], "id": address["row_id"]}
         if after is None:
+            last_editors = self._transaction.value(_EDITORS, **address)
             self._transaction.run(_DELETE, **address)
             self._transaction.run(_FORGET_DELETION, **address)
-            self._transaction.run(_NOTE_DELETION, **row, actor=self.actor)
+            self._transaction.run(_NOTE_DELETION, **row, actor=self.actor, editors=last_editors)
             return
         content = {"identity": _identity(kind, after), "image": self._sealer.dumps(after)}
         if before is None:
-            self._transaction.run(_INSERT, **row, **content, editors=to_json({_ANY_FIELD: self.actor}))
+            # Whoever puts a setting back didn't write its fields.
+            authors = restoring and self._transaction.value(_EDITORS_WHEN_DELETED, **address)
+            self._transaction.run(_INSERT, **row, **content, editors=authors or to_json({_ANY_FIELD: self.actor}))
         else:
             editors = msgspec.json.decode(self._transaction.value(_EDITORS, **address))
             editors |= dict.fromkeys(changed, self.actor)

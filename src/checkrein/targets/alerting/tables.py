@@ -23,6 +23,7 @@ deletions = sa.Table(
     sa.Column("kind", sa.Text, primary_key=True),
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("editors", sa.Text, nullable=False),
     sqlite_with_rowid=False,
 )
 

@@ -77,7 +77,8 @@ class AlertSettings(Target):
             return Outcome(status, plan.summary, answer={kind.image_name: edit.before})
         Settings(scope, self._sealer).write(kind, edit.before, edit.after, changed)
         status = "created" if edit.before is None else "deleted" if edit.after is None else "updated"
-        subject = kind.row_id(kind.key(edit.after or edit.before))
+        # A change that disables or deletes a mute isn't behind whatever that mute catches later.
+        subject = edit.after["id"] if edit.after and edit.after.get("enabled") else None
         return Outcome(status, plan.summary, plan.preview or {}, {kind.image_name: edit.after}, subject)
 
     def read(self, keys: Keys, scope: Scope) -> Images:
@@ -98,7 +99,7 @@ class AlertSettings(Target):
                 before, after = shape.image(current[shape][key]), shape.image(values)
                 if changed := _changed(kind, before, after):
                     after = after and kind.completed(settings, after, before)
-                    settings.write(kind, before, after, changed)
+                    settings.write(kind, before, after, changed, restoring=True)
                     records.setdefault(shape, []).append((key, shape.values(before), shape.values(after)))
         return records
 

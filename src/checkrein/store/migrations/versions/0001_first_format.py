@@ -48,6 +48,7 @@ def _create_tables() -> None:
         sa.Column("kind", sa.Text, nullable=False),
         sa.Column("id", sa.Text, nullable=False),
         sa.Column("actor", sa.Text, nullable=False),
+        sa.Column("editors", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("kind", "id", name="alert_setting_deletions_pkey"),
         sqlite_with_rowid=False,
     )
