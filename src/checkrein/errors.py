@@ -8,6 +8,9 @@ class CheckreinError(Exception):
     def message(self) -> str:
         return str(self)
 
+    def as_json(self, status: str) -> dict[str, object]:
+        return {"status": status, "code": self.code, "message": self.message}
+
 
 class BadInput(CheckreinError):
     """The request, or a file that it names, is malformed."""

@@ -1,10 +1,13 @@
 """Everything that a door needs, wired together."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from typing import Self
 
-from checkrein.app.config import load_config
+from checkrein.app.config import Config
+from checkrein.app.live_config import LiveConfig
 from checkrein.app.locations import Locations
+from checkrein.changes.approvals import Approvals
 from checkrein.changes.detail import Details
 from checkrein.changes.edits import Edits
 from checkrein.changes.gate import Gate
@@ -13,7 +16,9 @@ from checkrein.changes.ledger import Ledger
 from checkrein.changes.listing import Listing
 from checkrein.changes.my_changes import MyChanges
 from checkrein.changes.outcomes import RemoteCalls
+from checkrein.changes.oversight import Oversight
 from checkrein.changes.registry import Registry
+from checkrein.changes.rewind import Rewind
 from checkrein.changes.switch import Switch
 from checkrein.changes.target import Target
 from checkrein.changes.undo import Undo
@@ -36,7 +41,7 @@ class Checkrein:
     def __init__(self, locations: Locations, *, create: bool = True, targets: Sequence[Target] = ()) -> None:
         """Opens the store, making it first if `create` allows. `targets` are added to the configured ones."""
         self.locations = locations
-        self.config = config = load_config(locations.config)
+        self._live_config = LiveConfig(locations.config)
         self.store = store = Store(locations.store_url(), create=create)
         self._keyring = Keyring(store, locations.key_path())
         try:
@@ -46,24 +51,51 @@ class Checkrein:
             store.close()
             raise
 
-        sealer = Sealer(self._keyring)
-        self._journal = Journal(sealer)
-        self._ledger = ledger = Ledger(self._journal)
-        leases = Leases(store, config.changes.lease)
-        registry = Registry([AlertSettings(config.alerting, sealer), *targets])
-
+        self._sealer = Sealer(self._keyring)
+        self._journal = Journal(self._sealer)
+        self._ledger = Ledger(self._journal)
+        self._added_targets = targets
+        self._rewiring = threading.Lock()
         self.tokens = Tokens(store)
         self.sign_ins = SignIns(store)
-        self.switch = Switch(store, ledger)
-        self.listing = Listing(store, registry, config.changes)
-        self.details = Details(store, self._journal, registry, self.listing)
-        self.remote_calls = RemoteCalls(store, ledger, registry, leases)
-        self.gate = Gate(store, ledger, registry, self.remote_calls, config.changes)
-        self.undo = Undo(store, ledger, registry, leases, config.changes)
-        self.edits = Edits(store, ledger, registry)
-        self.alert_intake = Intake(store, sealer)
+        self.switch = Switch(store, self._ledger)
+        self.alert_intake = Intake(store, self._sealer)
         self.muted_alerts = MutedAlerts(store)
+        self._wire(self._live_config.current())
+
+    def _wire(self, config: Config) -> None:
+        """The parts that depend on the configuration. A call that is under way finishes with the old ones."""
+        store, ledger, policy = self.store, self._ledger, config.build_policy()
+        leases = Leases(store, config.changes.lease)
+        registry = Registry([AlertSettings(config.alerting, self._sealer), *self._added_targets])
+        self.listing = Listing(store, registry, config.changes)
         registry.add(MyChanges(self.listing))
+        self.details = Details(store, self._journal, registry, self.listing)
+        self.oversight = Oversight(store, self._journal, registry, policy)
+        self.remote_calls = RemoteCalls(store, ledger, registry, leases)
+        self._gate = Gate(store, ledger, registry, self.remote_calls, policy, config.changes)
+        self.approvals = Approvals(store, ledger, registry, self.remote_calls)
+        self.undo = Undo(store, ledger, registry, leases, config.changes)
+        self.rewind = Rewind(store, ledger, registry, self.undo, config.changes)
+        self.edits = Edits(store, ledger, registry)
+        self.config = config
+
+    def refresh(self) -> None:
+        """Take up a changed configuration file."""
+        if self._live_config.current() is not self.config:
+            with self._rewiring:
+                if (config := self._live_config.current()) is not self.config:
+                    self._wire(config)
+
+    @property
+    def config_problem(self) -> str | None:
+        return self._live_config.problem
+
+    @property
+    def gate(self) -> Gate:
+        """Always under the current policy."""
+        self.refresh()
+        return self._gate
 
     def __enter__(self) -> Self:
         return self

@@ -7,6 +7,8 @@ from urllib.parse import urlsplit
 from pydantic import Field, field_validator
 
 from checkrein.changes.config import ChangesConfig
+from checkrein.changes.notices import NotifyConfig
+from checkrein.changes.policy import Limits, Policy, Rule
 from checkrein.errors import BadInput
 from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.validation import StrictModel, parse
@@ -45,7 +47,13 @@ class ServerConfig(StrictModel):
 class Config(StrictModel):
     server: ServerConfig = Field(default_factory=ServerConfig)
     changes: ChangesConfig = Field(default_factory=ChangesConfig)
+    policy: list[Rule] = Field(default_factory=list)
+    agents: dict[str, Limits] = Field(default_factory=dict)
+    notify: NotifyConfig = Field(default_factory=NotifyConfig)
     alerting: AlertingConfig = Field(default_factory=AlertingConfig)
+
+    def build_policy(self) -> Policy:
+        return Policy(self.policy, self.agents)
 
 
 def load_config(path: Path | None) -> Config:

@@ -11,7 +11,7 @@ from checkrein.store.engine import Transaction
 from checkrein.store.paging import as_number
 from checkrein.times import format_time
 
-RESULTS = ("done", "unchanged", "failed", "running", "unknown")
+RESULTS = ("done", "unchanged", "failed", "running", "unknown", "held", "denied", "expired")
 
 _BY_ID = changes.select().where(changes.c.id == sa.bindparam("id"))
 _LOCK_BY_ID = _BY_ID.with_for_update()
@@ -25,6 +25,8 @@ class Change:
     at: datetime
     agent: str
     run: str
+    session: str
+    """The run that the call would have been in had it named none."""
     tool: str
     target: str
     kind: str
@@ -33,25 +35,48 @@ class Change:
     result: str
     """As last journaled. See `result_at`."""
     message: str | None
-    """Why it failed, or why its result is unknown."""
+    """Why it is held, was denied or failed, or why its result is unknown."""
     cannot_undo: str | None
     subject: str | None
     record_count: int | None
     done_seq: int | None
     """The entry that holds the call's records."""
     applied_seq: int | None
-    """The entry that holds the records last written for this change, by the call or by its undo."""
+    """The entry that holds the records last written for this change, by the call, its undo or its redo."""
     undone_by: str | None
     undone_at: datetime | None
     restoring_by: str | None
     """Who began a remote undo that has no outcome yet."""
     lease_until: datetime | None
+    fingerprint: str | None
+    expires_at: datetime | None
+    """Set if it was ever held."""
+    decided_by: str | None
+    decided_at: datetime | None
 
     def is_leased(self, now: datetime) -> bool:
         return self.lease_until is not None and self.lease_until > now
 
     def result_at(self, now: datetime) -> str:
+        if self.result == "held" and self.expires_at is not None and self.expires_at <= now:
+            return "expired"
         return "unknown" if self.result == "running" and not self.is_leased(now) else self.result
+
+    def decision_obstacle(self, now: datetime) -> Refused | None:
+        result = self.result_at(now)
+        if result == "expired":
+            return Refused("expired", f"Call {self.id} expired before anyone decided. The agent can ask again.")
+        if self.decided_by is not None:
+            decision = "denied" if result == "denied" else "approved"
+            return Refused("already_decided", f"Call {self.id} was already {decision} by {self.decided_by}.")
+        return None if result == "held" else Refused("not_held", f"Change {self.id} was never held for a person.")
+
+    def redo_obstacle(self, now: datetime, window: timedelta) -> Refused | None:
+        if self.undone_by is None:
+            return Refused("not_undone", f"Change {self.id} isn't undone, so there is nothing to redo.")
+        if self.restoring_by is not None and self.is_leased(now):
+            return Refused("not_undone", f"Change {self.id} is being redone by {self.restoring_by} right now.")
+        return self._too_old(now, window)
 
     def undo_obstacle(self, now: datetime, window: timedelta) -> Refused | None:
         """Whatever rules out an undo before the target is looked at."""
@@ -66,10 +91,13 @@ class Change:
             return Refused(code, f"{name} {sentence}")
         if self.cannot_undo is not None or not self.record_count:
             return Refused("not_undoable", f"{name} can't be undone. {self.cannot_undo or 'It left no records.'}")
-        if now - self.at > window:
-            days = window / timedelta(days=1)
-            return Refused("expired", f"{name} is older than the undo window of {days:g} days.")
-        return None
+        return self._too_old(now, window)
+
+    def _too_old(self, now: datetime, window: timedelta) -> Refused | None:
+        if now - (self.decided_at or self.at) <= window:
+            return None
+        days = window / timedelta(days=1)
+        return Refused("expired", f"Change {self.id} is older than the undo window of {days:g} days.")
 
 
 _NOT_DONE = {
@@ -77,7 +105,22 @@ _NOT_DONE = {
     "failed": ("failed", "failed and was never applied, so there is nothing to undo."),
     "running": ("result_unknown", "is still running. Wait for its result."),
     "unknown": ("result_unknown", "has no known result, so it can't be undone until it is settled."),
+    "held": ("changed_nothing", "is waiting for a person, and has changed nothing yet."),
+    "denied": ("changed_nothing", "was denied, so there is nothing to undo."),
+    "expired": ("changed_nothing", "expired before anyone approved it, so there is nothing to undo."),
 }
+
+
+def has_result(result: str, now: datetime) -> sa.ColumnElement[bool]:
+    """`Change.result_at`, as a condition."""
+    leased = changes.c.lease_until.is_not(None) & (changes.c.lease_until > now)
+    conditions = {
+        "running": (changes.c.result == "running") & leased,
+        "unknown": changes.c.result.in_(("running", "unknown")) & ~leased,
+        "held": (changes.c.result == "held") & (changes.c.expires_at > now),
+        "expired": (changes.c.result == "held") & (changes.c.expires_at <= now),
+    }
+    return conditions.get(result, changes.c.result == result)
 
 
 def find_change(transaction: Transaction, change_id: str | int, *, lock: bool = False) -> Change:

@@ -24,8 +24,12 @@ class Conflict:
 
 
 class ChangedSince(Refused):
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, *, can_merge: bool = False) -> None:
         super().__init__("changed_since", message)
+        self.can_merge = can_merge
+
+    def as_json(self, status: str) -> dict[str, object]:
+        return super().as_json(status) | {"can_merge": self.can_merge}
 
 
 def before_images(records: Records) -> Images:
@@ -51,7 +55,7 @@ def differing_fields(shape: Shape, one: Values | None, other: Values | None) -> 
 def find_conflicts(expected: Images, current: Images) -> list[Conflict]:
     conflicts = []
     for shape, images in expected.items():
-        found = current[shape]
+        found = current.get(shape, {})
         for key, image in images.items():
             now = found.get(key)
             if now != image and (now is None or image is None or differing_fields(shape, image, now)):

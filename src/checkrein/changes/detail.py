@@ -34,11 +34,12 @@ class Details:
             change = find_change(transaction, change_id)
             [described] = self._listing.describe(transaction, [change])
             arguments = self._journal.shown_arguments(transaction, change.id)
-            seq, now_error = change.done_seq or 0, None
-            if change.record_count and self._journal.sound_pages(transaction, seq) is None:
+            # Until a held call has run, its records are its preview.
+            seq, now_error = change.done_seq or (change.id if change.expires_at else 0), None
+            if seq and change.record_count and self._journal.sound_pages(transaction, seq) is None:
                 damage = "Its records are missing or altered. Run: checkrein verify"
                 described |= {"can_undo": False, "no_undo_reason": damage}
-                seq = stop = 0
+                seq = 0
             try:
                 rows = self._journal.record_range(transaction, seq, start, stop, unseal=True)
             except Unavailable as error:
@@ -49,11 +50,13 @@ class Details:
                 current = self._read_now(change, rows, person)
             except CheckreinError as error:
                 now_error = error.message
+        in_effect = change.done_seq is not None and change.undone_by is None
         return described | {
             "arguments": arguments,
-            "records": [_describe(shape, row, current, undone=change.undone_by is not None) for shape, row in rows],
+            "records": [describe_record(shape, row, current, in_effect=in_effect) for shape, row in rows],
+            "is_preview": seq == change.id,
             "now_error": now_error,
-            "next_cursor": str(stop) if 0 < stop < (change.record_count or 0) else None,
+            "next_cursor": str(stop) if seq and stop < (change.record_count or 0) else None,
         }
 
     def _read_now(self, change: Change, rows: Sequence[tuple[Shape, Row]], person: Principal) -> Images:
@@ -69,7 +72,7 @@ class Details:
             return target.read(keys, Scope(person.actor, transaction))
 
 
-def _describe(shape: Shape, row: Row, current: Images | None, *, undone: bool) -> Json:
+def describe_record(shape: Shape, row: Row, current: Images | None = None, *, in_effect: bool = True) -> Json:
     # Fields are compared in clear, so that a changed secret is marked although it isn't shown.
     key, before, after = row
     record = {
@@ -82,7 +85,7 @@ def _describe(shape: Shape, row: Row, current: Images | None, *, undone: bool) -
     if current is not None:
         now = current[shape].get(key)
         record["now"] = _shown(shape, shape.fields, now)
-        record["changed_since"] = differing_fields(shape, before if undone else after, now)
+        record["changed_since"] = differing_fields(shape, after if in_effect else before, now)
     return record
 
 

@@ -1,10 +1,15 @@
-"""The one way in for an agent's call: credential, switch, validation, evidence, and then the journal."""
+"""The one way in for an agent's call: credential, switch, validation, evidence, policy, budget, and the journal."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
+from dataclasses import dataclass
 
+from checkrein.changes.budgets import Budgets
 from checkrein.changes.config import ChangesConfig
+from checkrein.changes.holds import hold
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.outcomes import RemoteCalls, done_draft
+from checkrein.changes.policy import Policy, Rule, Ruling
+from checkrein.changes.refusals import Refusals
 from checkrein.changes.registry import Registry
 from checkrein.changes.request import Caller, check_size, checked_evidence, named_run, target_call
 from checkrein.changes.runs import run_until_idle
@@ -13,22 +18,36 @@ from checkrein.changes.target import Call, Outcome, Plan, Scope, Target, Tool, T
 from checkrein.errors import BadInput, Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
-from checkrein.journal.masking import mask
-from checkrein.journal.records import Json
+from checkrein.journal.records import Json, count_records
 from checkrein.store.engine import Store, Transaction
 
-_MOST_KEPT_OF_REFUSED_ARGUMENTS = 20_000
+
+@dataclass(frozen=True, slots=True)
+class _Write:
+    caller: Caller
+    target: Target
+    tool: Tool
+    arguments: Json
 
 
 class Gate:
     def __init__(
-        self, store: Store, ledger: Ledger, registry: Registry, remote: RemoteCalls, config: ChangesConfig
+        self,
+        store: Store,
+        ledger: Ledger,
+        registry: Registry,
+        remote: RemoteCalls,
+        policy: Policy,
+        config: ChangesConfig,
     ) -> None:
         self._store = store
         self._ledger = ledger
         self._registry = registry
         self._remote = remote
+        self._policy = policy
         self._config = config
+        self._budgets = Budgets()
+        self._refusals = Refusals(store, ledger, policy, config)
 
     def tools(self) -> list[Tool]:
         return self._registry.tools()
@@ -39,15 +58,16 @@ class Gate:
             return self._read(caller, reader, Call(tool, arguments))
         with ExitStack() as planned:
             try:
-                target, spec = self._registry.writer(tool)
-                if target.local:
-                    return self._write_locally(caller, target, spec, arguments)
-                plan, change_id = self._start_remotely(planned, caller, target, spec, arguments)
+                write = _Write(caller, *self._registry.writer(tool), arguments)
+                started = self._write_locally(write) if write.target.local else self._start_remotely(write, planned)
             except (Refused, BadInput) as refusal:
                 planned.close()
-                self._journal_refusal(caller, tool, arguments, refusal)
+                self._refusals.record(caller, tool, arguments, refusal)
                 raise
-            return _answer(change_id, self._remote.apply(target, plan, caller.actor, change_id))
+            if isinstance(started, dict):
+                return started
+            plan, change_id = started
+            return _answer(change_id, self._remote.apply(write.target, plan, caller.actor, change_id))
 
     def _read(self, caller: Caller, source: ToolSource, call: Call) -> Json:
         check_size(call.arguments)
@@ -57,57 +77,76 @@ class Gate:
                 return source.query(call, Scope(caller.actor, transaction))
         return source.query(call, Scope(caller.actor))
 
-    def _write_locally(self, caller: Caller, target: Target, tool: Tool, arguments: Json) -> Json:
+    def _write_locally(self, write: _Write) -> Json:
         with self._store.write() as transaction:
-            run = self._admit(transaction, caller, arguments)
-            scope = Scope(caller.actor, transaction)
-            with target.plan(target_call(tool.name, arguments), scope) as plan:
-                called = _called_draft(caller, run, target, tool, plan, arguments)
-                outcome = target.apply(plan, scope)
-            entry = self._ledger.write(transaction, called, done_draft(caller.actor, outcome), change="new")
+            session = self._admit(transaction, write.caller)
+            call, rules = self._screen(write)
+            scope = Scope(write.caller.actor, transaction)
+            with write.target.plan(call, scope) as plan:
+                called = self._weigh(transaction, write, session, plan, rules)
+                if not isinstance(called, Draft):
+                    return called
+                outcome = write.target.apply(plan, scope)
+            entry = self._ledger.write(transaction, called, done_draft(scope.actor, outcome), change="new")
         return _answer(entry.seq, outcome)
 
-    def _start_remotely(
-        self, planned: ExitStack, caller: Caller, target: Target, tool: Tool, arguments: Json
-    ) -> tuple[Plan, int]:
-        # Planning reaches the target, so an agent that is switched off doesn't get that far.
+    def _start_remotely(self, write: _Write, planned: ExitStack) -> tuple[Plan, int] | Json:
+        # Planning reaches the target, so an agent that is switched off or denied doesn't get that far.
         with self._store.read() as transaction:
-            admit(transaction, caller.agent)
-        plan = planned.enter_context(target.plan(target_call(tool.name, arguments), Scope(caller.actor)))
+            admit(transaction, write.caller.agent)
+        call, rules = self._screen(write)
+        plan = planned.enter_context(write.target.plan(call, Scope(write.caller.actor)))
         with self._store.write() as transaction:
-            called = _called_draft(caller, self._admit(transaction, caller, arguments), target, tool, plan, arguments)
+            called = self._weigh(transaction, write, self._admit(transaction, write.caller), plan, rules)
+            if not isinstance(called, Draft):
+                return called
             lease_until = self._remote.leases.deadline(transaction)
             return plan, self._ledger.write(transaction, called, change="new", lease_until=lease_until).seq
 
-    def _admit(self, transaction: Transaction, caller: Caller, arguments: Json) -> str:
+    def _admit(self, transaction: Transaction, caller: Caller) -> str:
+        """Returns the run that the call is in if it names none, which the agent can't choose."""
         admit(transaction, caller.agent)
-        return named_run(caller, arguments) or run_until_idle(transaction, caller.agent, self._config.run_gap)
+        transaction.lock(f"agent {caller.agent}")
+        return caller.run or run_until_idle(transaction, caller.agent, self._config.run_gap)
 
-    def _journal_refusal(self, caller: Caller, tool: str, arguments: Json, refusal: Refused | BadInput) -> None:
-        run, kept = caller.run, None
-        with suppress(BadInput):
-            kept = arguments if check_size(arguments) <= _MOST_KEPT_OF_REFUSED_ARGUMENTS else None
-            run = named_run(caller, arguments)
-        with self._store.write() as transaction:
-            run = run or run_until_idle(transaction, caller.agent, self._config.run_gap)
-            details = {"run": run, "tool": _excerpt(tool, 200), "code": refusal.code}
-            details["message"] = _excerpt(refusal.message, 2000)
-            self._ledger.write(transaction, Draft(Event.REFUSED, caller.actor, details, kept))
+    def _screen(self, write: _Write) -> tuple[Call, list[tuple[int, Rule]]]:
+        call = target_call(write.tool.name, write.arguments)
+        rules = self._policy.candidates(write.caller.agent, call.tool, call.arguments)
+        if denial := self._policy.outright_denial(write.caller.agent, rules):
+            raise _not_allowed(denial)
+        return call, rules
+
+    def _weigh(
+        self, transaction: Transaction, write: _Write, session: str, plan: Plan, rules: list[tuple[int, Rule]]
+    ) -> Draft | Json:
+        """The entry of a call that may go ahead, or the answer to one that is held."""
+        agent, records = write.caller.agent, None if plan.preview is None else count_records(plan.preview)
+        details = {
+            "run": named_run(write.arguments) or session,
+            "session": session,
+            "tool": write.tool.name,
+            "target": write.target.name,
+            "kind": write.tool.kind,
+            "summary": plan.summary,
+            "evidence": checked_evidence(write.arguments),
+            "planned_records": records,
+            "cannot_undo": plan.cannot_undo,
+        }
+        called = Draft(Event.ACTION_CALLED, write.caller.actor, details, plan.call.arguments)
+        ruling = self._policy.ruling(agent, rules, records, undoable=plan.cannot_undo is None)
+        if ruling.decision == "deny":
+            raise _not_allowed(ruling)
+        if write.target.local and records == 0:
+            return called  # It will change nothing, so there is nothing to ask about or to charge for.
+        if ruling.decision == "ask":
+            return hold(transaction, self._ledger, called, plan, ruling.reason, self._config.approval_lifetime)
+        self._budgets.check(transaction, agent, session, self._policy.limits(agent), 1 if records is None else records)
+        return called
 
 
-def _called_draft(caller: Caller, run: str, target: Target, tool: Tool, plan: Plan, arguments: Json) -> Draft:
-    evidence = checked_evidence(arguments)
-    if plan.cannot_undo is not None:
-        raise Refused("not_undoable", f"This call couldn't be taken back. {plan.cannot_undo} Ask a person to do it.")
-    details = {"run": run, "tool": tool.name, "target": target.name, "kind": tool.kind}
-    details |= {"summary": plan.summary, "evidence": evidence}
-    return Draft(Event.ACTION_CALLED, caller.actor, details, plan.call.arguments)
+def _not_allowed(ruling: Ruling) -> Refused:
+    return Refused("not_allowed", f"{ruling.reason} Don't try another way: tell a person what you wanted and why.")
 
 
 def _answer(change_id: int, outcome: Outcome) -> Json:
     return {"status": outcome.status, "change_id": str(change_id), **outcome.answer}
-
-
-def _excerpt(text: str, length: int) -> str:
-    # Masked before it is cut, since half a credential wouldn't be recognised.
-    return mask(text[: length + 5000])[:length].encode(errors="replace").decode()

@@ -13,6 +13,7 @@ from checkrein.journal.entries import Entry, Event, decode_entry
 from checkrein.journal.journal import Draft, Journal, read_head, stored_entries
 from checkrein.journal.records import Json
 from checkrein.store.engine import Transaction
+from checkrein.times import parse_time
 
 _INSERT_CHANGE = changes.insert()
 _UPDATE_CHANGE = changes.update().where(changes.c.id == sa.bindparam("change_id"))
@@ -70,10 +71,23 @@ def _project(transaction: Transaction, entries: Sequence[Entry], lease_until: da
 
 
 def _change_columns(entry: Entry) -> Json:
+    columns = _event_columns(entry)
+    if entry.seq == entry.change:
+        call = _pick(entry, "run", "session", "tool", "target", "kind", "summary", "evidence", "cannot_undo")
+        columns |= _origin(entry) | call | {"record_count": entry.details.get("planned_records")}
+    return columns
+
+
+def _event_columns(entry: Entry) -> Json:
     match entry.event:
+        case Event.ACTION_HELD:
+            expires_at = parse_time(entry.details["expires_at"])
+            return _pick(entry, "message", "fingerprint") | {"result": "held", "expires_at": expires_at}
+        case Event.ACTION_APPROVED | Event.ACTION_DENIED:
+            result = "running" if entry.event == Event.ACTION_APPROVED else "denied"
+            return _pick(entry, "message") | {"result": result, "decided_by": entry.actor, "decided_at": entry.at}
         case Event.ACTION_CALLED:
-            call = _pick(entry, "run", "tool", "target", "kind", "summary", "evidence", "cannot_undo")
-            return _origin(entry) | call | {"result": "running"}
+            return {"result": "running"}
         case Event.ACTION_DONE:
             return _pick(entry, "result", "summary", "subject") | {
                 "message": None,
@@ -81,16 +95,14 @@ def _change_columns(entry: Entry) -> Json:
                 "done_seq": entry.seq,
                 "applied_seq": entry.seq,
             }
-        case Event.ACTION_FAILED:
-            return _pick(entry, "message") | {"result": "failed"}
-        case Event.ACTION_UNKNOWN:
-            return _pick(entry, "message") | {"result": "unknown"}
-        case Event.RESTORE_STARTED:
-            return {"restoring_by": entry.actor}
-        case Event.RESTORE_FAILED:
-            return {"restoring_by": None}
+        case Event.ACTION_FAILED | Event.ACTION_UNKNOWN:
+            return _pick(entry, "message") | {"result": entry.event.removeprefix("action_")}
+        case Event.RESTORE_STARTED | Event.RESTORE_FAILED:
+            return {"restoring_by": entry.actor if entry.event == Event.RESTORE_STARTED else None}
         case Event.ACTION_UNDONE:
             return {"undone_by": entry.actor, "undone_at": entry.at, "applied_seq": entry.seq, "restoring_by": None}
+        case Event.ACTION_REDONE:
+            return {"undone_by": None, "undone_at": None, "applied_seq": entry.seq, "restoring_by": None}
     return {}
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from checkrein.changes.change import RESULTS, Change
+from checkrein.changes.change import RESULTS, Change, has_result
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.registry import Registry
 from checkrein.changes.roles import require_person
 from checkrein.changes.runs import stored_run
-from checkrein.changes.switch import switch_state
-from checkrein.changes.tables import NOT_DONE, changes, refusals
+from checkrein.changes.switch import switch_report, switch_state
+from checkrein.changes.tables import NOT_DONE, changes, first_id_since, refusals
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.store.engine import Store, Transaction
@@ -58,6 +58,7 @@ class Listing:
             switch = switch_state(transaction)
             page = self.changes_page(transaction, selection)
             refused = refusals_page(transaction, newest)
+            held = count_held(transaction)
         return {
             "enabled": switch["enabled"],
             "can_decide": person.role == "admin",
@@ -66,7 +67,13 @@ class Listing:
             "next_cursor": page["next_cursor"],
             "refusals_next_cursor": refused["next_cursor"],
             "switch": switch,
+            "held": held,
         }
+
+    def status(self) -> Json:
+        """What every page shows: the switch, and how many calls wait for a person."""
+        with self._store.read() as transaction:
+            return {"switch": switch_report(transaction, None), "held": count_held(transaction)}
 
     def refusals(self, person: Principal, selection: Selection) -> Json:
         require_person(person)
@@ -88,7 +95,7 @@ class Listing:
         if selection.kind is not None:
             query = query.where(changes.c.kind == selection.kind)
         if selection.result is not None:
-            query = query.where(_has_result(selection.result, transaction.now))
+            query = query.where(has_result(selection.result, transaction.now))
             query = query if selection.result == "done" else query.where(NOT_DONE)
         found = [Change(*row) for row in transaction.execute(query)]
         page, next_cursor = split_page(found, selection.limit, lambda change: change.id)
@@ -103,6 +110,7 @@ class Listing:
 
     def _describe(self, change: Change, now: datetime) -> Json:
         obstacle = change.undo_obstacle(now, self._config.undo_window)
+        has_target = self._registry.target(change.target) is not None
         return {
             "id": str(change.id),
             "at": format_time(change.at),
@@ -118,10 +126,19 @@ class Listing:
             "undone_by": change.undone_by,
             "undone_at": change.undone_at and format_time(change.undone_at),
             "undo_unknown": change.restoring_by is not None and not change.is_leased(now),
-            "can_undo": obstacle is None and self._registry.target(change.target) is not None,
+            "can_undo": obstacle is None and has_target,
+            "can_redo": has_target and change.redo_obstacle(now, self._config.undo_window) is None,
+            "cannot_undo": change.cannot_undo,
+            "expires_at": change.expires_at and format_time(change.expires_at),
+            "decided_by": change.decided_by,
             "no_undo_reason": obstacle and obstacle.message,
             "muted_alerts": None,
         }
+
+
+def count_held(transaction: Transaction) -> int:
+    waiting = sa.select(sa.func.count()).where(NOT_DONE, has_result("held", transaction.now))
+    return int(transaction.execute(waiting).scalar_one())
 
 
 def refusals_page(transaction: Transaction, selection: Selection) -> Json:
@@ -129,12 +146,6 @@ def refusals_page(transaction: Transaction, selection: Selection) -> Json:
     page, next_cursor = split_page(found, selection.limit, lambda row: row.id)
     described = [row._asdict() | {"id": str(row.id), "at": format_time(row.at)} for row in page]
     return {"refusals": described, "next_cursor": next_cursor}
-
-
-def first_id_since(table: sa.Table, since: datetime) -> sa.ScalarSelect[int]:
-    """Ids and times rise together, so a time becomes a bound on the id, which every index ends with."""
-    first = table.alias()
-    return sa.select(first.c.id).where(first.c.at >= since).order_by(first.c.at).limit(1).scalar_subquery()
 
 
 def _selected(table: sa.Table, selection: Selection) -> sa.Select[Any]:
@@ -148,12 +159,3 @@ def _selected(table: sa.Table, selection: Selection) -> sa.Select[Any]:
     if selection.cursor is not None:
         query = query.where(table.c.id < cursor_number(selection.cursor))
     return query
-
-
-def _has_result(result: str, now: datetime) -> sa.ColumnElement[bool]:
-    leased = changes.c.lease_until.is_not(None) & (changes.c.lease_until > now)
-    if result == "running":
-        return (changes.c.result == "running") & leased
-    if result == "unknown":
-        return changes.c.result.in_(("running", "unknown")) & ~leased
-    return changes.c.result == result

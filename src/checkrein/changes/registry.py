@@ -33,6 +33,9 @@ class Registry:
         source, tool = self._tools.get(tool_name, (None, None))
         return None if tool is None or tool.writes else source
 
+    def has_writer(self, tool_name: str) -> bool:
+        return tool_name in self._tools and self._tools[tool_name][1].writes
+
     def writer(self, tool_name: str) -> tuple[Target, Tool]:
         source, tool = self._tools.get(tool_name, (None, None))
         if not isinstance(source, Target) or tool is None or not tool.writes:

@@ -59,8 +59,8 @@ def target_call(tool: str, arguments: Json) -> Call:
     return Call(tool, {name: value for name, value in arguments.items() if name not in _GATE_ARGUMENTS})
 
 
-def named_run(caller: Caller, arguments: Json) -> str | None:
-    return caller.run if arguments.get("run") is None else checked_run(arguments["run"])
+def named_run(arguments: Json) -> str | None:
+    return None if arguments.get("run") is None else checked_run(arguments["run"])
 
 
 def checked_evidence(arguments: Json) -> str:

@@ -57,29 +57,36 @@ class Switch:
 
     def state(self, agent: str | None = None) -> Json:
         with self._store.read() as transaction:
-            return _report(transaction, agent)
+            return switch_report(transaction, agent)
 
     def set(self, person: Principal, *, enabled: bool, agent: str | None = None) -> Json:
         """Once this has returned with `enabled=False`, no change starts in any process."""
         require_admin(person, "use the switch")
         with self._store.write() as transaction:
-            transaction.lock(SWITCH_LOCK)
-            if _report(transaction, agent)["enabled"] != enabled:
-                details = {"enabled": enabled, "agent": agent}
-                self._ledger.write(transaction, Draft(Event.SWITCH_CHANGED, person.actor, details))
-            return _report(transaction, agent)
+            move_switch(transaction, self._ledger, person.actor, enabled=enabled, agent=agent)
+            return switch_report(transaction, agent)
 
 
-def _report(transaction: Transaction, agent: str | None) -> Json:
+def move_switch(transaction: Transaction, ledger: Ledger, actor: str, *, enabled: bool, agent: str | None) -> None:
+    transaction.lock(SWITCH_LOCK)
+    if switch_report(transaction, agent)["enabled"] != enabled:
+        ledger.write(transaction, Draft(Event.SWITCH_CHANGED, actor, {"enabled": enabled, "agent": agent}))
+
+
+def require_agent(transaction: Transaction, agent: str) -> None:
+    check_name(agent)
+    if transaction.execute(principals.select().where(_IS_AGENT), {"agent": agent}).first() is None:
+        raise NotFound(f"No agent is named {agent}. See: checkrein tokens list")
+
+
+def switch_report(transaction: Transaction, agent: str | None) -> Json:
     """One switch, with the ids of the remote calls that it governs and that are still running."""
     state = switch_state(transaction)
     running = sa.select(changes.c.id).where(
         NOT_DONE, changes.c.result == "running", changes.c.lease_until > transaction.now
     )
     if agent is not None:
-        check_name(agent)
-        if transaction.execute(principals.select().where(_IS_AGENT), {"agent": agent}).first() is None:
-            raise NotFound(f"No agent is named {agent}. See: checkrein tokens list")
+        require_agent(transaction, agent)
         own = next((off for off in state["agents_off"] if off["agent"] == agent), {"agent": agent, "enabled": True})
         state = own | {"all_enabled": state["enabled"]}
         running = running.where(changes.c.agent == agent)

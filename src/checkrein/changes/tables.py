@@ -1,5 +1,7 @@
 """Indexed views of the journal. The ledger writes them with each entry, and can rebuild them."""
 
+from datetime import datetime
+
 import sqlalchemy as sa
 
 from checkrein.store.schema import Int64, UtcTime, metadata
@@ -14,6 +16,7 @@ changes = sa.Table(
     sa.Column("at", UtcTime, nullable=False),
     sa.Column("agent", sa.Text, nullable=False),
     sa.Column("run", sa.Text, nullable=False),
+    sa.Column("session", sa.Text, nullable=False),
     sa.Column("tool", sa.Text, nullable=False),
     sa.Column("target", sa.Text, nullable=False),
     sa.Column("kind", sa.Text, nullable=False),
@@ -30,6 +33,10 @@ changes = sa.Table(
     sa.Column("undone_at", UtcTime),
     sa.Column("restoring_by", sa.Text),
     sa.Column("lease_until", UtcTime),
+    sa.Column("fingerprint", sa.Text),
+    sa.Column("expires_at", UtcTime),
+    sa.Column("decided_by", sa.Text),
+    sa.Column("decided_at", UtcTime),
     sa.Index(None, "at"),
     sa.Index(None, "agent", "id"),
     sa.Index(None, "run", "id"),
@@ -65,3 +72,9 @@ switches = sa.Table(
     sa.Column("changed_by", sa.Text, nullable=False),
     sa.Column("changed_at", UtcTime, nullable=False),
 )
+
+
+def first_id_since(table: sa.Table, since: datetime | sa.BindParameter[datetime]) -> sa.ScalarSelect[int]:
+    """Ids and times rise together, so a time becomes a bound on the id, which every index ends with."""
+    first = table.alias()
+    return sa.select(first.c.id).where(first.c.at >= since).order_by(first.c.at).limit(1).scalar_subquery()

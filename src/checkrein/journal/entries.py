@@ -13,11 +13,15 @@ GENESIS_HASH = "0" * 64
 
 
 class Event(StrEnum):
+    ACTION_HELD = "action_held"
+    ACTION_APPROVED = "action_approved"
+    ACTION_DENIED = "action_denied"
     ACTION_CALLED = "action_called"
     ACTION_DONE = "action_done"
     ACTION_FAILED = "action_failed"
     ACTION_UNKNOWN = "action_unknown"
     ACTION_UNDONE = "action_undone"
+    ACTION_REDONE = "action_redone"
     RESTORE_STARTED = "restore_started"
     RESTORE_FAILED = "restore_failed"
     REFUSED = "refused"

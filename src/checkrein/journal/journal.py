@@ -122,6 +122,14 @@ class Journal:
             found += [(page.shape, row) for row in page.rows[max(start - position, 0) : stop - position]]
         return found
 
+    def arguments(self, transaction: Transaction, seq: int) -> Json | None:
+        """An entry's arguments with their true values, or None unless they are there and unaltered."""
+        stored, entry = transaction.value(_ARGUMENTS, seq=seq), self._entry(transaction, seq)
+        if entry is None or entry.arguments != digest_pages([(ARGUMENTS_POSITION, stored)]):
+            return None
+        arguments: Json = self._sealer.loads(stored)
+        return arguments
+
     def shown_arguments(self, transaction: Transaction, seq: int) -> Json | None:
         stored = transaction.value(_ARGUMENTS, seq=seq)
         try:

@@ -31,10 +31,10 @@ def build_server(app: Checkrein, identify: Callable[[Context], Caller]) -> Serve
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         caller = identify(context)
         try:
-            answer = await anyio.to_thread.run_sync(app.gate.call, caller, params.name, params.arguments or {})
+            answer = await anyio.to_thread.run_sync(lambda: app.gate.call(caller, params.name, params.arguments or {}))
         except CheckreinError as error:
             status = "error" if isinstance(error, Unavailable) else "refused"
-            return _result({"status": status, "code": error.code, "message": error.message}, is_error=True)
+            return _result(error.as_json(status), is_error=True)
         return _result(answer)
 
     return Server(

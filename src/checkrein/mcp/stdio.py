@@ -3,6 +3,7 @@
 import anyio
 from mcp.server.stdio import stdio_server
 
+from checkrein.app.background import in_background
 from checkrein.app.checkrein import Checkrein
 from checkrein.changes.request import Caller
 from checkrein.changes.runs import checked_run, new_run_name
@@ -19,4 +20,5 @@ def serve_stdio(app: Checkrein, agent: str, run: str | None) -> None:
         async with stdio_server() as (reader, writer):
             await server.run(reader, writer, server.create_initialization_options())
 
-    anyio.run(serve)
+    with in_background(app):
+        anyio.run(serve)

@@ -20,7 +20,7 @@ from checkrein.store.compiled import CompiledStatement
 
 LOCK_WAIT_SECONDS = 10
 
-Statement = sa.Select[*tuple[Any, ...]] | sa.Insert | sa.Update | sa.Delete
+Statement = sa.Select[*tuple[Any, ...]] | sa.Insert | sa.Update | sa.Delete | sa.TextClause
 
 
 class Dialect(ABC):

@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 import sqlalchemy as sa
 
@@ -41,6 +41,9 @@ class Transaction:
     def lock(self, name: str, *, shared: bool = False) -> None:
         self._dialect.lock(self.connection, name, shared=shared)
 
+    def savepoint(self) -> "Savepoint":
+        return Savepoint(self)
+
     def clock(self) -> datetime:
         return self._dialect.clock(self.connection)
 
@@ -49,6 +52,29 @@ class Transaction:
         """The store's clock when this was first asked for."""
         self._now = self._now or self.clock()
         return self._now
+
+
+class Savepoint:
+    """A block whose writes are taken back if it raises. They nest."""
+
+    _SET, _RELEASE, _ROLL_BACK = (sa.text(f"{verb} nested") for verb in ("SAVEPOINT", "RELEASE", "ROLLBACK TO"))
+
+    def __init__(self, transaction: Transaction) -> None:
+        self._transaction = transaction
+
+    def __enter__(self) -> Self:
+        self._transaction.run(self._SET)
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        # After a failure of the store itself, the whole transaction is lost anyway.
+        if kind is None or not issubclass(kind, _FAILURES):
+            if kind is not None:
+                self.rollback()
+            self._transaction.run(self._RELEASE)
+
+    def rollback(self) -> None:
+        self._transaction.run(self._ROLL_BACK)
 
 
 class Store:

@@ -5,6 +5,7 @@ import socket
 
 import uvicorn
 
+from checkrein.app.background import in_background
 from checkrein.app.checkrein import Checkrein
 from checkrein.errors import Unavailable
 from checkrein.web.application import build_application
@@ -15,6 +16,7 @@ class WebServer:
 
     def __init__(self, app: Checkrein, host: str, port: int) -> None:
         app.check_key()
+        self._app = app
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
             self._socket = socket.create_server((host, port), family=family, backlog=1024)
@@ -33,7 +35,8 @@ class WebServer:
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
-        self._server.run([self._socket])
+        with in_background(self._app):
+            self._server.run([self._socket])
 
     def stop(self) -> None:
         self._server.should_exit = True

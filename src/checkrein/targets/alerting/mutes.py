@@ -62,6 +62,9 @@ class Mutes(Kind):
         return [matcher.server, matcher.metric, matcher.patterns, image["enabled"], image["expires_at_utc"]]
 
     def completed(self, settings: Settings, image: Json, current: Json | None) -> Json:
+        # Only a merge can get here so: one person's edit removed a condition, and undo would remove the other.
+        if not (image["server_name"] or image["metric_name"] or image["patterns"]):
+            raise Refused("constraint", "The mute would be left with no condition, and would match every alert.")
         return image | {"match_summary": match_summary(image)}
 
     def _create(self, settings: Settings, arguments: _Fields) -> Edit:

@@ -26,27 +26,33 @@ from checkrein.validation import parse
 _GET_ALERTS = "get_alerts"
 
 
+def _kinds(config: AlertingConfig) -> Sequence[Kind]:
+    return Mutes(), CustomRules(), ThresholdOverrides(config.thresholds)
+
+
+def alert_tools(config: AlertingConfig) -> list[Tool]:
+    paging = input_schema(PageArguments)
+    tools = [Tool(_GET_ALERTS, "List the alerts received, newest first, with the mutes that caught each.", paging)]
+    for kind in _kinds(config):
+        tools.append(Tool(kind.read_tool, kind.read_description, paging))
+        tools += [Tool(t.name, t.description, input_schema(t.arguments), kind.shape.kind) for t in kind.write_tools()]
+    return tools
+
+
 class AlertSettings(Target):
     name = "alerting"
     local = True
 
     def __init__(self, config: AlertingConfig, sealer: Sealer) -> None:
+        self._config = config
         self._sealer = sealer
-        kinds = (Mutes(), CustomRules(), ThresholdOverrides(config.thresholds))
+        kinds = _kinds(config)
         self._kinds: dict[Shape, Kind] = {kind.shape: kind for kind in kinds}
         self._readers = {kind.read_tool: kind for kind in kinds}
         self._writers = {tool.name: (kind, tool) for kind in kinds for tool in kind.write_tools()}
 
     def tools(self) -> Sequence[Tool]:
-        paging = input_schema(PageArguments)
-        return [
-            Tool(_GET_ALERTS, "List the alerts received, newest first, with the mutes that caught each.", paging),
-            *(Tool(name, kind.read_description, paging) for name, kind in self._readers.items()),
-            *(
-                Tool(name, tool.description, input_schema(tool.arguments), kind.shape.kind)
-                for name, (kind, tool) in self._writers.items()
-            ),
-        ]
+        return alert_tools(self._config)
 
     def query(self, call: Call, scope: Scope) -> Json:
         asked = parse(PageArguments, call.arguments)

@@ -81,6 +81,7 @@ def _create_tables() -> None:
         sa.Column("at", UtcTime, nullable=False),
         sa.Column("agent", sa.Text, nullable=False),
         sa.Column("run", sa.Text, nullable=False),
+        sa.Column("session", sa.Text, nullable=False),
         sa.Column("tool", sa.Text, nullable=False),
         sa.Column("target", sa.Text, nullable=False),
         sa.Column("kind", sa.Text, nullable=False),
@@ -97,6 +98,10 @@ def _create_tables() -> None:
         sa.Column("undone_at", UtcTime),
         sa.Column("restoring_by", sa.Text),
         sa.Column("lease_until", UtcTime),
+        sa.Column("fingerprint", sa.Text),
+        sa.Column("expires_at", UtcTime),
+        sa.Column("decided_by", sa.Text),
+        sa.Column("decided_at", UtcTime),
         sa.PrimaryKeyConstraint("id", name="changes_pkey"),
     )
     op.create_index("changes_by_agent", "changes", ["agent", "id"])
@@ -153,6 +158,14 @@ def _create_tables() -> None:
         sa.UniqueConstraint("mute_id", "ordinal", name="muted_alerts_unique_mute_id"),
     )
     op.create_index("muted_alerts_by_mute_id", "muted_alerts", ["mute_id", "journal_seq", "ordinal"])
+    op.create_table(
+        "notices",
+        sa.Column("change_id", Int64, nullable=False),
+        sa.Column("result", sa.Text, nullable=False),
+        sa.Column("channel", sa.Text, nullable=False),
+        sa.Column("retry_at", UtcTime),
+        sa.PrimaryKeyConstraint("change_id", "result", "channel", name="notices_pkey"),
+    )
     op.create_table(
         "open_runs",
         sa.Column("agent", sa.Text, nullable=False),

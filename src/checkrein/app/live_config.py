@@ -1,0 +1,50 @@
+"""The configuration as its file now has it, or the last good one if the file is broken."""
+
+import logging
+import threading
+import time
+from pathlib import Path
+
+from checkrein.app.config import Config, load_config
+from checkrein.errors import BadInput
+
+log = logging.getLogger(__name__)
+
+_SAVE_SECONDS = 0.3
+
+
+class LiveConfig:
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._reloading = threading.Lock()
+        self._seen = self._stamp()
+        self._config = load_config(path)
+        self.problem: str | None = None
+
+    def current(self) -> Config:
+        if self._stamp() != self._seen:
+            with self._reloading:
+                self._reload()
+        return self._config
+
+    def _reload(self) -> None:
+        stamp = self._stamp()
+        if stamp == self._seen:
+            return
+        if not stamp or not stamp[0]:
+            # An editor empties or removes a file just before writing it, and an empty policy would allow everything.
+            time.sleep(_SAVE_SECONDS)
+            stamp = self._stamp()
+        try:
+            self._config, self.problem = load_config(self._path), None
+        except BadInput as error:
+            self.problem = f"{error.message} The last good configuration stays in force."
+            log.error("%s", self.problem)
+        self._seen = stamp
+
+    def _stamp(self) -> tuple[int, ...]:
+        try:
+            status = self._path and self._path.stat()
+        except OSError:
+            return ()
+        return (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino) if status else ()

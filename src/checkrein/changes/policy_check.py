@@ -1,0 +1,78 @@
+"""Finds policy rules that can never match, and explains which rule decides a call."""
+
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+
+from checkrein.changes.policy import Policy, Rule, value_matches
+from checkrein.changes.target import Tool
+from checkrein.errors import BadInput, NotFound
+from checkrein.journal.records import Json
+
+
+def dead_rules(policy: Policy, tools: Sequence[Tool]) -> Iterator[str]:
+    for number, rule in enumerate(policy.rules, 1):
+        if cause := _why_dead(policy, number, rule, tools):
+            yield f"Policy rule {number} can never match: {cause}."
+
+
+def explain(
+    policy: Policy, tools: Sequence[Tool], agent: str, tool: str, arguments: object, records: int, *, undoable: bool
+) -> Json:
+    spec = next((known for known in tools if known.name == tool), None)
+    if spec is None:
+        raise NotFound(f"There is no tool named {tool[:200]!r}.")
+    if not isinstance(arguments, dict) or records < 0:
+        raise BadInput("arguments must be a JSON object, and records must not be negative.")
+    if not spec.writes:
+        return {"decision": "allow", "rule": None, "reason": "It is a read, and policy governs only writes."}
+    ruling = policy.decide(agent, tool, arguments, records, undoable=undoable)
+    return {"decision": ruling.decision, "rule": ruling.rule, "reason": ruling.reason}
+
+
+def _why_dead(policy: Policy, number: int, rule: Rule, tools: Sequence[Tool]) -> str | None:
+    matched = [tool for tool in tools if tool.writes and fnmatchcase(tool.name, rule.tool)]
+    if not matched:
+        return f"no write tool is named {rule.tool!r}"
+    for name in rule.arguments:
+        if not any(_may_take(tool, name.partition(".")[0]) for tool in matched):
+            return f"no tool that it matches has the argument {name!r}"
+    if not set(rule.agent) & set("*?[") and policy.limits(rule.agent).read_only:
+        return f"{rule.agent} is read-only"
+    earlier = [(n, other) for n, other in enumerate(policy.rules[: number - 1], 1) if _covers(other, rule)]
+    takers = [next((n for n, other in earlier if fnmatchcase(tool.name, other.tool)), 0) for tool in matched]
+    if all(takers):
+        return f"rule {' or '.join(map(str, sorted(set(takers))))} comes first and matches every call that it does"
+    return None
+
+
+def _may_take(tool: Tool, argument: str) -> bool:
+    schema = tool.input_schema
+    return argument in schema.get("properties", {}) or schema.get("additionalProperties") is not False
+
+
+def _covers(earlier: Rule, later: Rule) -> bool:
+    """Whether, the tool aside, every call that matches `later` certainly matches `earlier`."""
+    endless = float("inf")
+    return (
+        _glob_covers(earlier.agent, later.agent)
+        and all(
+            name in later.arguments and _value_covers(wanted, later.arguments[name])
+            for name, wanted in earlier.arguments.items()
+        )
+        and (earlier.min_records or 0) <= (later.min_records or 0)
+        and (endless if earlier.max_records is None else earlier.max_records)
+        >= (endless if later.max_records is None else later.max_records)
+    )
+
+
+def _value_covers(earlier: object, later: object) -> bool:
+    if isinstance(earlier, str) and isinstance(later, str):
+        return _glob_covers(earlier.casefold(), later.casefold())
+    return value_matches(later, earlier)
+
+
+def _glob_covers(earlier: str, later: str) -> bool:
+    # Read as plain text, the later glob's wildcards can be matched only by stars, which match anything they stand for.
+    is_plain = not set(later) & set("*?[")
+    is_simple = not set(earlier) & set("?[") and "[" not in later
+    return earlier in ("*", later) or ((is_plain or is_simple) and fnmatchcase(later, earlier))

@@ -1,0 +1,213 @@
+"""Undoes a stretch of an agent's work, newest first."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from checkrein.changes.change import Change, find_change
+from checkrein.changes.compare import keys_of, require_unchanged
+from checkrein.changes.config import ChangesConfig
+from checkrein.changes.ledger import Ledger
+from checkrein.changes.registry import Registry
+from checkrein.changes.reversal import Reversal
+from checkrein.changes.roles import require_admin
+from checkrein.changes.stretch import Stretch
+from checkrein.changes.tables import SWITCH_LOCK
+from checkrein.changes.target import Images, Scope
+from checkrein.changes.undo import Undo
+from checkrein.errors import CheckreinError, Refused
+from checkrein.journal.entries import Event
+from checkrein.journal.journal import Draft
+from checkrein.journal.records import Json, Key, Records, Shape
+from checkrein.store.engine import Store, Transaction
+from checkrein.store.tokens import Principal
+
+_NOTHING_TO_TAKE_BACK = ("unchanged", "failed", "held", "denied", "expired")
+
+
+@dataclass(slots=True)
+class _Step:
+    change: Change
+    reversal: Reversal | None = None
+    obstacle: CheckreinError | None = None
+    records: Records | None = None
+    outcome: str = "would_undo"
+
+    @property
+    def is_remote(self) -> bool:
+        return self.reversal is not None and not self.reversal.target.local
+
+
+class Rewind:
+    def __init__(self, store: Store, ledger: Ledger, registry: Registry, undo: Undo, config: ChangesConfig) -> None:
+        self._store = store
+        self._ledger = ledger
+        self._registry = registry
+        self._undo = undo
+        self._config = config
+
+    def rewind(
+        self,
+        person: Principal,
+        stretch: Stretch,
+        *,
+        skip_conflicts: bool = False,
+        dry_run: bool = False,
+        plan: str | None = None,
+    ) -> Json:
+        """The answer's `status` is `rewound`, `would_rewind`, `refused` (nothing was touched) or `stopped` (part way).
+
+        Given the `plan` of a dry run, this refuses unless it would undo exactly the same changes.
+        """
+        require_admin(person, "rewind changes")
+        actor = person.actor
+        with self._store.write() as transaction, transaction.savepoint() as rehearsal:
+            transaction.lock(SWITCH_LOCK, shared=True)
+            stretch = stretch.resolved(transaction)
+            found = stretch.changes(transaction, lock=True)
+            held = [str(change.id) for change in found if change.result_at(transaction.now) == "held"]
+            steps = [self._step(transaction, change) for change in found if _stands(change)]
+            _check([step for step in steps if not step.is_remote], lambda one: self._restore(transaction, one, actor))
+            is_local = not any(step.is_remote for step in steps)
+            if is_local and not dry_run and not _refusal(steps, skip_conflicts, plan):
+                self._journal(transaction, [step for step in steps if not step.obstacle], actor)
+            else:
+                rehearsal.rollback()
+        if not is_local:
+            _check_remotely([step for step in steps if step.is_remote], actor)
+
+        answer: Json = {"status": "would_rewind" if dry_run else "rewound"}
+        if refusal := _refusal(steps, skip_conflicts, plan):
+            answer = {"status": "refused", "code": refusal.code, "message": refusal.message}
+        elif not is_local and not dry_run:
+            answer = self._carry_out([step for step in steps if not step.obstacle], person) or answer
+        return answer | {"agent": stretch.agent, "run": stretch.run, "held": held} | _describe(steps)
+
+    def _step(self, transaction: Transaction, change: Change) -> _Step:
+        try:
+            if obstacle := change.undo_obstacle(transaction.now, self._config.undo_window):
+                raise obstacle
+            return _Step(change, Reversal.of(transaction, self._ledger.journal, self._registry, change))
+        except Refused as refusal:
+            return _Step(change, obstacle=refusal, outcome="conflict")
+
+    def _restore(self, transaction: Transaction, reversal: Reversal, actor: str) -> Records:
+        with transaction.savepoint():
+            return reversal.restore(Scope(actor, transaction))
+
+    def _journal(self, transaction: Transaction, steps: Sequence[_Step], actor: str) -> None:
+        for step in steps:
+            undone = Draft(Event.ACTION_UNDONE, actor, {"rewind": True}, records=step.records)
+            self._ledger.write(transaction, undone, change=step.change.id)
+        for step in steps:
+            step.outcome = "undone"
+
+    def _carry_out(self, steps: Sequence[_Step], person: Principal) -> Json | None:
+        """Each remote change by itself, and each series of local ones in a transaction. Stops at the first failure."""
+        for step in steps:
+            step.outcome = "not_reached"
+        for is_remote, series in groupby(steps, lambda step: step.is_remote):
+            of_series = list(series)
+            step = of_series[0]
+            try:
+                if is_remote:
+                    for step in of_series:
+                        self._undo.undo(person, str(step.change.id))
+                        step.outcome = "undone"
+                    continue
+                with self._store.write() as transaction:
+                    locked = [find_change(transaction, one.change.id, lock=True) for one in of_series]
+                    for step, change in zip(of_series, locked, strict=True):
+                        fresh = self._step(transaction, change)
+                        if fresh.reversal is None:
+                            raise fresh.obstacle or AssertionError
+                        step.records = fresh.reversal.restore(Scope(person.actor, transaction))
+                    self._journal(transaction, of_series, person.actor)
+            except CheckreinError as error:
+                step.obstacle, step.outcome = error, "unknown" if error.code == "result_unknown" else "conflict"
+                done = sum(one.outcome == "undone" for one in steps)
+                stands = f"Stopped at change {step.change.id}, with {done:,} of {len(steps):,} undone."
+                return {
+                    "status": "stopped",
+                    "code": error.code,
+                    "message": f"{stands} {error.message} It can be run again.",
+                }
+        return None
+
+
+def _stands(change: Change) -> bool:
+    return change.undone_by is None and change.result not in _NOTHING_TO_TAKE_BACK
+
+
+def _check(steps: Sequence[_Step], reverse: Callable[[Reversal], Records | None]) -> None:
+    """Try each step on the result of those before it."""
+    left: dict[tuple[Shape, Key], int] = {}
+    for step in steps:
+        if step.reversal is None:
+            continue
+        keys = [(shape, key) for shape, images in step.reversal.expected.items() for key in images]
+        try:
+            # Its images could match by chance, if someone has since typed in the very value that it wrote.
+            if later := next((left[key] for key in keys if key in left), None):
+                raise Refused("changed_since", f"Change {later} came later, is to the same record, and has to stay.")
+            step.records = reverse(step.reversal)
+        except CheckreinError as error:
+            if step.reversal.target.local and not isinstance(error, Refused):
+                raise
+            step.obstacle, step.outcome = error, "conflict"
+            left |= dict.fromkeys(keys, step.change.id)
+
+
+def _check_remotely(steps: Sequence[_Step], actor: str) -> None:
+    """Plays the steps on a copy of each target's images, and then has the target rehearse their net effect."""
+    for name in {step.change.target for step in steps}:
+        of_target = [step for step in steps if step.change.target == name]
+        start: Images = {}
+        state: Images = {}
+
+        def simulate(reversal: Reversal, start: Images = start, state: Images = state) -> None:
+            unread = {
+                shape: [key for key in keys if key not in state.get(shape, ())]
+                for shape, keys in keys_of(reversal.expected).items()
+            }
+            for shape, images in reversal.target.read(unread, Scope(actor)).items():
+                start.setdefault(shape, {}).update(images)
+                state.setdefault(shape, {}).update(images)
+            require_unchanged(reversal.expected, state)
+            for shape, images in reversal.wanted.items():
+                state[shape].update(images)
+
+        _check(of_target, simulate)
+        sound = [step for step in of_target if step.reversal and not step.obstacle]
+        try:
+            if sound and sound[0].reversal:
+                sound[0].reversal.target.restore(start, state, Scope(actor, rehearsal=True))
+        except CheckreinError as error:
+            for step in sound:
+                step.obstacle, step.outcome = error, "conflict"
+
+
+def _token(steps: Sequence[_Step]) -> str:
+    ids = " ".join(str(step.change.id) for step in steps if step.outcome != "conflict")
+    return hashlib.sha256(ids.encode()).hexdigest()[:16]
+
+
+def _refusal(steps: Sequence[_Step], skip_conflicts: bool, plan: str | None) -> Refused | None:
+    conflicts = [step for step in steps if step.obstacle]
+    if conflicts and not skip_conflicts and (first := conflicts[0].obstacle):
+        count = f"{len(conflicts):,} of {len(steps):,} changes can't be undone, so nothing was."
+        return Refused(first.code, f"{count} Change {conflicts[0].change.id}: {first.message}")
+    if plan not in (None, _token(steps)):
+        return Refused("changed_since", "The plan is no longer the one that was shown, so nothing was undone.")
+    return None
+
+
+def _describe(steps: Sequence[_Step]) -> Json:
+    described = [
+        {"id": str(step.change.id), "summary": step.change.summary, "outcome": step.outcome}
+        | ({"code": step.obstacle.code, "message": step.obstacle.message} if step.obstacle else {})
+        for step in steps
+    ]
+    undone, conflicts = (sum(step.outcome == outcome for step in steps) for outcome in ("undone", "conflict"))
+    return {"changes": described, "undone": undone, "conflicts": conflicts, "plan": _token(steps)}
