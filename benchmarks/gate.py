@@ -2,13 +2,17 @@
 
 import itertools
 import sqlite3
+import statistics
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import Ratio, take_turns
+from benchmarks.measure import Ratio, seconds, take_turns
 from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
 from checkrein.changes.request import Caller
+from checkrein.changes.stretch import Stretch
+from checkrein.store.tokens import Principal
 
 EVIDENCE = "DiskSpaceLow fired 14 times in an hour on this server, where a load test is running."
 CALLER = Caller("bench", "run")
@@ -49,6 +53,26 @@ def mute_updater(app: Checkrein) -> Callable[[], dict]:
     return lambda: app.gate.call(CALLER, "update_mute_rule", fixed | {"reason": f"reason {next(numbers)}"})
 
 
+def control_config() -> str:
+    """No rule decides the benchmark's call, and half of them have to look at its arguments to know that."""
+    rules = [
+        f'[[policy]]\ndecision = "deny"\narguments.server_name = "prod-{number}-*"'
+        if number % 2
+        else f'[[policy]]\ndecision = "ask"\nagent = "team-{number}-*"\ntool = "delete_*"'
+        for number in range(100)
+    ]
+    return "\n".join([*rules, '[agents."*"]\nchanges_per_hour = 1000000\nrecords_per_run = 1000000'])
+
+
+def rewind_ratio(app: Checkrein, rounds: int = 5) -> Ratio:
+    making, rewinding = [], []
+    for number in range(rounds):
+        calls = [{"server_name": f"db-{index}", "evidence": EVIDENCE, "run": str(number)} for index in range(1000)]
+        making.append(seconds(lambda calls=calls: [app.gate.call(CALLER, "create_mute_rule", call) for call in calls]))
+        rewinding.append(seconds(partial(app.rewind.rewind, Principal("bench", "admin"), Stretch(str(number)))))
+    return Ratio("rewind 1,000 changes / make them", statistics.median(rewinding), statistics.median(making), 1)
+
+
 def run(folder: Path) -> Iterator[Ratio]:
     with open_gate(folder, "gate") as app:
         plain, create, update = take_turns(
@@ -56,3 +80,7 @@ def run(folder: Path) -> Iterator[Ratio]:
         )
     yield Ratio("create a mute through the gate / plain commit", create, plain, 6)
     yield Ratio("update a mute through the gate / plain commit", update, plain, 6)
+    with open_gate(folder, "free") as free, open_gate(folder, "controlled", control_config()) as controlled:
+        without, under = take_turns(mute_creator(free), mute_creator(controlled), rounds=15, batch=200)
+        yield Ratio("a change under 100 rules and two budgets / under none", under, without, 1.25)
+        yield rewind_ratio(free)

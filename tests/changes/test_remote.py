@@ -144,10 +144,62 @@ def test_an_interrupted_undo_is_shown_as_unknown_and_can_be_finished(site, notes
     assert notes.texts == {}
 
 
-def test_a_call_that_cannot_be_taken_back_is_not_made(site, notes):
+def test_a_call_that_cannot_be_taken_back_waits_for_a_person(site, notes):
+    held = write(site, name="printer")
+    assert (held["status"], notes.texts) == ("held", {})
+    assert site.show(held)["cannot_undo"] == "It is sent to a printer."
+    site.approve(held)
+    assert notes.texts == {"printer": "new"}
     with refused("not_undoable", "printer"):
-        write(site, name="printer")
-    assert notes.texts == {}
+        site.undo(held)
+
+
+def test_a_remote_approval_is_refused_once_its_preview_is_stale(site, notes):
+    held = write(site, name="printer")
+    notes.texts["printer"] = "someone's"
+    with refused("changed_since"):
+        site.approve(held)
+    assert notes.texts == {"printer": "someone's"}
+
+
+def test_a_remote_change_is_redone(site, notes):
+    written = write(site)
+    site.undo(written)
+    site.redo(written)
+    assert (notes.texts, newest(site)["can_undo"]) == ({"todo": "new"}, True)
+
+
+def test_a_rewind_across_targets_checks_everything_first(site, notes):
+    write(site, name="first")
+    site.create_mute()
+    write(site, "one")
+    write(site, "two")
+    notes.texts["first"] = "someone's"
+    assert site.rewind()["status"] == "refused"
+    assert (notes.texts["todo"], len(site.mutes())) == ("two", 1)
+    assert site.rewind(skip_conflicts=True)["undone"] == 3
+    assert (notes.texts, site.mutes()) == ({"first": "someone's"}, [])
+
+
+def test_a_rewind_stops_at_the_first_failure_and_can_be_run_again(site, notes):
+    site.create_rule()
+    write(site)
+    site.create_mute()
+    notes.before_write = raising(Unavailable("The notes are down."))
+    stopped = site.rewind()
+    assert (stopped["status"], "1 of 3 undone" in stopped["message"]) == ("stopped", True)
+    assert [step["outcome"] for step in stopped["changes"]] == ["undone", "conflict", "not_reached"]
+    notes.before_write = lambda: None
+    assert site.rewind()["undone"] == 2
+    assert (notes.texts, site.mutes(), site.rules()) == ({}, [], [])
+
+
+def test_an_unknown_result_is_a_conflict_for_a_rewind(site, notes):
+    site.create_mute()
+    notes.after_write = raising(ResultUnknown("Timed out."))
+    with refused("result_unknown"):
+        write(site)
+    assert (site.rewind()["code"], len(site.mutes())) == ("result_unknown", 1)
 
 
 def test_a_change_whose_target_is_gone_says_so(site, notes):

@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.site import alert
+from tests.support.site import ASK, alert
 
 CHANGES = "/api/agent-changes"
 ROUTES = [
@@ -15,6 +15,11 @@ ROUTES = [
     ("GET", "/", {"admin", "viewer"}),
     ("GET", "/changes/1/records", {"admin", "viewer"}),
     ("PUT", f"{CHANGES}/1/undo", {"admin"}),
+    *(("PUT", f"{CHANGES}/{path}", {"admin"}) for path in ("1/redo", "1/approve", "1/deny", "rewind")),
+    ("GET", "/rewind?run=run-1", {"admin"}),
+    *(("GET", path, {"admin", "viewer"}) for path in ("/held", "/agents", "/run?run=run-1", "/api/agents")),
+    ("GET", f"{CHANGES}/net-effect?run=run-1", {"admin", "viewer"}),
+    ("GET", "/api/policy/explain?agent=a&tool=create_mute_rule", {"admin", "viewer"}),
     ("PUT", f"{CHANGES}/switch", {"admin"}),
     ("POST", "/api/settings/create_mute_rule", {"admin"}),
     ("POST", "/api/alerts", {"admin", "source"}),
@@ -163,3 +168,15 @@ def test_a_store_that_is_gone_gives_503_and_a_sentence(site):
 def test_a_switch_for_one_agent_in_the_query_does_not_switch_off_all(site):
     assert site.http("admin").put(f"{CHANGES}/switch?agent=triage", json={"enabled": False}).status_code == 400
     assert site.overview()["enabled"] is True
+
+
+def test_decisions_follow_undos_pattern(site):
+    site.configure(ASK)
+    admin = site.http("admin")
+    first, second = (f"{CHANGES}/{site.create_mute(server_name=name)['change_id']}" for name in "ab")
+    assert admin.put(f"{first}/approve", json={"dry_run": True}).status_code == 400
+    assert [admin.put(f"{first}/approve").status_code for _ in range(2)] == [200, 409]
+    assert admin.put(f"{second}/deny", json={"reason": "Too wide."}).json()["status"] == "denied"
+    assert admin.put(f"{CHANGES}/rewind", json={"run": "run-1", "plan": "stale"}).status_code == 409
+    assert admin.put(f"{CHANGES}/rewind", json={"run": "run-1"}).json()["undone"] == 1
+    assert admin.put(f"{first}/redo").json()["status"] == "redone"

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.site import alert, refused
+from tests.support.site import ASK, alert, refused
 
 
 @pytest.fixture
@@ -82,12 +82,14 @@ def test_filters_narrow_the_page(site, open_page):
 
 def test_a_viewer_has_no_write_controls(site, open_page):
     site.create_mute()
+    site.configure(ASK)
+    site.create_rule()
     site.app.tokens.add("auditor", "viewer")
     page = open_page("auditor")
-    for path in ("/", "/changes/1", "/settings/mutes"):
+    for path in ("/", "/changes/1", "/settings/mutes", "/held", "/agents", "/run?run=run-1"):
         page.goto(path)
         expect(page.get_by_text("list-only")).to_be_visible()
-        assert set(page.get_by_role("button").all_inner_texts()) <= {"Sign out", "Filter"}
+        assert set(page.get_by_role("button").all_inner_texts()) <= {"Sign out", "Filter", "Explain"}
 
 
 def test_an_agents_text_stays_text_and_fits_a_phone(site, open_page):
@@ -129,3 +131,58 @@ def test_a_token_signs_in_and_the_page_says_when_it_is_stale(site, open_page):
     expect(page.get_by_role("heading", name="Agent changes")).to_be_visible()
     Path(site.app.store.location).unlink()
     expect(page.get_by_text("This page may be out of date")).to_contain_text("is gone")
+
+
+def test_held_calls_are_previewed_approved_and_denied(site, open_page):
+    site.configure(ASK)
+    site.create_mute(server_name="db1")
+    page = open_page()
+    page.get_by_role("link", name="Held 1").click()
+    expect(page.get_by_text("would be created")).to_be_visible()
+    page.get_by_label("Reason for denying").fill("Too wide.")
+    site.create_rule()
+    page.get_by_role("listitem").filter(has_text="Lag").get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("listitem")).to_have_count(1)
+    page.get_by_role("button", name="Deny").click()
+    expect(page.get_by_text("No call is waiting")).to_be_visible()
+    assert [(one["result"], one["message"]) for one in site.changes()] == [("done", None), ("denied", "Too wide.")]
+
+
+def test_a_runs_page_shows_its_net_effect_and_rewinds_after_a_preview(site, open_page):
+    for value in (70, 80, 90):
+        site.set_override(value)
+    page = open_page()
+    page.get_by_role("link", name="run run-1").first.click()
+    expect(page.locator("#effect").get_by_role("cell")).to_have_text(["doesn't exist", "90"])
+    page.get_by_role("link", name="Rewind").click()
+    expect(page.get_by_text("Would undo 3 changes.")).to_be_visible()
+    assert len(site.overrides()) == 1
+    page.get_by_role("button", name="Rewind").click()
+    expect(page.get_by_text("undone by")).to_have_count(3)
+    assert site.overrides() == []
+
+
+def test_a_refusal_offers_a_merge_and_an_undone_change_a_redo(site, open_page):
+    mute_id = site.edit("create_mute_rule", server_name="db1")["mute_rule"]["id"]
+    site.call("update_mute_rule", id=mute_id, enabled=False)
+    site.edit("update_mute_rule", id=mute_id, reason="Mine.")
+    page = open_page()
+    for button in ("Undo", "Merge", "Redo"):
+        page.get_by_role("button", name=button).click()
+    expect(page.get_by_text("Redone:")).to_be_visible()
+    assert [(mute["enabled"], mute["reason"]) for mute in site.mutes()] == [(False, "Mine.")]
+
+
+def test_the_agents_page_switches_one_off_explains_and_reports_a_broken_file(site, open_page):
+    site.configure(ASK)
+    site.caller()
+    page = open_page()
+    page.get_by_role("link", name="Agents").click()
+    page.get_by_role("button", name="Turn triage off").click()
+    expect(page.get_by_text("switched off by person:operator")).to_be_visible()
+    site.locations.config.write_text("[[policy]")
+    page.get_by_role("textbox", name="Agent").fill("triage")
+    page.get_by_role("textbox", name="Tool").fill("create_mute_rule")
+    page.get_by_role("button", name="Explain").click()
+    expect(page.get_by_text("Policy rule 1 asks")).to_be_visible()
+    expect(page.get_by_text("The last good configuration stays")).to_be_visible()

@@ -24,6 +24,15 @@ def undo(app, number, change_id):
     return app.undo.undo(Principal(f"operator-{number}", "admin"), change_id)["status"]
 
 
+def create_one(app, number):
+    arguments = {"server_name": str(number), "evidence": "Noisy.", "run": f"run-{number}"}
+    return app.gate.call(Caller("triage"), "create_mute_rule", arguments)["status"]
+
+
+def approve(app, number, change_id):
+    return app.approvals.approve(Principal(f"operator-{number}", "admin"), change_id)["status"]
+
+
 def write_until_switched_off(app, number):
     agent = app.tokens.register_agent(f"agent-{number}").name
     for index in range(100_000):

@@ -16,6 +16,7 @@ from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
 from checkrein.changes.listing import Selection
 from checkrein.changes.request import Caller
+from checkrein.changes.stretch import Stretch
 from checkrein.cli.main import main
 from checkrein.errors import CheckreinError
 from checkrein.store.tokens import Principal
@@ -24,6 +25,7 @@ from checkrein.web.server import WebServer
 ADMIN = Principal("operator", "admin")
 VIEWER = Principal("auditor", "viewer")
 SOURCE = Principal("alertmanager", "source")
+ASK = '[[policy]]\ndecision = "ask"\n'
 COMMAND = [sys.executable, "-m", "checkrein"]
 
 
@@ -98,6 +100,15 @@ class Site(ExitStack):
 
     def undo(self, answer, **options):
         return self.app.undo.undo(ADMIN, answer["change_id"], **options)
+
+    def redo(self, answer, **options):
+        return self.app.undo.redo(ADMIN, answer["change_id"], **options)
+
+    def approve(self, answer):
+        return self.app.approvals.approve(ADMIN, answer["change_id"])
+
+    def rewind(self, stretch=None, **options):
+        return self.app.rewind.rewind(ADMIN, stretch or Stretch("run-1"), **options)
 
     def show(self, answer):
         return self.app.details.show(ADMIN, answer["change_id"])

@@ -82,7 +82,8 @@ class Rewind:
             answer = {"status": "refused", "code": refusal.code, "message": refusal.message}
         elif not is_local and not dry_run:
             answer = self._carry_out([step for step in steps if not step.obstacle], person) or answer
-        return answer | {"agent": stretch.agent, "run": stretch.run, "held": held} | _describe(steps)
+        answer |= {"agent": stretch.agent, "run": stretch.run, "held": held} | _describe(steps)
+        return answer | {"summary": answer.get("message") or _summary(len(steps), answer["conflicts"], dry_run=dry_run)}
 
     def _step(self, transaction: Transaction, change: Change) -> _Step:
         try:
@@ -211,3 +212,11 @@ def _describe(steps: Sequence[_Step]) -> Json:
     ]
     undone, conflicts = (sum(step.outcome == outcome for step in steps) for outcome in ("undone", "conflict"))
     return {"changes": described, "undone": undone, "conflicts": conflicts, "plan": _token(steps)}
+
+
+def _summary(count: int, conflicts: int, *, dry_run: bool) -> str:
+    if not count:
+        return "There is nothing to undo."
+    undone = count - conflicts
+    left = f", leaving {conflicts:,} that can't be" if conflicts else ""
+    return f"{'Would undo' if dry_run else 'Undid'} {undone:,} change{'' if undone == 1 else 's'}{left}."

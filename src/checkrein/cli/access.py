@@ -34,7 +34,7 @@ def add(name: str, role: Any) -> None:
 @location_options
 def list_tokens() -> None:
     """List everyone who has been let in."""
-    from checkrein.cli.tables import print_table, short_time
+    from checkrein.terminal.tables import display, short_time, table
 
     known = open_app().tokens.describe_all()
     if wants_json():
@@ -44,7 +44,7 @@ def list_tokens() -> None:
     for one in known:
         state = "revoked" if one["revoked_at"] else "active" if one["has_token"] else "active, without a token"
         rows.append([one["name"], one["role"], short_time(one["created_at"]), state])
-    print_table(["Name", "Role", "Added (UTC)", "State"], rows, wrapping=["Name"])
+    display(table(["Name", "Role", "Added (UTC)", "State"], rows, wrapping=["Name"]))
 
 
 @tokens.command()

@@ -3,7 +3,6 @@
 import getpass
 import json
 import os
-import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -16,18 +15,6 @@ if TYPE_CHECKING:
     from checkrein.store.tokens import Principal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-
-# Control characters, and the marks that reorder text.
-_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def safe(text: str) -> str:
-    """Text that can't move the cursor or restyle the terminal. It keeps its line feeds and tabs."""
-    return _UNSAFE.sub(lambda unsafe: ascii(unsafe[0])[1:-1], text)
-
-
-def one_line(text: str) -> str:
-    return safe(text).replace("\n", "\\n").replace("\t", " ")
 
 
 def print_json(document: object) -> None:
@@ -71,11 +58,14 @@ def locations() -> "Locations":
     return Locations(store, *(Path(os.path.expanduser(path)) if path else None for path in (config, key_file)))
 
 
-def open_app(*, create: bool = True) -> "Checkrein":
+def open_app(*, create: bool = True, configured: bool = True) -> "Checkrein":
     """Closed when the command ends."""
+    import dataclasses
+
     from checkrein.app.checkrein import Checkrein
 
-    app = click.get_current_context().with_resource(Checkrein(locations(), create=create))
+    where = locations() if configured else dataclasses.replace(locations(), config=None)
+    app = click.get_current_context().with_resource(Checkrein(where, create=create))
     if app.is_new:
         click.echo(f"Created a new store: {app.store.location}", err=True)
     return app

@@ -1,58 +1,109 @@
-"""Commands with which a person takes control."""
+"""Commands with which a person decides about changes."""
 
-import json
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import click
 
-from checkrein.cli.common import json_option, location_options, one_line, open_app, person, print_json, wants_json
-from checkrein.errors import BadInput
+from checkrein.cli.common import Function, json_option, location_options, open_app, person, print_json, wants_json
+from checkrein.errors import Refused
+from checkrein.terminal.text import one_line
+from checkrein.times import parse_since
+
+_change_id = click.argument("change_id", metavar="ID")
+_dry_run = click.option("--dry-run", is_flag=True, help="Make every check, and change nothing.")
 
 
-@click.command()
-@click.argument("change_id", metavar="ID")
-@click.option("--dry-run", is_flag=True, help="Make every check, and change nothing.")
-@json_option
-@location_options
-def undo(change_id: str, dry_run: bool) -> None:
-    """Take a change back, unless someone has changed its target since."""
-    app = open_app(create=False)
-    answer = app.undo.undo(person(app), change_id, dry_run=dry_run)
+def _reversal_options(command: Function) -> Function:
+    merge = click.option(
+        "--merge", is_flag=True, help="Touch only this change's fields, keeping later edits to others."
+    )
+    for decorate in (location_options, json_option, merge, _dry_run, _change_id):
+        command = decorate(command)
+    return command
+
+
+def _announce(answer: dict[str, Any]) -> None:
     if wants_json():
         print_json(answer)
     else:
-        click.echo(one_line(f"{'Would undo' if dry_run else 'Undid'} change {change_id}: {answer['summary']}"))
+        status = answer["status"].replace("_", " ").capitalize()
+        click.echo(one_line(f"{status}: change {answer['change_id']}, {answer['summary']}"))
 
 
 @click.command()
-@click.argument("position", required=False, type=click.Choice(["on", "off"], case_sensitive=False))
-@click.option("--agent", metavar="NAME", help="One agent's own switch.")
+@_reversal_options
+def undo(change_id: str, dry_run: bool, merge: bool) -> None:
+    """Take a change back, unless someone has changed its target since."""
+    app = open_app(create=False)
+    _announce(app.undo.undo(person(app), change_id, dry_run=dry_run, merge=merge))
+
+
+@click.command()
+@_reversal_options
+def redo(change_id: str, dry_run: bool, merge: bool) -> None:
+    """Put an undone change back, with the same comparison."""
+    app = open_app(create=False)
+    _announce(app.undo.redo(person(app), change_id, dry_run=dry_run, merge=merge))
+
+
+@click.command()
+@_change_id
 @json_option
 @location_options
-def switch(position: str | None, agent: str | None) -> None:
-    """Show or set the switch. While it is off, every agent write is refused."""
-    # Switching off a new store, made at a mistyped address, would look like success and stop nothing.
-    app = open_app(create=position != "off")
-    if position is None:
-        state = app.switch.state(agent)
-    else:
-        state = app.switch.set(person(app), enabled=position == "on", agent=agent)
-    if wants_json():
-        print_json(state)
-        return
-    for one in (state, *state.get("agents_off", ())):
-        click.echo(one_line(_describe_switch(one)))
-    if not state.get("all_enabled", True):
-        click.echo("The switch for all agents is off.")
-    if state["running"]:
-        click.echo(f"Started earlier and still running: {', '.join(state['running'])}.")
+def approve(change_id: str) -> None:
+    """Run a held call, if its target still matches the preview."""
+    app = open_app(create=False)
+    _announce(app.approvals.approve(person(app), change_id))
 
 
-def _describe_switch(state: dict[str, Any]) -> str:
-    whose = f"Changes by {state['agent']}" if "agent" in state else "Agent changes"
-    since = f", since {state['changed_at'][:19]}Z, by {state['changed_by']}" if state.get("changed_by") else ""
-    return f"{whose} are {'on' if state['enabled'] else 'off'}{since}."
+@click.command()
+@_change_id
+@click.option("--reason", help="What the agent is told.")
+@json_option
+@location_options
+def deny(change_id: str, reason: str | None) -> None:
+    """Turn a held call down."""
+    app = open_app(create=False)
+    _announce(app.approvals.deny(person(app), change_id, reason))
+
+
+@click.command()
+@click.option("--run", metavar="ID", help="Undo this run.")
+@click.option("--agent", metavar="NAME", help="With --since; or with --run, if several agents have used its name.")
+@click.option("--since", metavar="TIME", help="A time with its zone, or an age such as 12h.")
+@click.option("--skip-conflicts", is_flag=True, help="Undo what can be undone, and list the rest.")
+@_dry_run
+@click.option("--yes", is_flag=True, help="Don't ask before going ahead.")
+@json_option
+@location_options
+def rewind(
+    run: str | None, agent: str | None, since: str | None, skip_conflicts: bool, dry_run: bool, yes: bool
+) -> None:
+    """Undo many changes, newest first. By default it is all or nothing."""
+    from checkrein.changes.stretch import Stretch
+    from checkrein.terminal.tables import display
+    from checkrein.terminal.views import rewind_view
+
+    stretch = Stretch(run, agent, None if since is None else parse_since(since))
+    app = open_app(create=False)
+    answer = app.rewind.rewind(person(app), stretch, skip_conflicts=skip_conflicts, dry_run=dry_run or not yes)
+    if answer["status"] == "would_rewind" and not dry_run:
+        if answer["changes"]:
+            display(rewind_view(answer), err=wants_json())
+            _confirm()
+        answer = app.rewind.rewind(person(app), stretch, skip_conflicts=skip_conflicts, plan=answer["plan"])
+    show: Callable[[Any], None] = print_json if wants_json() else lambda answer: display(rewind_view(answer))
+    show(answer)
+    if "code" in answer:
+        sys.exit(4 if answer["code"] in ("unavailable", "result_unknown") and answer["status"] == "stopped" else 1)
+
+
+def _confirm() -> None:
+    click.echo("Go ahead? [y/N] ", nl=False, err=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise Refused("not_confirmed", "Nothing was undone. To go ahead without being asked, add --yes.")
 
 
 @click.command()
@@ -73,31 +124,3 @@ def settle(change_id: str | None) -> None:
         click.echo("\n".join(map(one_line, lines)) or "No result is unknown.")
     if any(one["result"] == "unknown" for one in results):
         sys.exit(1)
-
-
-@click.command()
-@click.argument("tool")
-@click.argument("arguments", default="{}")
-@json_option
-@location_options
-def settings(tool: str, arguments: str) -> None:
-    """Read or edit alert settings yourself, with an agent's TOOL and its ARGUMENTS in JSON.
-
-    Edits are journaled under your name, and need no evidence.
-
-    \b
-      checkrein settings get_mute_rules
-      checkrein settings update_mute_rule '{"id": "…", "enabled": false}'
-    """
-    try:
-        given = json.loads(arguments)
-    except (ValueError, RecursionError) as error:
-        raise BadInput(f"ARGUMENTS isn't valid JSON: {error}.") from None
-    if not isinstance(given, dict):
-        raise BadInput("ARGUMENTS must be a JSON object.")
-    app = open_app()
-    answer = app.edits.call(person(app), tool, given)
-    if "summary" in answer and not wants_json():
-        click.echo(one_line(answer["summary"]))
-    else:
-        print_json(answer)

@@ -17,6 +17,14 @@ from checkrein.store.tokens import Principal, Role
 from checkrein.times import format_time
 
 _CONFIG = """
+[[policy]]
+tool = "delete_*"
+decision = "ask"
+reason = "Deleting needs a second look"
+
+[agents."*"]
+changes_per_hour = 100
+
 [alerting.thresholds.cpu]
 default = 80
 min = 50
@@ -48,6 +56,7 @@ async def play(app: Checkrein, url: str) -> None:
     app.edits.write(Principal("on-call", "admin"), "update_custom_alert_rule", edit)
 
     async with _agent(app, url, "triage-agent", "night-shift") as call:
+        await call("delete_custom_alert_rule", id=edit["id"], evidence="ReplicaLagHigh has never fired.")
         await call("create_mute_rule", evidence="The alert channel is very noisy tonight.")
         mute = await call(
             "create_mute_rule",

@@ -1,10 +1,13 @@
 """Commands that show what agents have done."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from checkrein.cli.common import Function, json_option, location_options, open_app, person, print_json, wants_json
+from checkrein.terminal import views
+from checkrein.terminal.tables import display
 from checkrein.times import parse_since
 
 if TYPE_CHECKING:
@@ -22,6 +25,13 @@ def _filter_options(command: Function) -> Function:
     return click.option("--agent", metavar="NAME", help="Only this agent's.")(command)
 
 
+def _print(answer: dict[str, Any], view: Callable[[dict[str, Any]], Any]) -> None:
+    if wants_json():
+        print_json(answer)
+    else:
+        display(view(answer))
+
+
 def _selection(since: str | None, **filters: Any) -> "Selection":
     from checkrein.changes.listing import Selection
 
@@ -31,17 +41,15 @@ def _selection(since: str | None, **filters: Any) -> "Selection":
 @click.command()
 @_filter_options
 @click.option("--kind", help="Only changes of this kind, such as mute.")
-@click.option("--result", help="Only changes with this result, such as unknown.")
+@click.option("--result", help="Only changes with this result, such as held.")
 @_paging_options
 @json_option
 @location_options
 def changes(**filters: Any) -> None:
     """List agents' changes, newest first."""
-    from checkrein.cli.change_views import print_changes
-
     selection = _selection(**filters)
     app = open_app()
-    (print_json if wants_json() else print_changes)(app.listing.overview(person(app), selection))
+    _print(app.listing.overview(person(app), selection), views.changes_view)
 
 
 @click.command()
@@ -51,11 +59,9 @@ def changes(**filters: Any) -> None:
 @location_options
 def refusals(**filters: Any) -> None:
     """List the calls that the gate refused, newest first."""
-    from checkrein.cli.change_views import print_refusals
-
     selection = _selection(**filters)
     app = open_app()
-    (print_json if wants_json() else print_refusals)(app.listing.refusals(person(app), selection))
+    _print(app.listing.refusals(person(app), selection), views.refusals_view)
 
 
 @click.command()
@@ -65,7 +71,15 @@ def refusals(**filters: Any) -> None:
 @location_options
 def show(change_id: str, limit: int, cursor: str | None) -> None:
     """Show one change: its evidence, and its records before, after and now."""
-    from checkrein.cli.change_views import print_change
+    app = open_app(create=False)
+    _print(app.details.show(person(app), change_id, limit, cursor), views.change_view)
+
+
+@click.command()
+@location_options
+def viewer() -> None:
+    """Watch and decide in a full-screen terminal view."""
+    from checkrein.viewer.viewer import Viewer
 
     app = open_app(create=False)
-    (print_json if wants_json() else print_change)(app.details.show(person(app), change_id, limit, cursor))
+    Viewer(app, person(app)).run()

@@ -6,15 +6,17 @@ from typing import Any
 
 import click
 
-from checkrein.cli.common import location_options, print_json, safe, wants_json
+from checkrein.cli.common import location_options, print_json, wants_json
 from checkrein.errors import BadInput, CheckreinError, Forbidden, Refused
+from checkrein.terminal.text import safe
 
 _MODULES = {
     "serving": ("serve", "mcp"),
     "demo": ("demo",),
     "access": ("tokens", "login"),
-    "listing": ("changes", "refusals", "show"),
-    "deciding": ("undo", "switch", "settle", "settings"),
+    "listing": ("changes", "refusals", "show", "viewer"),
+    "deciding": ("undo", "redo", "rewind", "approve", "deny", "settle"),
+    "controlling": ("switch", "agents", "policy", "settings"),
     "reviewing": ("review",),
     "upkeep": ("verify", "export", "reindex", "config"),
 }
@@ -47,7 +49,7 @@ class _Commands(click.Group):
         except CheckreinError as error:
             refused = isinstance(error, Refused | Forbidden)
             if wants_json():
-                print_json({"status": "refused" if refused else "error", "code": error.code, "message": error.message})
+                print_json(error.as_json("refused" if refused else "error"))
             if not (refused and wants_json()):
                 click.echo(safe(f"{f'Refused ({error.code})' if refused else 'Error'}: {error.message}"), err=True)
             sys.exit(1 if refused else 2 if isinstance(error, BadInput) else 4)

@@ -8,7 +8,7 @@ from typing import BinaryIO
 
 import click
 
-from checkrein.cli.common import Function, json_option, one_line, safe, wants_json
+from checkrein.cli.common import Function, json_option, wants_json
 from checkrein.errors import BadInput
 from checkrein.review.checkout import Checkout, enclosing_root
 from checkrein.review.diff.parser import MAX_DIFF_BYTES, parse_diff
@@ -17,6 +17,7 @@ from checkrein.review.findings.reader import MAX_FINDINGS_BYTES
 from checkrein.review.gate import ANCHORINGS, gate_review
 from checkrein.review.reports.data import as_json, audit_files, write_file, write_json
 from checkrein.review.verdict import Report
+from checkrein.terminal.text import one_line, safe
 
 _COLOURS = {
     **dict.fromkeys(("blocking", "removed", "REQUEST_CHANGES"), "red"),

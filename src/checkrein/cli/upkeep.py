@@ -9,6 +9,7 @@ import click
 
 from checkrein.cli.common import json_option, location_options, locations, open_app, print_json, wants_json
 from checkrein.errors import BadInput
+from checkrein.terminal.text import one_line
 
 
 @click.command()
@@ -60,10 +61,13 @@ def config() -> None:
 def check() -> None:
     """Validate the configuration, without opening the store."""
     from checkrein.app.config import load_config
+    from checkrein.app.config_check import config_warnings
 
     path = locations().config
-    load_config(path)
+    warnings = config_warnings(load_config(path))
     if wants_json():
-        print_json({"status": "ok", "config": path and str(path)})
-    else:
-        click.echo(f"{path} is valid." if path else "No configuration file is set, so the defaults apply.")
+        print_json({"status": "ok", "config": path and str(path), "warnings": warnings})
+        return
+    for warning in warnings:
+        click.echo(one_line(f"Warning: {warning}"))
+    click.echo(f"{path} is valid." if path else "No configuration file is set, so the defaults apply.")

@@ -2,13 +2,25 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Query, Response
 
 from checkrein.changes.roles import require_admin, require_person, require_source
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.validation import StrictModel, parse
-from checkrein.web.requests import App, Body, OfChanges, OfRefusals, Page, QueryModel, Sender, parse_json
+from checkrein.web.requests import (
+    App,
+    Body,
+    CallToExplain,
+    OfChanges,
+    OfRefusals,
+    Page,
+    QueryModel,
+    Sender,
+    StretchFields,
+    StretchPage,
+    parse_json,
+)
 
 router = APIRouter(prefix="/api")
 
@@ -20,10 +32,31 @@ class _SwitchBody(StrictModel):
 
 class _UndoOptions(QueryModel):
     dry_run: bool = False
+    merge: bool = False
 
 
-class _UndoBody(StrictModel):
+class _UndoBody(_UndoOptions, StrictModel):
+    pass
+
+
+class _DenyBody(StrictModel):
+    reason: str | None = None
+
+
+class _RewindBody(StretchFields, StrictModel):
+    skip_conflicts: bool = False
     dry_run: bool = False
+    plan: str | None = None
+
+
+_NoQuery = Annotated[QueryModel, Query()]
+_UndoQuery = Annotated[_UndoOptions, Query()]
+
+
+def _undo_options(query: _UndoOptions, body: bytes) -> dict[str, bool]:
+    """They count in the query and in the body alike, so that a dry run is never mistaken for the real thing."""
+    asked = parse(_UndoBody, parse_json(body or b"{}"))
+    return {"dry_run": query.dry_run or asked.dry_run, "merge": query.merge or asked.merge}
 
 
 @router.get("/agent-changes")
@@ -43,10 +76,26 @@ def show_switch(app: App, sender: Sender) -> Json:
 
 
 @router.put("/agent-changes/switch")
-def set_switch(app: App, sender: Sender, body: Body, _no_query: Annotated[QueryModel, Query()]) -> Json:
+def set_switch(app: App, sender: Sender, body: Body, _: _NoQuery) -> Json:
     require_admin(sender, "use the switch")
     asked = parse(_SwitchBody, parse_json(body))
     return app.switch.set(sender, enabled=asked.enabled, agent=asked.agent)
+
+
+@router.put("/agent-changes/rewind")
+def rewind(app: App, sender: Sender, body: Body, response: Response, _: _NoQuery) -> Json:
+    require_admin(sender, "rewind changes")
+    asked = parse(_RewindBody, parse_json(body))
+    answer = app.rewind.rewind(
+        sender, asked.stretch(), **asked.model_dump(include={"skip_conflicts", "dry_run", "plan"})
+    )
+    response.status_code = 409 if "code" in answer else 200
+    return answer
+
+
+@router.get("/agent-changes/net-effect")
+def show_net_effect(app: App, sender: Sender, query: Annotated[StretchPage, Query()]) -> Json:
+    return app.oversight.net_effect(sender, query.stretch(), query.limit, query.cursor)
 
 
 @router.get("/agent-changes/{change_id}")
@@ -60,11 +109,39 @@ def list_muted_alerts(app: App, sender: Sender, change_id: str, page: Page) -> J
 
 
 @router.put("/agent-changes/{change_id}/undo")
-def undo_change(app: App, sender: Sender, change_id: str, query: Annotated[_UndoOptions, Query()], body: Body) -> Json:
-    """Options count in the query and in the body alike, so that a dry run is never mistaken for the real thing."""
+def undo_change(app: App, sender: Sender, change_id: str, query: _UndoQuery, body: Body) -> Json:
     require_admin(sender, "undo a change")
-    asked = parse(_UndoBody, parse_json(body or b"{}"))
-    return app.undo.undo(sender, change_id, dry_run=query.dry_run or asked.dry_run)
+    return app.undo.undo(sender, change_id, **_undo_options(query, body))
+
+
+@router.put("/agent-changes/{change_id}/redo")
+def redo_change(app: App, sender: Sender, change_id: str, query: _UndoQuery, body: Body) -> Json:
+    require_admin(sender, "redo a change")
+    return app.undo.redo(sender, change_id, **_undo_options(query, body))
+
+
+@router.put("/agent-changes/{change_id}/approve")
+def approve_call(app: App, sender: Sender, change_id: str, body: Body, _: _NoQuery) -> Json:
+    require_admin(sender, "approve a call")
+    parse(StrictModel, parse_json(body or b"{}"))
+    return app.approvals.approve(sender, change_id)
+
+
+@router.put("/agent-changes/{change_id}/deny")
+def deny_call(app: App, sender: Sender, change_id: str, body: Body, _: _NoQuery) -> Json:
+    require_admin(sender, "deny a call")
+    return app.approvals.deny(sender, change_id, parse(_DenyBody, parse_json(body or b"{}")).reason)
+
+
+@router.get("/agents")
+def list_agents(app: App, sender: Sender) -> Json:
+    return app.oversight.agents(sender) | {"config_problem": app.config_problem}
+
+
+@router.get("/policy/explain")
+def explain_policy(app: App, sender: Sender, call: Annotated[CallToExplain, Query()]) -> Json:
+    require_person(sender)
+    return call.ruling(app, sender)
 
 
 @router.post("/alerts")

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from checkrein.app.checkrein import Checkrein
-from checkrein.errors import CheckreinError
+from checkrein.errors import BadInput, CheckreinError, NotFound
 from checkrein.validation import describe_problems
 from checkrein.web import api, pages, sign_in
 from checkrein.web.guard import Guard
@@ -29,7 +29,7 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
 
     application = FastAPI(title="Checkrein", lifespan=lifespan, docs_url=None, redoc_url=None)
     application.state.checkrein = app
-    application.add_middleware(Guard, config=app.config.server, host=host)
+    application.add_middleware(Guard, checkrein=app, host=host)
     for router in (api.router, pages.router, sign_in.router):
         application.include_router(router)
     application.router.routes.append(Route("/mcp", mcp_route))
@@ -37,31 +37,33 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
 
     @application.get("/healthz")
     def health() -> dict[str, str]:
+        app.refresh()
         app.check_store()
-        return {"status": "ok"}
+        return {"status": "ok", "config": "broken" if app.config_problem else "ok"}
 
     @application.exception_handler(CheckreinError)
     def on_error(request: Request, error: CheckreinError) -> Response:
-        return _answer(request, status_of(error), error.code, error.message)
+        return _answer(request, error)
 
     @application.exception_handler(RequestValidationError)
     def on_bad_query(request: Request, error: RequestValidationError) -> Response:
         problems = [found | {"loc": found["loc"][1:]} for found in error.errors()]
-        return _answer(request, 400, "invalid", describe_problems(problems))
+        return _answer(request, BadInput(describe_problems(problems)))
 
     @application.exception_handler(HTTPException)
     def on_bad_route(request: Request, error: HTTPException) -> Response:
-        code = "not_found" if error.status_code == 404 else "invalid"
-        response = _answer(request, error.status_code, code, f"{error.detail}: {request.method} {request.url.path}")
+        kind = NotFound if error.status_code == 404 else BadInput
+        response = _answer(request, kind(f"{error.detail}: {request.method} {request.url.path}"), error.status_code)
         response.headers.update(error.headers or {})
         return response
 
     return application
 
 
-def _answer(request: Request, status: int, code: str, message: str) -> Response:
+def _answer(request: Request, error: CheckreinError, status: int | None = None) -> Response:
+    status = status or status_of(error)
     if request.url.path.startswith(("/api/", "/mcp", "/healthz", "/.well-known/")):
-        return problem(status, code, message)
+        return problem(error, status)
     if status == 401:
         return sign_in.sign_in_page(request)
-    return render(request, "error.html", status, message=message)
+    return render(request, "error.html", status, message=error.message)

@@ -1,14 +1,27 @@
 """The web page's routes. They only read: the page's buttons use the API."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
+from checkrein.changes.listing import Selection
 from checkrein.changes.roles import require_person
+from checkrein.changes.stretch import Stretch
 from checkrein.store.tokens import Principal
+from checkrein.times import format_time
 from checkrein.web.rendering import render
-from checkrein.web.requests import App, OfChanges, OfRefusals, Page, Sender, app_of
+from checkrein.web.requests import (
+    App,
+    CallToExplain,
+    OfChanges,
+    OfRefusals,
+    Page,
+    Sender,
+    StretchFields,
+    StretchPage,
+    app_of,
+)
 
 router = APIRouter(include_in_schema=False)
 
@@ -21,8 +34,9 @@ _SETTINGS_TOOLS = {
 
 def _page(request: Request, person: Principal, template: str, **context: Any) -> HTMLResponse:
     require_person(person)
-    switch = app_of(request).switch.state()
-    return render(request, template, person=person, can_decide=person.role == "admin", switch=switch, **context)
+    app = app_of(request)
+    context |= app.listing.status() | {"config_problem": app.config_problem}
+    return render(request, template, person=person, can_decide=person.role == "admin", **context)
 
 
 @router.get("/")
@@ -35,6 +49,34 @@ def changes(request: Request, app: App, person: Sender, filters: OfChanges) -> H
 def refusals(request: Request, app: App, person: Sender, filters: OfRefusals) -> HTMLResponse:
     listed = app.listing.refusals(person, filters.selection())
     return _page(request, person, "refusals.html", listed=listed, choices=app.listing.choices())
+
+
+@router.get("/held")
+def held(request: Request, app: App, person: Sender, page: Page) -> HTMLResponse:
+    listed = app.listing.overview(person, Selection(result="held", limit=page.limit, cursor=page.cursor))
+    return _page(request, person, "held.html", listed=listed)
+
+
+@router.get("/run")
+def run(request: Request, app: App, person: Sender, query: Annotated[StretchPage, Query()]) -> HTMLResponse:
+    effect = app.oversight.net_effect(person, Stretch(query.run, query.agent))
+    listed = app.listing.overview(person, Selection(effect["agent"], query.run, limit=query.limit, cursor=query.cursor))
+    return _page(request, person, "run.html", effect=effect, listed=listed)
+
+
+@router.get("/rewind")
+def rewind(request: Request, app: App, person: Sender, query: Annotated[StretchFields, Query()]) -> HTMLResponse:
+    stretch = query.stretch()
+    plan = app.rewind.rewind(person, stretch, skip_conflicts=True, dry_run=True)
+    # An age such as 1h becomes a time, so that it means the same when the button is pressed.
+    body = {"run": stretch.run, "agent": stretch.agent, "since": stretch.since and format_time(stretch.since)}
+    return _page(request, person, "rewind.html", plan=plan, request_body=body)
+
+
+@router.get("/agents")
+def agents(request: Request, app: App, person: Sender, call: Annotated[CallToExplain, Query()]) -> HTMLResponse:
+    ruling = call.ruling(app, person) if call.tool else None
+    return _page(request, person, "agents.html", listed=app.oversight.agents(person), ruling=ruling)
 
 
 @router.get("/changes/{change_id}")

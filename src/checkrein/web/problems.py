@@ -20,6 +20,7 @@ def status_of(error: CheckreinError) -> int:
     return next((status for kind, status in _STATUSES if isinstance(error, kind)), 503)
 
 
-def problem(status: int, code: str, message: str) -> JSONResponse:
-    body = {"status": "refused" if status == 409 else "error", "code": code, "message": message}
+def problem(error: CheckreinError, status: int | None = None) -> JSONResponse:
+    status = status or status_of(error)
+    body = error.as_json("refused" if status == 409 else "error")
     return JSONResponse(body, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from checkrein.app.checkrein import Checkrein
 from checkrein.changes.listing import Selection
+from checkrein.changes.stretch import Stretch
 from checkrein.errors import BadInput, Forbidden
 from checkrein.store.paging import DEFAULT_LIMIT
 from checkrein.store.tokens import Principal
@@ -18,6 +19,7 @@ from checkrein.web.problems import NotSignedIn, TooLarge
 
 def app_of(request: Request) -> Checkrein:
     app: Checkrein = request.app.state.checkrein
+    app.refresh()
     return app
 
 
@@ -63,11 +65,11 @@ async def body_of(request: Request) -> bytes:
     return bytes(body)
 
 
-def parse_json(body: bytes) -> Any:
+def parse_json(body: bytes, name: str = "The body") -> Any:
     try:
         return pydantic_core.from_json(body, allow_inf_nan=False)
     except ValueError as error:
-        raise BadInput(f"The body isn't valid JSON: {error}.") from None
+        raise BadInput(f"{name} isn't valid JSON: {error}.") from None
 
 
 class QueryModel(BaseModel):
@@ -76,15 +78,17 @@ class QueryModel(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Paging(QueryModel):
-    limit: int = DEFAULT_LIMIT
-    cursor: str | None = None
-
+class Form(QueryModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
         """A form sends its empty fields too."""
         return {name: value for name, value in given.items() if value != ""}
+
+
+class Paging(Form):
+    limit: int = DEFAULT_LIMIT
+    cursor: str | None = None
 
 
 class RefusalFilters(Paging):
@@ -99,6 +103,33 @@ class RefusalFilters(Paging):
 class ChangeFilters(RefusalFilters):
     kind: str | None = None
     result: str | None = None
+
+
+class StretchFields(QueryModel):
+    run: str | None = None
+    agent: str | None = None
+    since: str | None = None
+
+    def stretch(self) -> Stretch:
+        return Stretch(self.run, self.agent, None if self.since is None else parse_since(self.since))
+
+
+class StretchPage(StretchFields, Paging):
+    pass
+
+
+class CallToExplain(Form):
+    agent: str | None = None
+    tool: str | None = None
+    arguments: str = "{}"
+    records: int = 1
+    undoable: bool = True
+
+    def ruling(self, app: Checkrein, person: Principal) -> dict[str, Any]:
+        if self.agent is None or self.tool is None:
+            raise BadInput("agent and tool are required.")
+        arguments = parse_json(self.arguments.encode(), "arguments")
+        return app.oversight.explain(person, self.agent, self.tool, arguments, self.records, undoable=self.undoable)
 
 
 App = Annotated[Checkrein, Depends(app_of)]

@@ -22,17 +22,25 @@ async function send(method, url, body) {
 }
 
 function announcement(answer) {
-  if ("enabled" in answer) return `Agent changes are ${answer.enabled ? "on" : "off"}.`;
+  if ("enabled" in answer) return `${answer.agent ? `Changes by ${answer.agent}` : "Agent changes"} are ${answer.enabled ? "on" : "off"}.`;
   return `${answer.status[0].toUpperCase()}${answer.status.slice(1)}: ${answer.summary}`;
 }
 
-async function press(button) {
-  const { put, body, report } = button.dataset;
+function mergeButton({ put, report }) {
+  const button = document.createElement("button");
+  button.textContent = "Merge";
+  Object.assign(button.dataset, { put, report, body: JSON.stringify({ merge: true }) });
+  return button;
+}
+
+async function decide({ put, body, report, then }) {
   if (pending.has(put)) return;
   pending.add(put);
   const answer = await send("PUT", put, body);
+  if (answer.ok && then) return location.assign(then);
   const reportBox = document.getElementById(report);
   if (reportBox) reportBox.textContent = answer.ok ? "" : answer.message;
+  if (answer.can_merge) reportBox.append(" ", mergeButton({ put, report }));
   if (answer.ok || !reportBox) toast(answer.ok ? announcement(answer) : answer.message);
   await refresh();
   pending.delete(put);
@@ -69,11 +77,13 @@ async function save(form) {
 document.addEventListener("click", (event) => {
   const button = event.target.closest("button[data-put]");
   // The second half of a double click would land on whatever button has taken the first one's place.
-  if (button && event.detail < 2) press(button);
+  if (button && event.detail < 2) decide({ ...button.dataset });
 });
 
 document.addEventListener("submit", (event) => {
-  if (!event.target.dataset.tool) return;
+  const form = event.target;
+  if (!form.dataset.tool && !form.dataset.put) return;
   event.preventDefault();
-  save(event.target);
+  if (form.dataset.tool) save(form);
+  else decide({ ...form.dataset, body: JSON.stringify(Object.fromEntries(new FormData(form))) });
 });

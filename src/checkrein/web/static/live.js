@@ -74,6 +74,7 @@ async function poll() {
 
 if (document.querySelector("[data-live]")) {
   setTimeout(poll, POLL_MS);
+  document.querySelectorAll("details[data-src][open]").forEach((details) => fill(details).catch(refresh));
   document.addEventListener("visibilitychange", () => document.hidden || refresh());
   document.addEventListener("toggle", ({ target }) => target.open && target.dataset.src && fill(target).catch(refresh), true);
 }

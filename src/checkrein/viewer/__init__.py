@@ -1,0 +1,1 @@
+"""The door for people who live in a terminal."""

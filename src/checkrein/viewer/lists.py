@@ -1,0 +1,79 @@
+"""The viewer's lists, which keep their cursor on the same item as rows arrive."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rich.text import Text
+from textual.widgets import DataTable
+
+from checkrein.terminal.tables import plain
+from checkrein.terminal.views import describe_limits, headline, state_of
+from checkrein.times import parse_time
+
+Json = dict[str, Any]
+Cells = Callable[[Json], Sequence[Text]]
+
+
+def _time(time: str) -> Text:
+    return Text(time[5:19].replace("T", " "))
+
+
+def _change(change: Json) -> Sequence[Text]:
+    return (
+        plain(change["id"]),
+        _time(change["at"]),
+        plain(change["agent"]),
+        state_of(change),
+        plain(headline(change)[:200]),
+    )
+
+
+def _held(call: Json) -> Sequence[Text]:
+    undo = Text("no undo", "red") if call["cannot_undo"] else Text("undoable")
+    return plain(call["id"]), _time(call["at"]), plain(call["agent"]), undo, plain(call["summary"][:200])
+
+
+def _refusal(refusal: Json) -> Sequence[Text]:
+    return _time(refusal["at"]), plain(refusal["agent"]), plain(refusal["code"], "red"), plain(refusal["tool"])
+
+
+def _agent(agent: Json) -> Sequence[Text]:
+    switch = Text("on", "green") if agent["enabled"] else Text("off", "red")
+    return plain(agent["agent"]), switch, plain(describe_limits(agent["limits"]))
+
+
+LISTS: dict[str, tuple[Sequence[str], Cells]] = {
+    "changes": (("ID", "At (UTC)", "Agent", "Result", "Change"), _change),
+    "held": (("ID", "At (UTC)", "Agent", "Undo", "Call"), _held),
+    "refusals": (("At (UTC)", "Agent", "Code", "Tool"), _refusal),
+    "agents": (("Agent", "Switch", "Limits"), _agent),
+}
+
+
+def key_of(item: Json) -> str:
+    return str(item.get("id") or item["agent"])
+
+
+class ItemList(DataTable[Text]):
+    def __init__(self, name: str) -> None:
+        super().__init__(id=f"{name}-list", cursor_type="row")
+        self._headings, self._cells = LISTS[name]
+        self.items: list[Json] = []
+
+    @property
+    def selected(self) -> Json | None:
+        return self.items[self.cursor_row] if 0 <= self.cursor_row < len(self.items) else None
+
+    def show(self, items: list[Json], *, oldest_first: bool) -> None:
+        if items and "at" in items[0]:
+            # As times, not as text: the year isn't shown, and a whole second is written without its fraction.
+            items = sorted(items, key=lambda item: (parse_time(item["at"]), int(item["id"])), reverse=not oldest_first)
+        if items == self.items and self.columns:
+            return
+        selected, scrolled = self.selected and key_of(self.selected), self.scroll_offset
+        self.items = items
+        self.clear(columns=True)
+        self.add_columns(*self._headings)
+        self.add_rows(map(self._cells, items))
+        self.scroll_to(*scrolled, animate=False)
+        self.move_cursor(row=next((row for row, item in enumerate(items) if key_of(item) == selected), 0))

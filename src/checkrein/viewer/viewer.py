@@ -1,0 +1,253 @@
+"""The terminal viewer."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import Any, ClassVar
+
+from rich.text import Text
+from textual import work
+from textual.app import App, ComposeResult
+from textual.binding import Binding, BindingType
+from textual.widgets import Footer, Static, TabbedContent, TabPane
+
+from checkrein.app.checkrein import Checkrein
+from checkrein.changes.compare import ChangedSince
+from checkrein.changes.listing import Selection
+from checkrein.changes.stretch import Stretch
+from checkrein.errors import CheckreinError
+from checkrein.store.paging import MAX_LIMIT
+from checkrein.store.tokens import Principal
+from checkrein.terminal.tables import plain
+from checkrein.terminal.text import one_line
+from checkrein.terminal.views import change_view, describe_limits, rewind_view
+from checkrein.viewer.dialogs import ReasonPrompt, Sheet
+from checkrein.viewer.lists import LISTS, ItemList
+
+Json = dict[str, Any]
+
+POLL_SECONDS = 1.0
+_ROWS_AT_FIRST = 200
+_WRITES = ("reverse", "approve", "deny", "rewind", "flip_switch")
+
+
+class Viewer(App[None]):
+    TITLE = "Checkrein"
+    ENABLE_COMMAND_PALETTE = False
+    CSS = """
+    #status { padding: 0 1; background: $panel; }
+    #status.off { background: $error; text-style: bold; }
+    TabbedContent, ContentSwitcher, TabPane, ItemList { height: 1fr; }
+    #about { height: 4; padding: 0 1; border-top: solid $panel; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("u", "reverse('undo')", "Undo"),
+        Binding("r", "reverse('redo')", "Redo"),
+        Binding("a", "approve", "Approve"),
+        Binding("d", "deny", "Deny"),
+        Binding("w", "rewind", "Rewind run"),
+        Binding("s", "flip_switch", "Switch"),
+        Binding("t", "flip_order", "Order"),
+        Binding("o", "older", "Older"),
+        Binding("q", "quit", "Quit"),
+        *(Binding(str(number), f"go('{name}')", show=False) for number, name in enumerate(LISTS, 1)),
+    ]
+
+    def __init__(self, checkrein: Checkrein, person: Principal) -> None:
+        super().__init__()
+        self._checkrein = checkrein
+        self._person = person
+        self._lists = {name: ItemList(name) for name in LISTS}
+        self._tabs = TabbedContent()
+        self._status, self._about = Static(id="status"), Static(id="about")
+        self._overview: Json = {"enabled": True, "next_cursor": None}
+        self._rows = _ROWS_AT_FIRST
+        self._oldest_first = False
+        self._loading = asyncio.Lock()
+
+    def compose(self) -> ComposeResult:
+        yield self._status
+        with self._tabs:
+            for number, (name, items) in enumerate(self._lists.items(), 1):
+                yield TabPane(f"{number} {name.capitalize()}", items, id=name)
+        yield self._about
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self._lists["changes"].focus()
+        self._poll()
+
+    @work
+    async def _poll(self) -> None:
+        while True:
+            await self.reload()
+            await asyncio.sleep(POLL_SECONDS)
+
+    async def reload(self) -> None:
+        async with self._loading:
+            try:
+                self._overview, items = await asyncio.to_thread(self._load)
+            except CheckreinError as error:
+                self._status.update(plain(f"Out of date. {error.message}"))
+                self._status.set_class(True, "off")
+                return
+            for name, of_list in items.items():
+                self._lists[name].show(of_list, oldest_first=self._oldest_first)
+            self._show_status()
+            self._show_selected()
+
+    def _load(self) -> tuple[Json, dict[str, list[Json]]]:
+        app, person = self._checkrein, self._person
+        app.refresh()
+        page = overview = app.listing.overview(person, Selection(limit=_ROWS_AT_FIRST))
+        changes = list(page["changes"])
+        while page["next_cursor"] and len(changes) < self._rows:
+            page = app.listing.overview(person, Selection(limit=_ROWS_AT_FIRST, cursor=page["next_cursor"]))
+            changes += page["changes"]
+        held = (
+            app.listing.overview(person, Selection(result="held", limit=MAX_LIMIT))["changes"]
+            if overview["held"]
+            else []
+        )
+        items = {"changes": changes, "held": held, "refusals": overview["refusals"]}
+        return overview | {"next_cursor": page["next_cursor"]}, items | {
+            "agents": app.oversight.agents(person)["agents"]
+        }
+
+    def _show_status(self) -> None:
+        overview = self._overview
+        parts = ["Agent changes are on" if overview["enabled"] else "Agent changes are switched OFF"]
+        parts += [f"{overview['held']:,} waiting for a person"] if overview["held"] else []
+        parts += [] if overview["can_decide"] else ["list-only"]
+        parts += filter(None, [self._checkrein.config_problem])
+        self._status.update(plain(" · ".join(parts)))
+        self._status.set_class(not overview["enabled"], "off")
+
+    @property
+    def _selected(self) -> Json:
+        return self._lists[self._tabs.active or "changes"].selected or {}
+
+    def _show_selected(self) -> None:
+        item = self._selected
+        about = describe_limits(item["limits"]) if "limits" in item else item.get("message") or ""
+        if "summary" in item:
+            about = f"{item['summary']}. Evidence: {item['evidence']}"
+        self._about.update(Text.assemble(("Enter opens it. " * ("summary" in item), "dim"), one_line(about[:1000])))
+        self.refresh_bindings()
+
+    def on_data_table_row_highlighted(self) -> None:
+        self._show_selected()
+
+    def on_tabbed_content_tab_activated(self) -> None:
+        self._lists[self._tabs.active].focus()
+        self._show_selected()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """A key is offered only where it can work."""
+        item = self._selected
+        if action in _WRITES and self._person.role != "admin":
+            return False
+        offered = {
+            "reverse": bool(parameters and item.get(f"can_{parameters[0]}")),
+            "approve": item.get("result") == "held",
+            "deny": item.get("result") == "held",
+            "rewind": "summary" in item,
+            "older": self._tabs.active == "changes" and self._overview["next_cursor"] is not None,
+        }
+        return offered.get(action, True)
+
+    def action_go(self, name: str) -> None:
+        self._lists[name].focus()
+
+    async def action_flip_order(self) -> None:
+        self._oldest_first = not self._oldest_first
+        await self.reload()
+
+    async def action_older(self) -> None:
+        self._rows += _ROWS_AT_FIRST
+        await self.reload()
+
+    @work
+    async def on_data_table_row_selected(self) -> None:
+        if "summary" in self._selected and (change := await self._detail(self._selected)):
+            await self.push_screen_wait(Sheet(change_view(change)))
+
+    @work
+    async def action_reverse(self, verb: str) -> None:
+        change = await self._detail(self._selected)
+        if not change:
+            return
+        reverse = partial(getattr(self._checkrein.undo, verb), self._person, change["id"])
+        question, merge = f"{verb.capitalize()} this change?", False
+        try:
+            await asyncio.to_thread(reverse, dry_run=True)
+        except CheckreinError as error:
+            if not (isinstance(error, ChangedSince) and error.can_merge):
+                self._report(error)
+                return
+            question, merge = (
+                f"{error.message.partition('. Nothing')[0]}. Merge, and {verb} only this change's fields?",
+                True,
+            )
+        if await self.push_screen_wait(Sheet(change_view(change), question)):
+            await self._act(partial(reverse, merge=merge))
+
+    @work
+    async def action_approve(self) -> None:
+        call = await self._detail(self._selected)
+        if not call:
+            return
+        if await self.push_screen_wait(Sheet(change_view(call), "Approve this call, and run it now?")):
+            await self._act(partial(self._checkrein.approvals.approve, self._person, call["id"]))
+
+    @work
+    async def action_deny(self) -> None:
+        call = self._selected
+        reason = await self.push_screen_wait(ReasonPrompt(f"Deny call {call['id']}: {call['summary']}"))
+        if reason is not None:
+            await self._act(partial(self._checkrein.approvals.deny, self._person, call["id"], reason))
+
+    @work
+    async def action_rewind(self) -> None:
+        stretch = Stretch(self._selected["run"], self._selected["agent"])
+        rewind = partial(self._checkrein.rewind.rewind, self._person, stretch)
+        plan = await self._ask(partial(rewind, dry_run=True, skip_conflicts=True))
+        if not plan:
+            return
+        question = f"Rewind the run {stretch.run}{', leaving the conflicts' if plan['conflicts'] else ''}?"
+        if await self.push_screen_wait(
+            Sheet(rewind_view(plan), question if len(plan["changes"]) > plan["conflicts"] else None)
+        ):
+            done = await self._ask(partial(rewind, skip_conflicts=plan["conflicts"] > 0, plan=plan["plan"]))
+            await self.reload()
+            if done:
+                await self.push_screen_wait(Sheet(rewind_view(done)))
+
+    @work
+    async def action_flip_switch(self) -> None:
+        """On the list of agents, the selected agent's own switch."""
+        state = self._selected if "limits" in self._selected else self._overview
+        agent, enabled = state.get("agent"), not state["enabled"]
+        whose = f"changes by {agent}" if agent else "agent changes"
+        # Stopping takes one key. Starting again takes two.
+        if not enabled or await self.push_screen_wait(Sheet("", f"Switch {whose} back on?")):
+            await self._ask(partial(self._checkrein.switch.set, self._person, enabled=enabled, agent=agent))
+            await self.reload()
+
+    async def _detail(self, change: Json) -> Json | None:
+        return await self._ask(partial(self._checkrein.details.show, self._person, change["id"]))
+
+    async def _ask(self, request: Callable[[], Json]) -> Json | None:
+        try:
+            return await asyncio.to_thread(request)
+        except CheckreinError as error:
+            self._report(error)
+            return None
+
+    async def _act(self, request: Callable[[], Json]) -> None:
+        if answer := await self._ask(request):
+            self.notify(one_line(f"{answer['status'].capitalize()}: {answer['summary']}"), markup=False)
+        await self.reload()
+
+    def _report(self, error: CheckreinError) -> None:
+        self.notify(one_line(error.message), severity="error", timeout=15, markup=False)

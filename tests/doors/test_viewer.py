@@ -1,0 +1,142 @@
+import asyncio
+from contextlib import asynccontextmanager
+
+import pytest
+
+from checkrein.viewer.dialogs import ReasonPrompt, Sheet
+from checkrein.viewer.viewer import Viewer
+from tests.support.site import ADMIN, ASK, VIEWER, refused
+
+pytestmark = pytest.mark.anyio
+
+
+@pytest.fixture
+def site(sqlite_site):
+    return sqlite_site
+
+
+class Terminal:
+    def __init__(self, pilot):
+        self.app, self.press = pilot.app, pilot.press
+
+    @property
+    def text(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def until(self, condition):
+        for _ in range(400):
+            if condition():
+                return
+            await asyncio.sleep(0.05)
+        pytest.fail(self.text)
+
+    async def sees(self, phrase):
+        await self.until(lambda: phrase in self.text)
+
+    async def confirm(self, key):
+        await self.press(key)
+        await self.until(lambda: isinstance(self.app.screen, Sheet) and "Yes" in self.text)
+        await self.press("y")
+
+
+@asynccontextmanager
+async def opened(site, person=ADMIN):
+    async with Viewer(site.app, person).run_test(size=(80, 24), notifications=True) as pilot:
+        terminal = Terminal(pilot)
+        await terminal.sees("Agent changes are")
+        yield terminal
+
+
+async def test_changes_arrive_live_and_the_cursor_stays_on_its_change(site):
+    site.set_override(70)
+    async with opened(site) as terminal:
+        await terminal.sees("Set the cpu")
+        site.create_rule("[b]Lag[/]")
+        await terminal.sees('"[b]Lag[/]"')
+        await terminal.press("enter")
+        await terminal.sees("Before")
+        await terminal.press("escape")
+        await terminal.confirm("u")
+        await terminal.sees("Redo")
+        assert (site.overrides(), len(site.rules())) == ([], 1)
+        await terminal.confirm("r")
+        await terminal.until(site.overrides)
+
+
+async def test_undo_is_offered_only_where_it_can_work(site):
+    site.create_mute()
+    site.create_rule()
+    site.sql("UPDATE changes SET result = 'running' WHERE kind = 'custom_rule'")
+    async with opened(site) as terminal:
+        await terminal.sees("result unknown")
+        await terminal.sees("Rewind")
+        assert "Undo" not in terminal.text
+        await terminal.press("down")
+        await terminal.sees("Undo")
+
+
+async def test_a_merge_is_offered_when_it_would_work(site):
+    mute_id = site.edit("create_mute_rule", server_name="db1")["mute_rule"]["id"]
+    site.call("update_mute_rule", id=mute_id, enabled=False)
+    site.edit("update_mute_rule", id=mute_id, reason="Mine.")
+    async with opened(site) as terminal:
+        await terminal.sees("Undo")
+        await terminal.confirm("u")
+        await terminal.until(lambda: site.mutes()[0]["enabled"])
+    assert site.mutes()[0]["reason"] == "Mine."
+
+
+async def test_held_calls_are_approved_and_denied(site):
+    site.configure(ASK)
+    site.create_mute()
+    site.create_rule()
+    async with opened(site) as terminal:
+        await terminal.press("2")
+        await terminal.sees("undoable")
+        await terminal.confirm("a")
+        await terminal.sees("1 waiting")
+        await terminal.press("d")
+        await terminal.until(lambda: isinstance(terminal.app.screen, ReasonPrompt))
+        await terminal.press(*"squad", "enter")
+        await terminal.until(lambda: not site.overview()["held"])
+    assert [(one["result"], one["message"]) for one in site.changes()] == [("done", None), ("denied", "squad")]
+    assert site.overview()["enabled"] is True
+
+
+async def test_rewind_and_both_switches_work_by_key(site):
+    site.create_mute()
+    site.create_rule()
+    async with opened(site) as terminal:
+        await terminal.sees("Rewind")
+        await terminal.confirm("w")
+        await terminal.sees("Undid 2 changes")
+        await terminal.press("escape", "s")
+        await terminal.sees("switched OFF")
+        with refused("actions_off"):
+            site.create_mute()
+        await terminal.press("3")
+        await terminal.sees("actions_off")
+        await terminal.press("4")
+        await terminal.sees("no limits")
+        await terminal.press("s")
+        await terminal.until(lambda: site.overview()["switch"]["agents_off"])
+
+
+async def test_times_sort_as_times(site):
+    for name, time in [("Older", "2029-12-31T23:59:59.000000"), ("Newer", "2030-01-01T00:00:00.500000")]:
+        site.sql(f"UPDATE changes SET at = '{time}+00:00' WHERE id = {site.create_rule(name)['change_id']}")
+    async with opened(site) as terminal:
+        await terminal.until(lambda: 0 <= terminal.text.find("Newer") < terminal.text.find("Older"))
+        await terminal.press("t")
+        await terminal.until(lambda: terminal.text.find("Older") < terminal.text.find("Newer"))
+
+
+async def test_a_read_only_login_has_no_write_controls(site):
+    site.create_mute()
+    before = site.dump()
+    async with opened(site, VIEWER) as terminal:
+        await terminal.sees("list-only")
+        await terminal.sees("Quit")
+        await terminal.press("u", "y", "s", "w", "y")
+        assert not [control for control in ("Undo", "Switch", "Rewind") if control in terminal.text]
+    assert site.dump() == before
