@@ -65,11 +65,14 @@ def control_config() -> str:
 
 
 def rewind_ratio(app: Checkrein, rounds: int = 5) -> Ratio:
+    def rewind(run: str) -> None:
+        assert app.rewind.rewind(Principal("bench", "admin"), Stretch(run))["undone"] == 1000
+
     making, rewinding = [], []
     for number in range(rounds):
-        calls = [{"server_name": f"db-{index}", "evidence": EVIDENCE, "run": str(number)} for index in range(1000)]
+        calls = [{"server_name": f"web-{index}", "evidence": EVIDENCE, "run": str(number)} for index in range(1000)]
         making.append(seconds(lambda calls=calls: [app.gate.call(CALLER, "create_mute_rule", call) for call in calls]))
-        rewinding.append(seconds(partial(app.rewind.rewind, Principal("bench", "admin"), Stretch(str(number)))))
+        rewinding.append(seconds(partial(rewind, str(number))))
     return Ratio("rewind 1,000 changes / make them", statistics.median(rewinding), statistics.median(making), 1)
 
 

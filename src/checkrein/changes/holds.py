@@ -41,6 +41,7 @@ def hold(transaction: Transaction, ledger: Ledger, called: Draft, plan: Plan, wh
     else:
         expires_at = transaction.now + lifetime
         details = called.details | {"message": why, "fingerprint": fingerprint, "expires_at": format_time(expires_at)}
+        details["summary"] = f"Proposed: {plan.summary}"
         held = Draft(Event.ACTION_HELD, called.actor, details, called.arguments, plan.preview)
         change_id = ledger.write(transaction, held, change="new").seq
     return {

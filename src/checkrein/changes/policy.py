@@ -1,8 +1,9 @@
 """What each agent may do: the `[[policy]]` rules and the `[agents.GLOB]` sections."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
+from fnmatch import fnmatchcase, translate
 from functools import lru_cache
 from typing import Any, Literal, Self
 
@@ -12,6 +13,7 @@ from checkrein.journal.records import Json
 from checkrein.validation import StrictModel
 
 Decision = Literal["allow", "ask", "deny"]
+_Test = Callable[[object], object]
 
 
 class Rule(StrictModel):
@@ -46,9 +48,6 @@ class Rule(StrictModel):
     @property
     def counts_records(self) -> bool:
         return self.min_records is not None or self.max_records is not None
-
-    def matches_arguments(self, arguments: Json) -> bool:
-        return all(value_matches(_dig(arguments, name), wanted) for name, wanted in self.arguments.items())
 
     def matches_records(self, records: int | None) -> bool:
         if records is None:
@@ -93,9 +92,12 @@ class Policy:
 
     def candidates(self, agent: str, tool: str, arguments: Json) -> list[tuple[int, Rule]]:
         """The numbered rules that could still decide the call, before its records are known."""
-        found = []
-        for number, rule in self._rules_for(agent, tool):
-            if rule.matches_arguments(arguments):
+        found, given = [], _Given(arguments)
+        for number, rule, tests in self._rules_for(agent, tool):
+            for name, test in tests:
+                if not test(given[name]):
+                    break
+            else:
                 found.append((number, rule))
                 if not rule.counts_records:
                     break
@@ -119,9 +121,12 @@ class Policy:
                 return _by_rule(number, rule)
         return _UNDOABLE if undoable else _NOT_UNDOABLE
 
-    def _find_rules(self, agent: str, tool: str) -> list[tuple[int, Rule]]:
-        numbered = enumerate(self.rules, 1)
-        return [(n, rule) for n, rule in numbered if fnmatchcase(agent, rule.agent) and fnmatchcase(tool, rule.tool)]
+    def _find_rules(self, agent: str, tool: str) -> list[tuple[int, Rule, list[tuple[str, _Test]]]]:
+        return [
+            (number, rule, [(name, _test_for(wanted)) for name, wanted in rule.arguments.items()])
+            for number, rule in enumerate(self.rules, 1)
+            if fnmatchcase(agent, rule.agent) and fnmatchcase(tool, rule.tool)
+        ]
 
     def _merge_limits(self, agent: str) -> Limits:
         """Each setting comes from the first section that matches the agent and has it."""
@@ -133,10 +138,29 @@ class Policy:
 
 
 def value_matches(given: object, wanted: object) -> bool:
+    return bool(_test_for(wanted)(_folded(given)))
+
+
+def _test_for(wanted: object) -> _Test:
     if isinstance(wanted, str):
-        # Targets ignore case and outer spaces, so a rule that didn't could be stepped around.
-        return isinstance(given, str) and fnmatchcase(given.strip().casefold(), wanted.casefold())
-    return given == wanted and isinstance(given, bool) == isinstance(wanted, bool)
+        match = re.compile(translate(wanted.casefold())).match
+        return lambda given: isinstance(given, str) and match(given)
+    return lambda given: given == wanted and isinstance(given, bool) == isinstance(wanted, bool)
+
+
+def _folded(given: object) -> object:
+    # Targets ignore case and outer spaces, so a rule that didn't could be stepped around.
+    return given.strip().casefold() if isinstance(given, str) else given
+
+
+class _Given(dict[str, object]):
+    """A call's arguments by dotted name, each looked up once however many rules ask."""
+
+    def __init__(self, arguments: Json) -> None:
+        self._arguments = arguments
+
+    def __missing__(self, name: str) -> object:
+        return self.setdefault(name, _folded(_dig(self._arguments, name)))
 
 
 def _dig(arguments: object, dotted: str) -> object:
