@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
 
 from checkrein.review.findings.finding import Finding, Severity, Side
 
 _BLOCKING = "blocking blocker block critical error high major severe fatal must mustfix required p0 p1"
+BLOCKING_WORDS = _BLOCKING.replace(" ", "|")
 _ADVISORY = (
     "advisory nonblocking warning warn medium moderate minor low nit nitpick info informational information note "
     "notice suggestion style trivial optional question praise hint p2 p3 p4"
@@ -16,17 +18,22 @@ _SEVERITIES: dict[str, Severity] = dict.fromkeys(_BLOCKING.split(), "blocking")
 _SEVERITIES |= dict.fromkeys(_ADVISORY.split(), "advisory")
 _SIDES: dict[str, Side] = {"right": "RIGHT", "new": "RIGHT", "left": "LEFT", "old": "LEFT"}
 
+_MESSAGE_NAMES = ("message", "modelauthoredprose", "body", "comment", "description", "text", "title")
+_PATH_NAMES = ("path", "file", "filepath", "filename", "location")
+_SEVERITY_NAMES = ("severity", "level", "priority")
+_LINE_NAMES = ("startline", "linestart", "line", "lines", "linenumber", "row", "endline", "lineend")
+_FAILURE_NAMES = ("error", "errors", "errormessage", "exception", "iserror", "failed", "truncated", "incomplete")
+_SUCCESS_NAMES = ("ok", "success", "complete", "completed")
+_FAILED = re.compile(r"error|fail|time[d_ ]*out|abort|cancel|crash|incomplete|partial|truncat", re.IGNORECASE)
+
 _RANGE = re.compile(r"(?:lines?\s*|l)?(\d{1,9})(?:\.0)?(?:\s*(?:-|–|—|\.\.|to)\s*l?(\d{1,9}))?", re.IGNORECASE)
 _PATH_WITH_LINES = re.compile(r"(.*[^:\d]\d*)(?::|#L)(\d{1,9}(?:-L?\d{1,9})?)(?::\d+)?")
 
 
 def read_finding(given: dict[str, Any]) -> Finding:
-    fields = {_plain(name): value for name, value in given.items() if value not in (None, "")}
-    for nested in ("location", "anchor"):
-        if isinstance(fields.get(nested), dict):
-            fields |= {_plain(name): v for name, v in fields.pop(nested).items() if v is not None}
-    message = _first(fields, "message", "modelauthoredprose", "body", "comment", "description", "text", "title")
-    quote, severity = _first(fields, "quote", "snippet"), _first(fields, "severity", "level", "priority")
+    fields = _fields(given)
+    message, severity = _first(fields, *_MESSAGE_NAMES), _first(fields, *_SEVERITY_NAMES)
+    quote = _first(fields, "quote", "snippet")
     if isinstance(quote, list):
         quote = "\n".join(map(_as_text, quote))
     finding = Finding(
@@ -45,17 +52,59 @@ def read_finding(given: dict[str, Any]) -> Finding:
     return finding
 
 
+def is_a_finding_too(wrapper: dict[str, Any]) -> bool:
+    fields = _fields(wrapper)
+    return _has(fields, _SEVERITY_NAMES) and _has(fields, _MESSAGE_NAMES)
+
+
+def findings_within(outer: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """Under any name, at any depth. Inside a finding with a path, a place with no severity is only a reference."""
+    for value in outer.values():
+        for inner in value if isinstance(value, list) else (value,):
+            if isinstance(inner, dict):
+                fields = _fields(inner)
+                has_path = _has(fields, _PATH_NAMES)
+                if _has(fields, _MESSAGE_NAMES):
+                    if _has(fields, _SEVERITY_NAMES) or (has_path and not _has(_fields(outer), _PATH_NAMES)):
+                        yield inner
+                elif has_path and _has(fields, _SEVERITY_NAMES):
+                    yield inner
+                yield from findings_within(inner)
+
+
+def failure_in(wrapper: dict[str, Any]) -> str | None:
+    """The field in which a reviewer says that it didn't finish."""
+    if "path" in wrapper or _has(fields := _fields(wrapper), _PATH_NAMES):
+        return None
+    for name, value in fields.items():
+        is_count = name == "errors" and type(value) is int
+        if (
+            (name in _FAILURE_NAMES and value and not is_count)
+            or (name in _SUCCESS_NAMES and value is False)
+            or (name == "status" and _FAILED.match(_as_text(value)))
+        ):
+            return f"{name}: {_as_text(value)}"
+    return None
+
+
+def _fields(given: dict[str, Any]) -> dict[str, Any]:
+    fields = {_plain(name): value for name, value in given.items() if value not in (None, "")}
+    for nested in ("location", "anchor"):
+        if isinstance(fields.get(nested), dict):
+            fields |= {_plain(name): value for name, value in fields.pop(nested).items() if value is not None}
+    return fields
+
+
 def _anchored(finding: Finding, fields: dict[str, Any]) -> Finding:
-    path = _first(fields, "path", "file", "filepath", "filename", "location")
+    path = _first(fields, *_PATH_NAMES)
     if path is not None and not isinstance(path, str):
         raise ValueError("its path isn't text")
     if fields.get("type") == "pr" or path is None or not path.strip():
         return finding
     path = path.strip().strip("`")
-    written_lines = [
-        fields[name] for name in ("startline", "linestart", "line", "lines", "linenumber") if name in fields
-    ]
-    written_lines += [fields[name] for name in ("endline", "lineend") if name in fields]
+    written_lines = [fields[name] for name in _LINE_NAMES if name in fields]
+    if not written_lines and "range" in fields:
+        written_lines = _ends(fields["range"])
     if with_lines := len(path) < 5000 and path[-1:].isdigit() and _PATH_WITH_LINES.fullmatch(path):
         path, written_lines = with_lines[1], written_lines or [with_lines[2]]
     # Line 0 is how models say "no line".
@@ -65,6 +114,15 @@ def _anchored(finding: Finding, fields: dict[str, Any]) -> Finding:
         raise ValueError(f"its side {_as_text(fields['side'])[:40]!r} is neither RIGHT nor LEFT")
     start_line = min(lines) if len(set(lines)) > 1 else None
     return finding._replace(path=path, line=max(lines, default=None), start_line=start_line, side=side)
+
+
+def _ends(written: object) -> list[Any]:
+    """Of a range such as `{"start": {"line": 4}, "end": 5}`. Any other form is left for `_numbers` to judge."""
+    if not isinstance(written, dict):
+        return [written]
+    fields = _fields(written)
+    ends = [fields[name] for name in ("start", "end", *_LINE_NAMES) if name in fields]
+    return [end.get("line", end) if isinstance(end, dict) else end for end in ends] or [written]
 
 
 def _numbers(written: object) -> list[int]:
@@ -85,6 +143,10 @@ def _severity(written: object) -> Severity:
 @lru_cache(maxsize=256)
 def _plain(word: str) -> str:
     return re.sub(r"[\W_]", "", word.lower())
+
+
+def _has(fields: dict[str, Any], names: tuple[str, ...]) -> bool:
+    return not fields.keys().isdisjoint(names)
 
 
 def _first(fields: dict[str, Any], *names: str) -> Any:

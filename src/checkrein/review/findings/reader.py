@@ -1,32 +1,19 @@
-"""Tells the forms of findings apart, and finds the JSON in a model's answer."""
+"""Tells the forms of findings apart."""
 
 import json
-import re
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from checkrein.errors import BadInput
+from checkrein.review.findings import answers
 from checkrein.review.findings.finding import Finding, unreadable
-from checkrein.review.findings.from_linters import Linters
-from checkrein.review.findings.from_models import read_finding
+from checkrein.review.findings.from_linters import Linters, is_diagnostic, is_from_ruff
+from checkrein.review.findings.from_models import failure_in, findings_within, is_a_finding_too, read_finding
+from checkrein.review.findings.linter_text import LinterText, is_clean_run, sort_lines
+from checkrein.review.findings.sarif import read_sarif
 
 MAX_FINDINGS_BYTES = 64 * 2**20
 MAX_FINDINGS = 100_000
-_MOST_BROKEN_VALUES = 50
-
-_FENCE = re.compile(r"^[ \t]*(?:```|~~~)[`~]*[ \t]*(\w*)", re.MULTILINE)
-_JSON_LANGUAGES = ("", "json", "jsonl", "jsonc", "json5", "ndjson", "sarif")
-# At the start of a line, anything like JSON. Further in, only what is clearly findings, since prose has brackets too.
-_JSON_START = re.compile(
-    r"""^[ \t]*(?=\[\s{0,200}[{"]|\{\s{0,200}["'}]|\{\w+:|\[\s{0,200}\][ \t`]*$|[{\[]\s{0,200}\Z)"""
-    r"""|(?<=[:` ])(?=(?:\[\s{0,200})?\{\s{0,200}"(?:findings|id|path|file|line|severity|message|anchor)")"""
-    r"""|(?<=```json)[ \t]*(?=\[\])""",
-    re.MULTILINE,
-)
-_ADJACENT = re.compile(r"[ \t,]*(?=[{\[])")
-_PART_OF_A_FINDING = re.compile(r"""["']severity["']\s*:""")
-# Not strict, because models put raw line breaks inside strings.
-_decode = json.JSONDecoder(strict=False).raw_decode
 
 
 def read_findings(source: bytes | str | list[Any] | dict[str, Any], blocking_levels: Collection[str]) -> list[Finding]:
@@ -61,51 +48,48 @@ def _as_text(source: bytes | str) -> str:
 
 
 def _read_text(text: str, linters: Linters) -> Iterator[Finding]:
-    starts_as_json = _JSON_START.match(text) is not None
-    if not starts_as_json and not _FENCE.search(text) and (linted := linters.text(text)) is not None:
-        yield from linted
-        return
-    values, rest = _json_values(text if starts_as_json else _without_code_samples(text))
-    for value in values:
-        yield from _read_value(value, linters)
+    if answers.JSON_START.match(text):
+        yield from _read_answer(text, linters)
+    elif not is_clean_run(text):
+        linted = sort_lines(text)
+        # JSON in a linter's message, or in the source that it shows, is only quoted.
+        other_text = "\n".join(linted.other_lines)
+        if not linted.remarks or answers.JSON_START.search(other_text) or answers.PART_OF_A_FINDING.search(other_text):
+            yield from _read_answer(answers.without_code_samples(text), linters)
+        else:
+            yield from _read_linted(linted, linters)
+
+
+def _read_linted(linted: LinterText, linters: Linters) -> Iterator[Finding]:
+    for path, line, level, message in linted.remarks:
+        yield linters.finding(path, line, None, level, message)
+    if linted.prose is not None:
+        yield unreadable("it is prose, and neither JSON nor a linter's output", linted.prose)
+
+
+def _read_answer(text: str, linters: Linters) -> Iterator[Finding]:
+    values, rest = answers.json_values(text)
     if not values:
         yield unreadable("the input is neither JSON nor a linter's output", text)
-    elif not any(isinstance(value, Finding) for value in values):
-        # Prose may surround a model's JSON, but among JSON Lines any other text is a damaged row or an error.
-        is_json_lines = starts_as_json and isinstance(values[0], dict) and "findings" not in values[0]
-        if _PART_OF_A_FINDING.search(rest) or (is_json_lines and rest.strip(" \t\n,")):
-            yield unreadable("it is text that isn't a whole JSON value", rest.strip())
-
-
-def _without_code_samples(text: str) -> str:
-    """Blanks the fenced blocks of other languages."""
-    lines, language = text.split("\n"), None
-    for index, line in enumerate(lines):
-        if fence := _FENCE.match(line):
-            language = fence[1].lower() if language is None else None
-        elif language is not None and language not in _JSON_LANGUAGES:
-            lines[index] = ""
-    return "\n".join(lines)
-
-
-def _json_values(text: str) -> tuple[list[Any], str]:
-    """The JSON values and the text around them. A broken one is an unreadable finding, but its whole parts count."""
-    values: list[Any] = []
-    rest, position, broken = [], 0, 0
-    start = _JSON_START.search(text)
-    while start and broken < _MOST_BROKEN_VALUES:
-        rest.append(text[position : start.start()])
-        try:
-            value, position = _decode(text, start.end())
-        except (ValueError, RecursionError) as error:
-            cause = f"{error.msg}, line {error.lineno}" if isinstance(error, json.JSONDecodeError) else "too large"
-            value = unreadable(f"its JSON is broken or cut short ({cause})", text[start.end() : start.end() + 300])
-            position, broken = start.end() + 1, broken + 1
-            start = _JSON_START.search(text, position)
-        else:
-            start = _ADJACENT.match(text, position) or _JSON_START.search(text, position)
-        values.append(value)
-    return values, "".join(rest) + text[position:]
+        return
+    found_any = False
+    for value in values:
+        for finding in _read_value(value, linters):
+            found_any = True
+            yield finding
+    linted = sort_lines(rest)
+    # Beside findings in JSON, prose that names lines only repeats them.
+    if linted.remarks and (linted.prose is None or not found_any):
+        yield from _read_linted(linted, linters)
+        rest = "\n".join(linted.other_lines)
+    if any(isinstance(value, Finding) for value in values):
+        return
+    # Prose may surround a model's JSON, but among JSON Lines any other text is a damaged row or an error.
+    is_json_lines = answers.JSON_START.match(text) and isinstance(values[0], dict) and "findings" not in values[0]
+    if answers.PART_OF_A_FINDING.search(rest) or (is_json_lines and rest.strip(" \t\n,")):
+        yield unreadable("it is text that isn't a whole JSON value", rest.strip())
+    elif not (any(values) or found_any or linted.remarks or answers.empty_list_is_the_answer(text, rest)):
+        yield unreadable("it is prose, in which [] may not be the list of findings", text)
 
 
 def _read_value(value: Any, linters: Linters, *, in_list: bool = False) -> Iterator[Finding]:
@@ -124,14 +108,25 @@ def _read_value(value: Any, linters: Linters, *, in_list: bool = False) -> Itera
 
 
 def _read_object(value: dict[str, Any], linters: Linters) -> Iterator[Finding]:
-    location = value.get("location")
+    if is_diagnostic(value):
+        yield linters.diagnostic(value)
+        return
+    if is_from_ruff(value):
+        yield linters.ruff(value)
+        return
+    if failure := failure_in(value):
+        yield unreadable("the reviewer reports that it failed", failure)
     if "findings" in value:
         yield from _read_value(value["findings"], linters)
+        beside = {name: field for name, field in value.items() if name != "findings"}
+        if is_a_finding_too(beside):
+            yield read_finding(beside)
+        yield from map(read_finding, findings_within(beside))
     elif "runs" in value:
-        yield from linters.sarif(value)
+        yield from read_sarif(value, linters)
     elif "diagnostics" in value:
         yield from linters.rdjson(value)
-    elif isinstance(location, dict) and "range" in location:
-        yield linters.diagnostic(value)
     else:
-        yield read_finding(value["finding"] if isinstance(value.get("finding"), dict) else value)
+        own = value["finding"] if isinstance(value.get("finding"), dict) else value
+        yield read_finding(own)
+        yield from (read_finding(inner) for inner in findings_within(value) if inner is not own)
