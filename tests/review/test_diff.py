@@ -153,7 +153,6 @@ def test_a_diff_that_was_saved_or_pasted_reads_the_same(repository):
     for variant in (
         b"\xef\xbb\xbf" + diff,
         diff.replace(b"\n", b"\r\n"),
-        diff.rstrip(),
         diff.replace(b"\n \n", b"\n\n"),
     ):
         assert summary(variant) == {"a.py": (None, [3], [3])}

@@ -32,7 +32,10 @@ class Checkout:
             return None
         # The folder may be reached through a link, but the file keeps its own name.
         folder, name = os.path.split(os.path.normpath(absolute))
-        path = Path(os.path.realpath(folder), name)
+        try:
+            path = Path(os.path.realpath(folder), name)
+        except (OSError, ValueError):
+            return None
         return path.relative_to(self.root).as_posix() if path.is_relative_to(self.root) else None
 
     def has(self, path: str) -> bool:

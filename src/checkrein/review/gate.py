@@ -46,14 +46,15 @@ def gate_review(
     if anchoring not in ANCHORINGS:
         raise BadInput(f"anchoring must be one of {', '.join(ANCHORINGS)}.")
     read = read_findings(findings, blocking_levels)
-    diff = diff if isinstance(diff, Diff) else parse_diff(diff)
     checkout = Checkout(None if root is None else Path(root))
-    paths = Paths(diff, checkout, working_folder)
+    paths = Paths(diff if isinstance(diff, Diff) else parse_diff(diff, checkout), checkout, working_folder)
+    places = [None if one.path is None else paths.locate(one.path, from_linter=one.from_linter) for one in read]
+    places = [located and paths.settled(located) for located in places]
+    diff = paths.diff_with_true_paths()
 
     decisions: dict[int, Decision] = {}
     by_file: dict[str, dict[int, Finding]] = {}
-    for number, finding in enumerate(read):
-        located = None if finding.path is None else paths.locate(finding.path, from_linter=finding.from_linter)
+    for number, (finding, located) in enumerate(zip(read, places, strict=True)):
         if located is not None and located.path != finding.path:
             finding = finding._replace(path=located.path)
         if decision := _decide_without_lines(finding, located):
@@ -80,8 +81,12 @@ def _decide_without_lines(finding: Finding, located: Located | None) -> Decision
         return kept(finding, "whole_change", "It is about the whole change.")
     if not located.exists:
         return set_aside(finding, "unknown_path", "Its path is neither in the diff nor in the checkout.")
+    if located.namesake is not None:
+        return set_aside(finding, "ambiguous", f"Its file may be the one that the diff calls {located.namesake}.")
     if located.file is None:
         return set_aside(finding, "untouched_file", "The change didn't touch its file.")
     if finding.line is None:
         return kept(finding, "whole_file", "It is about a changed file.")
+    if located.file.is_binary:
+        return set_aside(finding, "ambiguous", "The diff calls its file binary, and doesn't show which lines changed.")
     return None

@@ -24,19 +24,21 @@ class ChangedFile:
     def is_changed(self, place: Place) -> bool:
         return place < 0 or index_of(self._changed_new_lines, place) is not None
 
-    def first_changed(self, lines: range, side: Side = "RIGHT") -> int | None:
+    def changed_within(self, lines: range, side: Side) -> Sequence[int]:
         changed = self.changed_lines(side)
-        index = bisect_left(changed, lines.start)
-        return changed[index] if index < len(changed) and changed[index] < lines.stop else None
+        return changed[bisect_left(changed, lines.start) : bisect_left(changed, lines.stop)]
 
     def traces(self, finding: Finding) -> bool:
-        return self.first_changed(finding.lines, finding.side) is not None
+        return bool(self.changed_within(finding.lines, finding.side))
 
     def text(self, place: Place) -> str:
         """Empty if it isn't known."""
         if place < 0:
             index = index_of(self.diff.removed, -place)
             return "" if index is None else self.removed_texts[index]
+        if self._new_content is None:
+            index = index_of(self.diff.shown, place)
+            return "" if index is None else self.new_texts[index]
         return self.new_texts[place - 1] if 0 < place <= len(self.new_texts) else ""
 
     @cached_property
@@ -48,15 +50,18 @@ class ChangedFile:
         count = None if content is None else content.count(b"\n") + (content[-1:] not in (b"\n", b""))
         return count if count is not None and count >= max(self.diff.shown[-1:], default=0) else None
 
+    @property
+    def known_lines(self) -> Sequence[int]:
+        """The new file's lines whose text is known: all of them, or only those that the diff shows."""
+        return self.diff.shown if self._new_content is None else range(1, len(self.new_texts) + 1)
+
     @cached_property
     def new_texts(self) -> list[str]:
+        """One for each of `known_lines`."""
         if self._new_content is not None:
             return decode(self._new_content).split("\n")
-        texts = [""] * max(self.diff.shown[-1:], default=0)
-        for place, row in zip(self.diff.rows, decode(self.diff.raw).split("\n"), strict=False):
-            if place > 0:
-                texts[place - 1] = row[1:]
-        return texts
+        rows = zip(self.diff.rows, decode(self.diff.raw).split("\n"), strict=False)
+        return [row[1:] for place, row in rows if place > 0]
 
     @cached_property
     def removed_texts(self) -> list[str]:
@@ -83,19 +88,10 @@ class ChangedFile:
         """The whole new file, from the checkout or else from git, and only if it agrees with the diff."""
         if self.diff.is_new or self.diff.is_deleted or self.diff.is_binary:
             return None
-        if self._agrees(self._checked_out):
+        if self.diff.agrees_with(self._checked_out):
             return self._checked_out
         blob = self._checkout.read_blob(self.diff.new_blob)
-        if self._agrees(blob):
+        if self.diff.agrees_with(blob):
             return blob
         self.checkout_differs = self._checked_out is not None
         return None
-
-    def _agrees(self, content: bytes | None) -> bool:
-        if content is None:
-            return False
-        lines = content.split(b"\n")
-        rows = zip(self.diff.rows, self.diff.raw.split(b"\n"), strict=False)
-        return len(lines) >= max(self.diff.shown[-1:], default=0) and all(
-            lines[place - 1].rstrip() == row[1:].rstrip() for place, row in rows if place > 0
-        )

@@ -38,11 +38,12 @@ class WordIndex:
         self._file = file
         self._of_word: dict[bytes, array[int]] = defaultdict(partial(array, "i"))
         self._of_line: dict[bytes, array[int]] = defaultdict(partial(array, "i"))
-        self.size = len(file.new_texts) + len(file.removed_texts)
+        self.size = max(file.known_lines[-1:], default=0) + len(file.removed_texts)
         wanted_among, wanted_lines = set(words).intersection, set(whole_lines)
         removed = zip(map(neg, reversed(file.diff.removed)), _words_by_line(file.removed_texts[::-1]), strict=True)
+        new = zip(file.known_lines, _words_by_line(file.new_texts), strict=True)
         of_word, of_line, join = self._of_word, self._of_line, b"".join
-        for place, its_words in chain(removed, enumerate(_words_by_line(file.new_texts), 1)):
+        for place, its_words in chain(removed, new):
             if wanted := wanted_among(its_words):
                 for word in wanted:
                     of_word[word].append(place)

@@ -62,6 +62,16 @@ class FileDiff:
     def row_texts(self) -> list[bytes]:
         return self.raw.split(b"\n")[: len(self.rows)]
 
+    def agrees_with(self, content: bytes | None) -> bool:
+        """Whether this may be the new file: it has every line that the diff shows."""
+        if content is None:
+            return False
+        lines = content.split(b"\n")
+        rows = zip(self.rows, self.raw.split(b"\n"), strict=False)
+        return len(lines) >= max(self.shown[-1:], default=0) and all(
+            lines[place - 1].rstrip() == row[1:].rstrip() for place, row in rows if place > 0
+        )
+
     def row_of(self, place: Place) -> int | None:
         index = index_of(self.shown, place) if place > 0 else index_of(self.removed, -place)
         return None if index is None else self._row_numbers[place < 0][index]

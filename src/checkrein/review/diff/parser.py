@@ -4,10 +4,12 @@ import codecs
 import re
 
 from checkrein.errors import BadInput
+from checkrein.review.checkout import Checkout
+from checkrein.review.diff.ending import missing_end
 from checkrein.review.diff.file import Diff, FileDiff, decode
 from checkrein.review.diff.names import without_prefix
 from checkrein.review.diff.section import GIT_HEADER, Cursor, Unreadable, read_section
-from checkrein.review.diff.series import join, oldest_first
+from checkrein.review.diff.series import histories, join
 
 MAX_DIFF_BYTES = 256 * 2**20
 
@@ -26,13 +28,16 @@ _FAULTS = {
 _FAULT_STARTS = tuple(start for starts in _FAULTS for start in starts)
 
 
-def parse_diff(diff: bytes | str) -> Diff:
+def parse_diff(diff: bytes | str, checkout: Checkout | None = None) -> Diff:
+    """A last line without its line break counts as cut short, unless `checkout` shows that it is whole."""
     data = diff.encode(errors="replace") if isinstance(diff, str) else diff
     if len(data) > MAX_DIFF_BYTES:
         raise BadInput(f"The diff is larger than the limit of {MAX_DIFF_BYTES // 2**20} MiB.")
     parser = _Parser(data.removeprefix(codecs.BOM_UTF8))
     parser.run()
     files = parser.net_files()
+    if not parser.warnings and (cause := parser.missing_end(checkout or Checkout(None))):
+        parser.warnings[f"The diff is cut short: {cause}."] = None
     if data.strip() and not files and not parser.warnings:
         hint = " It has NUL bytes, as UTF-16 does: write it with git diff --output=FILE." if b"\0" in data else ""
         parser.warnings[f"The input is not a diff: it has no file header in unified form.{hint}"] = None
@@ -45,6 +50,7 @@ class _Parser:
         self._cursor = Cursor(data)
         self._commits: list[list[FileDiff]] = [[]]
         self._is_log = False
+        self._last_commit_offset = 0
 
     def run(self) -> None:
         cursor = self._cursor
@@ -58,6 +64,7 @@ class _Parser:
                 passing_over = True
                 self._commits.append([])
                 self._is_log = line.startswith(b"commit")
+                self._last_commit_offset = cursor.offset
             elif line.startswith(_FAULT_STARTS) and (not passing_over or line.startswith(b"diff --")):
                 self.warnings[next(fault for starts, fault in _FAULTS.items() if line.startswith(starts))] = None
                 passing_over = line.startswith(b"diff --")
@@ -68,19 +75,25 @@ class _Parser:
                 self._commits[-1].append(file)
             cursor.advance()
 
+    def missing_end(self, checkout: Checkout) -> str | None:
+        if len(self._commits) == 1 and not self._commits[0]:
+            return None
+        return missing_end(self._cursor.data, self._last_commit_offset, self._commits[-1], checkout)
+
     def net_files(self) -> dict[str, FileDiff]:
-        files: dict[str, FileDiff] = {}
-        for commit in oldest_first(self._commits, is_log=self._is_log):
-            # A rename is from the file as earlier commits left it, whatever else this one does with the name.
-            renamed = {file.path: files.pop(file.old_path, None) for file in commit if file.old_path}
-            for file in commit:
-                earlier = renamed.get(file.path) or (None if file.old_path else files.get(file.path))
-                try:
-                    files[file.path] = file if earlier is None or earlier.raw == file.raw else join(earlier, file)
-                except Unreadable as fault:
-                    self._warn(file, fault)
-                    files[file.path] = file
-        return files
+        return {path: self._net(patches) for path, patches in histories(self._commits, is_log=self._is_log).items()}
+
+    def _net(self, patches: list[FileDiff]) -> FileDiff:
+        """By halves, since joining each patch to all before it would take quadratic time."""
+        if len(patches) == 1:
+            return patches[0]
+        middle = len(patches) // 2
+        earlier, later = self._net(patches[:middle]), self._net(patches[middle:])
+        try:
+            return join(earlier, later)
+        except Unreadable as fault:
+            self._warn(later, fault)
+            return later
 
     def _read_file(self) -> bool:
         file = FileDiff()

@@ -4,7 +4,7 @@ import io
 import re
 
 from checkrein.review.diff.file import FileDiff
-from checkrein.review.diff.names import NO_FILE, name_on_marker_line, split_pair, unquote, without_prefix
+from checkrein.review.diff.names import NO_FILE, compared_path, name_on_marker_line, split_pair, unquote, without_prefix
 
 GIT_HEADER = b"diff --git "
 MAX_LINE_NUMBER = 10_000_000
@@ -72,7 +72,8 @@ def _read_header(cursor: Cursor, file: FileDiff) -> None:
         return text
 
     names, fields = None, {}
-    if cursor.line.startswith(GIT_HEADER):
+    is_from_git = cursor.line.startswith(GIT_HEADER)
+    if is_from_git:
         names = split_pair(take()[len(GIT_HEADER) :])
         while field := _FIELD.match(cursor.text):
             fields[field[1].decode()] = unquote(field[2])
@@ -92,10 +93,11 @@ def _read_header(cursor: Cursor, file: FileDiff) -> None:
         names = names if names and NO_FILE in marked else marked
 
     file.written_path = names[1] if names else ""
-    file.path = fields.get("rename to") or fields.get("copy to") or (without_prefix(*names) if names else "")
+    path_of = without_prefix if is_from_git else compared_path
+    file.path = fields.get("rename to") or fields.get("copy to") or (path_of(*names) if names else "")
     file.old_path = fields.get("rename from")
     if not file.path:
-        raise Unreadable("has a header with no usable file name")
+        raise Unreadable("has a header with no usable file name" if cursor.line else "is cut short in its header")
     if not (cursor.line.startswith(b"@@") if has_markers else file.is_binary or _needs_no_hunks(file, fields)):
         raise Unreadable("is cut short: its header isn't followed by a hunk")
 
