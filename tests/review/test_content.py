@@ -118,3 +118,42 @@ def test_a_checkout_at_another_version_is_not_believed(change):
     report = change.gate([{"path": "app.py", "line": 9, "severity": "high", "message": "", "quote": "settings.get"}])
     assert report.decisions[0].line == 44
     assert "isn't the version in the diff" in report.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"message": "`timeout_ms` may be None."}, ("traces", 44)),
+        ({"message": "The timeout setting may be missing."}, ("ambiguous", None)),
+        ({"start_line": 42}, ("traces", 44)),
+        ({"message": "`parse_table` is slow."}, ("untouched", None)),
+        ({}, ("untouched", None)),
+    ],
+)
+def test_prose_is_heard_when_a_finding_that_traces_quotes_its_context(change, fields, expected):
+    assert change.place(44, quote="legacy_table = parse_table(handle)", **fields) == expected
+
+
+@pytest.mark.parametrize(
+    "definition",
+    ["def load_orders(%s):", "export async function load_orders(%s) {", "const load_orders = (%s) => {"],
+)
+def test_the_enclosing_functions_name_does_not_pull_a_finding_to_its_definition(tmp_path, definition):
+    body = "     first()\n     second()\n     third()\n     fourth()\n+    fifth()\n     sixth()"
+    change = Change(tmp_path, f"-{definition % ''}\n+{definition % 'strict'}\n{body}\n{filler(8, 60)}")
+    assert change.place(6, message="In `load_orders`, a failure is swallowed.") == ("traces", 6)
+    assert change.place(3, message="In `load_orders`, a failure is swallowed.")[1] is None
+    assert change.place(3, message="`load_orders` ignores `strict`.") == ("prose", 1)
+    assert change.place(3, message="`load_orders` needs a docstring.") == ("prose", 1)
+
+
+@pytest.mark.parametrize("line", [47, 49, 9])
+@pytest.mark.parametrize(
+    "message",
+    [
+        "`timeout_ms` may be None, so `audit_log.append(result)` records nothing.",
+        "Use `audit_log.append(result)` to record `timeout_ms`.",
+    ],
+)
+def test_a_consequence_or_a_fix_does_not_outweigh_the_subject(change, line, message):
+    assert change.place(line, message=message)[0] in ("prose", "ambiguous")

@@ -26,6 +26,8 @@ _BEYOND_DOUBT = 0.01
 _NEGLIGIBLE = 0.001
 _PART_OF_A_LINE = 0.3
 _ODDS_TO_LEAVE_A_CHANGED_LINE = 3
+_TELLING_LEAD = 0.5
+_MOST_OWN_LINES = 200
 _QUOTE_IS_THERE = "Its quote is on the changed line that it names."
 
 Weights = dict[Place, float]
@@ -84,17 +86,41 @@ class _Case:
         if best_changed is not None and share >= (_BEYOND_DOUBT if self._traces else _SURELY_CHANGED):
             reason = f"Its quote is on {describe(best_changed)}{self.miscounts.explain(best_changed)}."
             return moved(finding, best_changed, "quote", reason)
+        if self._traces and (decision := self._despite_its_quote(occurrences, best_untouched)):
+            return decision
         if best_changed is not None and share > _SURELY_UNTOUCHED:
             return self._ambiguous("Its quote is on", best_changed, best_untouched)
         return set_aside(
             finding, "untouched", f"Its quote is on {describe(best_untouched)}, which the change didn't touch."
         )
 
+    def _despite_its_quote(self, occurrences: list[Occurrence], target: Place) -> Decision | None:
+        """Reviewers also quote the code around a defect, so the prose has a say before a changed line is given up."""
+        finding, file = self._finding, self._file
+        quoted = next(places for places, _ in occurrences if target in places)
+        own = file.changed_within(finding.lines, finding.side)[:_MOST_OWN_LINES]
+        own = [line if finding.side == "RIGHT" else -line for line in own]
+        pointer = Pointer(file, self._index, terms_of(finding.message), self.miscounts.position)
+        scores = pointer.scores([*own, *quoted])
+        best_own = max(own, key=scores.__getitem__)
+        lead = scores[best_own] - max(map(scores.__getitem__, quoted))
+        subject = pointer.lines_with_subject([*own, *quoted])
+        if subject and subject.isdisjoint(own):
+            return None
+        names_own_code = bool(pointer.code_on(own) - pointer.code_on(quoted))
+        if lead > 0 and names_own_code:
+            return kept(finding, "traces", f"{pointer.explain(best_own)}, and its quote is only context.")
+        if lead >= 0 and any(map(self._is_given, quoted)):
+            return kept(finding, "traces", "Its range holds both its quote and a changed line.")
+        if lead >= _TELLING_LEAD or names_own_code or any(map(self._is_given, quoted)):
+            return self._ambiguous("It may be about", best_own, target)
+        return None
+
     def by_prose(self) -> Decision:
         terms = terms_of(self._finding.message, self._finding.quote or "")
-        pointer = Pointer(self._file, self._index, terms)
         miscounts = self.miscounts
-        scores = pointer.scores([*miscounts.odds, *self._removed_nearby()], miscounts.position)
+        pointer = Pointer(self._file, self._index, terms, miscounts.position)
+        scores = pointer.scores([*miscounts.odds, *self._removed_nearby()])
         top = max(scores.values())
         if not top:
             return self._without_evidence()
@@ -114,7 +140,7 @@ class _Case:
         own_score = max(map(scores.__getitem__, given))
         if share < _CLEARLY_ELSEWHERE and scores[best_untouched] > own_score:
             if share < _BEYOND_DOUBT and not own_score:
-                return self._untouched(pointer, best_untouched)
+                return self._untouched(pointer, scores, best_untouched)
             return self._ambiguous("It may be about", best_changed or given[0], best_untouched)
         if (
             best_changed is None
@@ -129,7 +155,9 @@ class _Case:
     def _from_an_untouched_line(self, pointer: Pointer, scores: Weights, weights: Weights) -> Decision:
         share, best_changed, best_untouched = self._split(weights)
         if best_changed is None or share <= _SURELY_UNTOUCHED:
-            return self._untouched(pointer, best_untouched) if scores[best_untouched] else self._without_evidence()
+            if not scores[best_untouched]:
+                return self._without_evidence()
+            return self._untouched(pointer, scores, best_untouched)
         if share >= _SURELY_CHANGED and scores[best_changed]:
             return self._moved(pointer, best_changed)
         if not scores[best_changed] and self._overflows():
@@ -139,7 +167,10 @@ class _Case:
     def _moved(self, pointer: Pointer, place: Place) -> Decision:
         return moved(self._finding, place, "prose", f"{pointer.explain(place)}{self.miscounts.explain(place)}.")
 
-    def _untouched(self, pointer: Pointer, place: Place) -> Decision:
+    def _untouched(self, pointer: Pointer, scores: Weights, place: Place) -> Decision:
+        subject = pointer.lines_with_subject(scores)
+        if place not in subject and (changed := [line for line in sorted(subject) if self._file.is_changed(line)]):
+            return self._ambiguous("It may be about", max(changed, key=self.miscounts.likelihood), place)
         return set_aside(self._finding, "untouched", f"{pointer.explain(place)}, which the change didn't touch.")
 
     def _overflows(self) -> bool:
