@@ -133,7 +133,7 @@ def prepare(diff: BinaryIO | None, base: str | None, root: Path | None, out: Pat
     from checkrein.review.prepare import numbered_diff, provenance
 
     written_diff, checkout = _read_change(diff, base, root)
-    parsed = parse_diff(written_diff)
+    parsed = parse_diff(written_diff, checkout)
     if out is None:
         click.echo(safe("".join(numbered_diff(parsed)).replace("\r\n", "\n")), nl=False)
     else:

@@ -5,6 +5,7 @@ meant that line was to give this number. The share of the weight that falls on c
 """
 
 import math
+from bisect import bisect_right
 from collections.abc import Sequence
 
 from checkrein.review.anchoring.changed_file import ChangedFile
@@ -208,10 +209,13 @@ class _Case:
         return place > 0 and index_of(self._file.diff.added, place) is None
 
     def _removed_nearby(self) -> list[Place]:
-        rows, found = self._file.diff.rows, []
+        diff = self._file.diff
+        found: list[Place] = []
         for place in self.miscounts.odds:
-            if place > 0 and (row := self._file.diff.row_of(place)) and rows[row - 1] < 0:
-                found += [above for above in rows[max(row - 4, 0) : row] if above < 0]
+            if place > 0 and (after := bisect_right(diff.gaps, place)) and diff.gaps[after - 1] == place:
+                found += [
+                    -diff.removed[index] for index in range(max(after - 4, 0), after) if diff.gaps[index] == place
+                ]
         return found
 
     def _side_odds(self, place: Place) -> float:

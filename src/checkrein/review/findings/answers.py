@@ -20,11 +20,11 @@ JSON_START = re.compile(
 )
 PART_OF_A_FINDING = re.compile(rf"""["']severity["']\s*:|\bseverity ?[:=] ?["']?(?i:{BLOCKING_WORDS})\b""")
 _ADJACENT = re.compile(r"[ \t,]*(?=[{\[])")
-_FENCED_AS_JSON = re.compile(r"(?:```|~~~)[ \t]*json\w*\s*\[\s*\]\s*(?:```|~~~|\Z)", re.IGNORECASE)
-_NOTHING_FOUND = re.compile(
-    r"(?:(?:I (?:found|have|see) |There (?:are|were) )?(?:no (?:\w+ )?(?:findings|issues|problems)|nothing|none)"
-    r"(?: (?:were )?found| to report)?(?: in (?:the|this) \w+)?|LGTM|looks good(?: to me)?|findings|[\s.,:!`~])*+",
-    re.IGNORECASE,
+# Compiled on first use, since few answers need them and start-up time counts.
+_FENCED_AS_JSON = r"(?i)(?:```|~~~)[ \t]*json\w*\s*\[\s*\]\s*(?:```|~~~|\Z)"
+_NOTHING_FOUND = (
+    r"(?i)(?:(?:I (?:found|have|see) |There (?:are|were) )?(?:no (?:\w+ )?(?:findings|issues|problems)|nothing|none)"
+    r"(?: (?:were )?found| to report)?(?: in (?:the|this) \w+)?|LGTM|looks good(?: to me)?|findings|[\s.,:!`~])*+"
 )
 # Not strict, because models put raw line breaks inside strings.
 _decode = json.JSONDecoder(strict=False).raw_decode
@@ -64,4 +64,4 @@ def json_values(text: str) -> tuple[list[Any], str]:
 
 def empty_list_is_the_answer(text: str, around_it: str) -> bool:
     """In a review, `[]` may as well be a value that the prose is talking about."""
-    return bool(_NOTHING_FOUND.fullmatch(around_it) or _FENCED_AS_JSON.search(text))
+    return bool(re.fullmatch(_NOTHING_FOUND, around_it) or re.search(_FENCED_AS_JSON, text))

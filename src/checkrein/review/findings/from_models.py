@@ -74,7 +74,7 @@ def findings_within(outer: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 def failure_in(wrapper: dict[str, Any]) -> str | None:
     """The field in which a reviewer says that it didn't finish."""
-    if "path" in wrapper or _has(fields := _fields(wrapper), _PATH_NAMES):
+    if _has(fields := _fields(wrapper), _PATH_NAMES):
         return None
     for name, value in fields.items():
         is_count = name == "errors" and type(value) is int

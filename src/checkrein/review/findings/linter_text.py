@@ -15,7 +15,7 @@ _LEVEL = re.compile(
     re.IGNORECASE,
 )
 _RULE = re.compile(r"\[?[A-Z]+\d{2,}\b|\[[\w-]+\]|.*\[[\w/.-]+\]$")
-_SOURCE = re.compile(r" *\d* *\||\d+ +[-+](?: |$)")
+_SOURCE = re.compile(r" *+\d*+ *+\||\d+ +[-+](?: |$)")
 _POINTER = re.compile(r"\s*[~^]+\s*$")
 _CLEAN = re.compile(
     r"All checks passed!|Success: no issues found.*|(?:Found )?0 (?:errors|issues|problems)(?:, 0 \w+)*\.?"

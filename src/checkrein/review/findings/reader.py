@@ -2,15 +2,16 @@
 
 import json
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from checkrein.errors import BadInput
 from checkrein.review.findings import answers
 from checkrein.review.findings.finding import Finding, unreadable
 from checkrein.review.findings.from_linters import Linters, is_diagnostic, is_from_ruff
 from checkrein.review.findings.from_models import failure_in, findings_within, is_a_finding_too, read_finding
-from checkrein.review.findings.linter_text import LinterText, is_clean_run, sort_lines
-from checkrein.review.findings.sarif import read_sarif
+
+if TYPE_CHECKING:
+    from checkrein.review.findings.linter_text import LinterText
 
 MAX_FINDINGS_BYTES = 64 * 2**20
 MAX_FINDINGS = 100_000
@@ -50,7 +51,10 @@ def _as_text(source: bytes | str) -> str:
 def _read_text(text: str, linters: Linters) -> Iterator[Finding]:
     if answers.JSON_START.match(text):
         yield from _read_answer(text, linters)
-    elif not is_clean_run(text):
+        return
+    from checkrein.review.findings.linter_text import is_clean_run, sort_lines  # Plain JSON starts faster without it.
+
+    if not is_clean_run(text):
         linted = sort_lines(text)
         # JSON in a linter's message, or in the source that it shows, is only quoted.
         other_text = "\n".join(linted.other_lines)
@@ -60,7 +64,7 @@ def _read_text(text: str, linters: Linters) -> Iterator[Finding]:
             yield from _read_linted(linted, linters)
 
 
-def _read_linted(linted: LinterText, linters: Linters) -> Iterator[Finding]:
+def _read_linted(linted: "LinterText", linters: Linters) -> Iterator[Finding]:
     for path, line, level, message in linted.remarks:
         yield linters.finding(path, line, None, level, message)
     if linted.prose is not None:
@@ -77,6 +81,10 @@ def _read_answer(text: str, linters: Linters) -> Iterator[Finding]:
         for finding in _read_value(value, linters):
             found_any = True
             yield finding
+    if not rest:
+        return
+    from checkrein.review.findings.linter_text import sort_lines
+
     linted = sort_lines(rest)
     # Beside findings in JSON, prose that names lines only repeats them.
     if linted.remarks and (linted.prose is None or not found_any):
@@ -108,6 +116,9 @@ def _read_value(value: Any, linters: Linters, *, in_list: bool = False) -> Itera
 
 
 def _read_object(value: dict[str, Any], linters: Linters) -> Iterator[Finding]:
+    if "path" in value and "findings" not in value and {dict, list}.isdisjoint(map(type, value.values())):
+        yield read_finding(value)  # The usual case, which nothing can hide in.
+        return
     if is_diagnostic(value):
         yield linters.diagnostic(value)
         return
@@ -123,6 +134,8 @@ def _read_object(value: dict[str, Any], linters: Linters) -> Iterator[Finding]:
             yield read_finding(beside)
         yield from map(read_finding, findings_within(beside))
     elif "runs" in value:
+        from checkrein.review.findings.sarif import read_sarif
+
         yield from read_sarif(value, linters)
     elif "diagnostics" in value:
         yield from linters.rdjson(value)
