@@ -1,6 +1,7 @@
 import json
 import queue
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -112,7 +113,17 @@ def test_an_agent_cannot_flood_the_queue(site, monkeypatch):
         site.create_rule()
 
 
-def test_each_channel_hears_once_and_a_stuck_one_delays_nothing(site):
+@pytest.mark.parametrize("config", [ASK.replace("ask", "deny"), "[agents.triage]\nread_only = true"])
+def test_a_call_that_policy_has_since_forbidden_is_not_approved(site, config):
+    held = site.create_mute()
+    site.configure(config)
+    with refused("not_allowed", "today's policy"):
+        site.approve(held)
+    assert site.mutes() == []
+
+
+@contextmanager
+def channel():
     heard, released = queue.Queue(), threading.Event()
 
     class Channel(BaseHTTPRequestHandler):
@@ -122,11 +133,19 @@ def test_each_channel_hears_once_and_a_stuck_one_delays_nothing(site):
             self.send_response(200)
             self.end_headers()
 
-    notes = Notes()
-    notes.after_write = raising(ResultUnknown("Timed out."))
     with ThreadingHTTPServer(("127.0.0.1", 0), Channel) as server:
         threading.Thread(target=server.serve_forever).start()
-        urls = [f"json://127.0.0.1:{server.server_port}/{path}" for path in ("stuck", "team")]
+        try:
+            yield f"json://127.0.0.1:{server.server_port}", heard, released
+        finally:
+            server.shutdown()
+
+
+def test_each_channel_hears_once_and_a_stuck_one_delays_nothing(site):
+    notes = Notes()
+    notes.after_write = raising(ResultUnknown("Timed out."))
+    with channel() as (url, heard, released):
+        urls = [f"{url}/stuck", f"{url}/team"]
         site.configure(
             f'{ASK}tool = "create_*"\n[notify]\nurls = {urls}\n[server]\nurl = "https://gate.example"', [notes]
         )
@@ -139,7 +158,15 @@ def test_each_channel_hears_once_and_a_stuck_one_delays_nothing(site):
                 second = heard.get(timeout=30)
             finally:
                 released.set()
-        server.shutdown()
     assert f"https://gate.example/changes/{held['change_id']}" in first["message"]
     assert not [active for active in ("<!channel>", "@all", "hunter2") if active in first["message"]]
     assert ("unknown result" in second["title"], heard.empty()) == (True, True)
+
+
+def test_every_notice_is_sent_although_the_agent_hangs_up_at_once(sqlite_site):
+    with channel() as (url, heard, _):
+        sqlite_site.configure(f'{ASK}[notify]\nurls = ["{url}"]')
+        with in_background(sqlite_site.app):
+            for number in range(12):
+                sqlite_site.create_mute(server_name=f"db{number}")
+    assert heard.qsize() == 12

@@ -102,12 +102,14 @@ def test_a_changed_file_takes_effect_and_a_broken_one_leaves_the_last_good(sqlit
     site = sqlite_site
     site.locations.config.write_text(ASK)
     assert site.create_mute(server_name="a")["status"] == "held"
-    for spoil in (lambda: site.locations.config.write_text(ASK.replace("ask", "maybe")), site.locations.config.unlink):
+    file = site.locations.config
+    for spoil in (lambda: file.write_text(ASK.replace("ask", "maybe")), lambda: file.write_text(""), file.unlink):
         spoil()
         assert site.create_mute(server_name="b")["status"] == "held"
         assert "last good" in site.app.config_problem
     assert site.cli_json("switch", "off", "--agent", "triage")["enabled"] is False
-    site.locations.config.write_text("")
+    site.cli("deny", site.changes()[0]["id"])
+    file.write_text("# No rules.")
     assert (site.create_mute(agent="other")["status"], site.app.config_problem) == ("created", None)
 
 
@@ -153,3 +155,25 @@ def test_repeated_refusals_switch_that_agent_off_and_switching_on_starts_afresh(
     with refused("too_broad"):
         site.call("create_mute_rule")
     assert site.create_rule()["status"] == "created"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ('definition.exrp = "up*"', "has the argument 'definition.exrp'"),
+        ('name.first = "x"', "has the argument 'name.first'"),
+        ('enabled = "false"', "is never text"),
+        ('evidence = "*"', "policy doesn't see it"),
+        ('definition.labels.severity = "page"', None),
+        ("enabled = false", None),
+    ],
+)
+def test_config_check_knows_the_tools_arguments(sqlite_site, arguments, cause):
+    sqlite_site.configure(f'{ASK}tool = "*_alert_rule"\narguments.{arguments}')
+    warnings = sqlite_site.cli_json("config", "check")["warnings"]
+    assert [cause in warning for warning in warnings] == ([True] if cause else [])
+
+
+def test_explain_sees_the_arguments_that_the_gate_would(sqlite_site):
+    sqlite_site.configure(f'{ASK}arguments.run = "*"')
+    assert sqlite_site.cli_json("policy", "explain", "triage", "create_mute_rule", '{"run": "x"}')["rule"] is None

@@ -209,3 +209,47 @@ def test_a_change_whose_target_is_gone_says_so(site, notes):
     assert (shown["can_undo"], "now" in shown["records"][0]) == (False, False)
     with refused("not_undoable", "isn't configured"):
         site.undo(written)
+
+
+def test_a_rewind_that_stopped_on_an_unknown_undo_can_be_run_again(site, notes):
+    write(site, "one")
+    write(site, "two")
+    notes.after_write = raising(ResultUnknown("Timed out."))
+    assert site.rewind()["code"] == "result_unknown"
+    site.sql(LAPSE)
+    notes.after_write = lambda: None
+    assert (site.rewind()["undone"], notes.texts) == (2, {})
+
+
+def test_a_failed_retry_leaves_an_earlier_unknown_undo_unknown(site, notes):
+    written = write(site)
+    notes.after_write = raising(ResultUnknown("Timed out."))
+    with refused("result_unknown"):
+        site.undo(written)
+    site.sql(LAPSE)
+    notes.read = lambda *_: raising(Unavailable("The notes are down."))()
+    with refused("unavailable"):
+        site.undo(written)
+    assert newest(site)["undo_unknown"]
+    del notes.read
+    assert site.undo(written)["status"] == "undone"
+
+
+def test_a_target_that_is_down_is_not_skipped_as_a_conflict(site, notes):
+    write(site)
+    site.create_mute()
+    notes.read = lambda *_: raising(Unavailable("The notes are down."))()
+    with refused("unavailable"):
+        site.rewind(skip_conflicts=True)
+    assert len(site.mutes()) == 1
+
+
+def test_changes_beneath_an_unknown_result_stay(site, notes):
+    site.create_mute()
+    write(site, "one")
+    notes.before_write = raising(ResultUnknown("Timed out."))
+    with refused("result_unknown"):
+        write(site, "two")
+    notes.before_write = lambda: None
+    outcomes = [step["outcome"] for step in site.rewind(skip_conflicts=True)["changes"]]
+    assert (outcomes, notes.texts) == (["conflict", "conflict", "undone"], {"todo": "one"})

@@ -1,5 +1,7 @@
 from datetime import UTC, datetime
 
+import pytest
+
 from checkrein.changes.stretch import Stretch
 from tests.support.site import ADMIN, ASK, refused
 
@@ -124,3 +126,14 @@ def test_redo_compares_too_and_can_be_undone_again(site):
     assert [rule["id"] for rule in site.rules()] == [created["custom_rule"]["id"]]
     site.undo(created)
     assert site.rules() == []
+
+
+@pytest.mark.parametrize("redone", [False, True])
+def test_a_run_is_rewound_after_one_of_its_changes_was_merged_out(site, redone):
+    mute_id = site.create_mute()["mute_rule"]["id"]
+    older = site.call("update_mute_rule", id=mute_id, server_name="db1")
+    site.call("update_mute_rule", id=mute_id, reason="Noisy.")
+    site.undo(older, merge=True)
+    if redone:
+        site.redo(older)
+    assert (site.rewind()["status"], site.mutes()) == ("rewound", [])

@@ -43,6 +43,10 @@ def test_the_demo_offers_a_first_undo_and_leaves_nothing(site):
         newest = browser.get("/api/agent-changes", params={"kind": "mute"}).json()["changes"][0]
         assert newest["muted_alerts"] == 7
         assert browser.put(f"/api/agent-changes/{newest['id']}/undo").status_code == 200
+        [update] = browser.get("/api/agent-changes", params={"kind": "row"}).json()["changes"]
+        assert update["summary"] == "orders: 1,204 updated"
+        assert "<del>shipped</del> <ins>cancelled</ins>" in browser.get(f"/changes/{update['id']}").text
+        assert browser.put(f"/api/agent-changes/{update['id']}/undo").status_code == 200
     assert (site.changes(), list(site.folder.glob("checkrein-demo-*"))) == ([], [])
 
 

@@ -3,8 +3,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from checkrein.viewer.dialogs import ReasonPrompt, Sheet
+from checkrein.viewer.dialogs import Prompt, Sheet
 from checkrein.viewer.viewer import Viewer
+from tests.support.shops import SQLiteShop
 from tests.support.site import ADMIN, ASK, VIEWER, refused
 
 pytestmark = pytest.mark.anyio
@@ -96,7 +97,7 @@ async def test_held_calls_are_approved_and_denied(site):
         await terminal.confirm("a")
         await terminal.sees("1 waiting")
         await terminal.press("d")
-        await terminal.until(lambda: isinstance(terminal.app.screen, ReasonPrompt))
+        await terminal.until(lambda: isinstance(terminal.app.screen, Prompt))
         await terminal.press(*"squad", "enter")
         await terminal.until(lambda: not site.overview()["held"])
     assert [(one["result"], one["message"]) for one in site.changes()] == [("done", None), ("denied", "squad")]
@@ -140,3 +141,27 @@ async def test_a_read_only_login_has_no_write_controls(site):
         await terminal.press("u", "y", "s", "w", "y")
         assert not [control for control in ("Undo", "Switch", "Rewind") if control in terminal.text]
     assert site.dump() == before
+
+
+async def test_an_agents_changes_are_rewound_since_a_time(site):
+    site.create_mute(agent="an-agent-with-a-very-long-name-that-fills-a-line")
+    async with opened(site) as terminal:
+        await terminal.sees("an-agent-with…  done    Muted")
+        await terminal.press("4", "w")
+        await terminal.sees("since when?")
+        await terminal.press("1", "h")
+        await terminal.confirm("enter")
+        await terminal.until(lambda: not site.mutes())
+
+
+async def test_rows_are_a_table_that_is_paged(site):
+    shop = SQLiteShop(site)
+    shop.create("CREATE TABLE t (id {id}, place integer)", ["t"])
+    shop.run(f"INSERT INTO t VALUES {', '.join(f'({number}, {number})' for number in range(60))}")
+    shop.execute("UPDATE t SET place = place + 100")
+    async with opened(site) as terminal:
+        await terminal.sees("t: 60 updated")
+        await terminal.press("enter")
+        await terminal.sees("0 → 100")
+        await terminal.press("m")
+        await terminal.sees("59 → 159")

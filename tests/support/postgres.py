@@ -45,6 +45,10 @@ class Server:
         with psycopg.connect(self.url(database), autocommit=True) as connection:
             connection.execute(statement)
 
+    def dump(self, url):
+        command = [self._programs / "pg_dump", "--schema-only", "--create", url]
+        return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
     @contextmanager
     def database(self):
         name = f"test_{secrets.token_hex(6)}"

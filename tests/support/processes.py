@@ -9,6 +9,12 @@ _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["checkrein.app.checkrein", "psycopg", "alembic.command"])
 
 
+def start(work, *arguments):
+    process = _context.Process(target=work, args=arguments)
+    process.start()
+    return process
+
+
 def race(locations, count, work, *arguments):
     """Returns each process's result, or the code of its error. `work(app, number, *arguments)` must be importable."""
     barrier, results = _context.Barrier(count), _context.Queue()

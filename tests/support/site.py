@@ -4,6 +4,7 @@ import json
 import os
 import sys
 import threading
+import time
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
@@ -36,6 +37,14 @@ def refused(code, *phrases):
     assert caught.value.code == code, caught.value.message
     for phrase in phrases:
         assert phrase in caught.value.message, caught.value.message
+
+
+def eventually(check, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not (found := check()):
+        assert time.monotonic() < deadline, "It never happened."
+        time.sleep(0.05)
+    return found
 
 
 def alert(name="DiskFull", starts="2030-01-01T00:00:00Z", **labels):

@@ -1,42 +1,52 @@
-"""The one background loop of a serving process."""
+"""The background work of a serving process."""
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from checkrein.app.checkrein import Checkrein
-from checkrein.changes.notices import Notifier
-from checkrein.errors import Unavailable
+from checkrein.changes.notices import Notifier, NotifyConfig
+from checkrein.errors import CheckreinError
 
 log = logging.getLogger(__name__)
 
-INTERVAL_SECONDS = 1.0
+NOTICE_SECONDS = 1.0
+SETTLE_SECONDS = 5.0
+SETTLER = "server:settle"
 
 
 @contextmanager
 def in_background(app: Checkrein) -> Iterator[None]:
+    """Each job has a thread, so that a service that doesn't answer delays no other."""
     stopping, notifier = threading.Event(), Notifier(app.store)
 
-    def send_notices() -> None:
-        app.refresh()
+    def send_notices(send: Callable[[NotifyConfig, str | None], None] = notifier.poll) -> None:
+        if app.config.notify.urls:
+            send(app.config.notify, app.config.server.url or app.sign_ins.noted_address())
+
+    def attempt(job: Callable[[], object]) -> None:
         try:
-            if app.config.notify.urls:
-                notifier.poll(app.config.notify, app.config.server.url or app.sign_ins.noted_address())
-        except Unavailable as error:
+            app.refresh()
+            job()
+        except CheckreinError as error:
             log.warning("%s", error)
+        except Exception:
+            log.exception("A background job failed. It will run again.")
 
-    def loop() -> None:
-        while not stopping.wait(INTERVAL_SECONDS):
-            send_notices()
-        # An agent may hang up straight after a call that was held.
-        send_notices()
+    def repeat(job: Callable[[], object], seconds: float) -> None:
+        while not stopping.wait(seconds):
+            attempt(job)
 
-    thread = threading.Thread(target=loop, name="checkrein-background", daemon=True)
-    thread.start()
+    jobs = [(send_notices, NOTICE_SECONDS), (lambda: app.remote_calls.settle(SETTLER), SETTLE_SECONDS)]
+    threads = [threading.Thread(target=repeat, args=job, name="checkrein-background", daemon=True) for job in jobs]
+    for thread in threads:
+        thread.start()
     try:
         yield
     finally:
         stopping.set()
-        thread.join()
+        for thread in threads:
+            thread.join()
+        attempt(lambda: send_notices(notifier.drain))  # An agent may hang up straight after a call that was held.
         notifier.close()

@@ -35,6 +35,7 @@ from checkrein.store.tokens import Tokens
 from checkrein.targets.alerting.catches import MutedAlerts
 from checkrein.targets.alerting.intake import Intake
 from checkrein.targets.alerting.target import AlertSettings
+from checkrein.targets.sql.target import Databases
 
 
 class Checkrein:
@@ -68,13 +69,15 @@ class Checkrein:
         store, ledger, policy = self.store, self._ledger, config.build_policy()
         leases = Leases(store, config.changes.lease)
         registry = Registry([AlertSettings(config.alerting, self._sealer), *self._added_targets])
+        if config.databases:
+            registry.add(Databases(config.databases, self.locations.config_folder))
         self.listing = Listing(store, registry, config.changes)
         registry.add(MyChanges(self.listing))
         self.details = Details(store, self._journal, registry, self.listing)
         self.oversight = Oversight(store, self._journal, registry, policy)
         self.remote_calls = RemoteCalls(store, ledger, registry, leases)
         self._gate = Gate(store, ledger, registry, self.remote_calls, policy, config.changes)
-        self.approvals = Approvals(store, ledger, registry, self.remote_calls)
+        self.approvals = Approvals(store, ledger, registry, self.remote_calls, policy)
         self.undo = Undo(store, ledger, registry, leases, config.changes)
         self.rewind = Rewind(store, ledger, registry, self.undo, config.changes)
         self.edits = Edits(store, ledger, registry)

@@ -11,6 +11,7 @@ from checkrein.changes.notices import NotifyConfig
 from checkrein.changes.policy import Limits, Policy, Rule
 from checkrein.errors import BadInput
 from checkrein.targets.alerting.config import AlertingConfig
+from checkrein.targets.sql.config import DatabaseConfig
 from checkrein.validation import StrictModel, parse
 
 MAX_CONFIG_LENGTH = 1_000_000
@@ -51,6 +52,7 @@ class Config(StrictModel):
     agents: dict[str, Limits] = Field(default_factory=dict)
     notify: NotifyConfig = Field(default_factory=NotifyConfig)
     alerting: AlertingConfig = Field(default_factory=AlertingConfig)
+    databases: dict[str, DatabaseConfig] = Field(default_factory=dict)
 
     def build_policy(self) -> Policy:
         return Policy(self.policy, self.agents)

@@ -36,6 +36,8 @@ class LiveConfig:
             time.sleep(_SAVE_SECONDS)
             stamp = self._stamp()
         try:
+            if stamp and not stamp[0]:  # A save that failed, on a full disk for one, leaves it so.
+                raise BadInput(f"Configuration {self._path}: it is empty. If that is meant, put a comment in it.")
             self._config, self.problem = load_config(self._path), None
         except BadInput as error:
             self.problem = f"{error.message} The last good configuration stays in force."

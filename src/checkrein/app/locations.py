@@ -16,6 +16,11 @@ class Locations:
     config: Path | None = None
     key_file: Path | None = None
 
+    @property
+    def config_folder(self) -> Path:
+        """Where the configuration's relative paths start."""
+        return self.config.absolute().parent if self.config else Path.cwd()
+
     def store_url(self) -> str:
         if self.store is not None:
             return self.store

@@ -8,6 +8,7 @@ from checkrein.changes.change import Change, find_change
 from checkrein.changes.compare import before_images, describe_conflict, find_conflicts
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.outcomes import RemoteCalls, done_draft
+from checkrein.changes.policy import Policy
 from checkrein.changes.registry import Registry
 from checkrein.changes.roles import require_admin
 from checkrein.changes.switch import admit
@@ -24,11 +25,12 @@ MAX_REASON_LENGTH = 2000
 
 
 class Approvals:
-    def __init__(self, store: Store, ledger: Ledger, registry: Registry, remote: RemoteCalls) -> None:
+    def __init__(self, store: Store, ledger: Ledger, registry: Registry, remote: RemoteCalls, policy: Policy) -> None:
         self._store = store
         self._ledger = ledger
         self._registry = registry
         self._remote = remote
+        self._policy = policy
 
     def approve(self, person: Principal, change_id: str) -> Json:
         """Run the call that was shown, once, as its agent. If this is refused, the call stays held."""
@@ -36,6 +38,9 @@ class Approvals:
         with self._store.read() as transaction:
             change = _approvable(transaction, change_id, lock=False)
             target, call, shown = self._recall(transaction, change)
+        ruling = self._policy.decide(change.agent, call.tool, call.arguments, change.record_count, undoable=True)
+        if ruling.decision == "deny":
+            raise Refused("not_allowed", f"Call {change.id} can't be approved under today's policy. {ruling.reason}")
         actor = f"agent:{change.agent}"
         started = Draft(Event.ACTION_APPROVED, person.actor), Draft(Event.ACTION_CALLED, actor)
         if target.local:
@@ -56,8 +61,7 @@ class Approvals:
                 raise
             with self._store.write() as transaction:
                 _approvable(transaction, change_id, lock=True)
-                lease_until = self._remote.leases.deadline(transaction)
-                self._ledger.write(transaction, *started, change=change.id, lease_until=lease_until)
+                self._remote.start(transaction, plan, *started, change=change.id)
             return _approved(change, self._remote.apply(target, plan, actor, change.id))
 
     def deny(self, person: Principal, change_id: str, reason: str | None = None) -> Json:

@@ -125,6 +125,6 @@ def _advice(lifts: datetime | None, period: str) -> str:
     if period == "hour":
         return f"It lifts at {format_time(lifts)}. Wait until then, or ask a person."
     return (
-        f"It lifts with a new connection or, over HTTP, after an idle gap, and at the latest at {format_time(lifts)}. "
-        "Naming another run doesn't lift it. Tell a person what is left to do."
+        f"It lifts when a person starts a new run or, over HTTP, after an idle gap, and at the latest at "
+        f"{format_time(lifts)}. Naming another run doesn't lift it. Tell a person what is left to do."
     )

@@ -39,6 +39,8 @@ class Change:
     cannot_undo: str | None
     subject: str | None
     record_count: int | None
+    planned_seq: int | None
+    """The entry that holds the call's preview, if that was journaled."""
     done_seq: int | None
     """The entry that holds the call's records."""
     applied_seq: int | None

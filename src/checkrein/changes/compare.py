@@ -56,6 +56,8 @@ def find_conflicts(expected: Images, current: Images) -> list[Conflict]:
     conflicts = []
     for shape, images in expected.items():
         found = current.get(shape, {})
+        if found == images:
+            continue
         for key, image in images.items():
             now = found.get(key)
             if now != image and (now is None or image is None or differing_fields(shape, image, now)):

@@ -34,8 +34,7 @@ class Details:
             change = find_change(transaction, change_id)
             [described] = self._listing.describe(transaction, [change])
             arguments = self._journal.shown_arguments(transaction, change.id)
-            # Until a held call has run, its records are its preview.
-            seq, now_error = change.done_seq or (change.id if change.expires_at else 0), None
+            seq, now_error = change.done_seq or change.planned_seq or 0, None
             if seq and change.record_count and self._journal.sound_pages(transaction, seq) is None:
                 damage = "Its records are missing or altered. Run: checkrein verify"
                 described |= {"can_undo": False, "no_undo_reason": damage}
@@ -54,7 +53,7 @@ class Details:
         return described | {
             "arguments": arguments,
             "records": [describe_record(shape, row, current, in_effect=in_effect) for shape, row in rows],
-            "is_preview": seq == change.id,
+            "is_preview": change.done_seq is None,
             "now_error": now_error,
             "next_cursor": str(stop) if seq and stop < (change.record_count or 0) else None,
         }
@@ -78,6 +77,7 @@ def describe_record(shape: Shape, row: Row, current: Images | None = None, *, in
     record = {
         "kind": shape.kind,
         "key": dict(shape.scope) | (_shown(shape, shape.key, key) or {}),
+        "scope": dict(shape.scope),
         "before": _shown(shape, shape.fields, before),
         "after": _shown(shape, shape.fields, after),
         "changed": differing_fields(shape, before, after),

@@ -57,12 +57,14 @@ class Gate:
         if reader := self._registry.reader(tool):
             return self._read(caller, reader, Call(tool, arguments))
         with ExitStack() as planned:
+            write = None
             try:
                 write = _Write(caller, *self._registry.writer(tool), arguments)
                 started = self._write_locally(write) if write.target.local else self._start_remotely(write, planned)
             except (Refused, BadInput) as refusal:
                 planned.close()
-                self._refusals.record(caller, tool, arguments, refusal)
+                conceal = write.target.concealer(Call(tool, arguments), None) if write else None
+                self._refusals.record(caller, tool, arguments, refusal, conceal)
                 raise
             if isinstance(started, dict):
                 return started
@@ -100,8 +102,7 @@ class Gate:
             called = self._weigh(transaction, write, self._admit(transaction, write.caller), plan, rules)
             if not isinstance(called, Draft):
                 return called
-            lease_until = self._remote.leases.deadline(transaction)
-            return plan, self._ledger.write(transaction, called, change="new", lease_until=lease_until).seq
+            return plan, self._remote.start(transaction, plan, called, change="new")
 
     def _admit(self, transaction: Transaction, caller: Caller) -> str:
         """Returns the run that the call is in if it names none, which the agent can't choose."""
@@ -119,7 +120,7 @@ class Gate:
     def _weigh(
         self, transaction: Transaction, write: _Write, session: str, plan: Plan, rules: list[tuple[int, Rule]]
     ) -> Draft | Json:
-        """The entry of a call that may go ahead, or the answer to one that is held."""
+        """The entry of a call that may go ahead, or the answer to one that is held or only a dry run."""
         agent, records = write.caller.agent, None if plan.preview is None else count_records(plan.preview)
         details = {
             "run": named_run(write.arguments) or session,
@@ -132,14 +133,19 @@ class Gate:
             "planned_records": records,
             "cannot_undo": plan.cannot_undo,
         }
-        called = Draft(Event.ACTION_CALLED, write.caller.actor, details, plan.call.arguments)
+        conceal = write.target.concealer(plan.call, plan.preview)
+        called = Draft(Event.ACTION_CALLED, write.caller.actor, details, plan.call.arguments, conceal=conceal)
         ruling = self._policy.ruling(agent, rules, records, undoable=plan.cannot_undo is None)
         if ruling.decision == "deny":
             raise _not_allowed(ruling)
-        if write.target.local and records == 0:
+        ask_because = ruling.reason if ruling.decision == "ask" else plan.ask_because
+        if plan.dry_run is not None:
+            would_wait = bool(ask_because and records)
+            return {"status": "unchanged", "change_id": None, "dry_run": True, "would_wait": would_wait} | plan.dry_run
+        if (write.target.local or plan.exact) and records == 0:
             return called  # It will change nothing, so there is nothing to ask about or to charge for.
-        if ruling.decision == "ask":
-            return hold(transaction, self._ledger, called, plan, ruling.reason, self._config.approval_lifetime)
+        if ask_because:
+            return hold(transaction, self._ledger, called, plan, ask_because, self._config.approval_lifetime)
         self._budgets.check(transaction, agent, session, self._policy.limits(agent), 1 if records is None else records)
         return called
 

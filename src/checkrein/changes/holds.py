@@ -1,6 +1,7 @@
 """Puts a call in the queue for a person."""
 
 import hashlib
+from dataclasses import replace
 from datetime import timedelta
 
 import msgspec
@@ -42,7 +43,7 @@ def hold(transaction: Transaction, ledger: Ledger, called: Draft, plan: Plan, wh
         expires_at = transaction.now + lifetime
         details = called.details | {"message": why, "fingerprint": fingerprint, "expires_at": format_time(expires_at)}
         details["summary"] = f"Proposed: {plan.summary}"
-        held = Draft(Event.ACTION_HELD, called.actor, details, called.arguments, plan.preview)
+        held = replace(called, event=Event.ACTION_HELD, details=details, records=plan.preview)
         change_id = ledger.write(transaction, held, change="new").seq
     return {
         "status": "held",

@@ -72,6 +72,8 @@ def _project(transaction: Transaction, entries: Sequence[Entry], lease_until: da
 
 def _change_columns(entry: Entry) -> Json:
     columns = _event_columns(entry)
+    if entry.records and entry.event in (Event.ACTION_HELD, Event.ACTION_CALLED):
+        columns |= {"planned_seq": entry.seq, "record_count": entry.records.count}
     if entry.seq == entry.change:
         call = _pick(entry, "run", "session", "tool", "target", "kind", "summary", "evidence", "cannot_undo")
         columns |= _origin(entry) | call | {"record_count": entry.details.get("planned_records")}
@@ -87,18 +89,21 @@ def _event_columns(entry: Entry) -> Json:
             result = "running" if entry.event == Event.ACTION_APPROVED else "denied"
             return _pick(entry, "message") | {"result": result, "decided_by": entry.actor, "decided_at": entry.at}
         case Event.ACTION_CALLED:
-            return {"result": "running"}
+            return {"result": "running"} | (_pick(entry, "summary", "subject") if "subject" in entry.details else {})
         case Event.ACTION_DONE:
+            seq, count = entry.details.get("as_planned") or (entry.seq, entry.records.count if entry.records else 0)
             return _pick(entry, "result", "summary", "subject") | {
                 "message": None,
-                "record_count": entry.records.count if entry.records else 0,
-                "done_seq": entry.seq,
-                "applied_seq": entry.seq,
+                "record_count": count,
+                "done_seq": seq,
+                "applied_seq": seq,
             }
         case Event.ACTION_FAILED | Event.ACTION_UNKNOWN:
             return _pick(entry, "message") | {"result": entry.event.removeprefix("action_")}
-        case Event.RESTORE_STARTED | Event.RESTORE_FAILED:
-            return {"restoring_by": entry.actor if entry.event == Event.RESTORE_STARTED else None}
+        case Event.RESTORE_STARTED:
+            return {"restoring_by": entry.actor}
+        case Event.RESTORE_FAILED:
+            return {"restoring_by": entry.details.get("unresolved_by")}
         case Event.ACTION_UNDONE:
             return {"undone_by": entry.actor, "undone_at": entry.at, "applied_seq": entry.seq, "restoring_by": None}
         case Event.ACTION_REDONE:

@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import os
-from concurrent.futures import Future, ThreadPoolExecutor
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import timedelta
 from typing import Any
 
@@ -21,6 +22,7 @@ log = logging.getLogger(__name__)
 RETRY_AFTER = timedelta(minutes=1)
 GIVE_UP_AFTER = timedelta(days=1)
 _AT_ONCE = 5
+_DRAIN_SECONDS = 10
 
 # `retry_at` is null once the notice has been delivered.
 notices = sa.Table(
@@ -51,7 +53,7 @@ class Notifier:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._pool = ThreadPoolExecutor(thread_name_prefix="checkrein-notices")
-        self._sending: dict[str, Future[None]] = {}
+        self._sending: dict[str, Future[bool]] = {}
 
     def poll(self, config: NotifyConfig, address: str | None) -> None:
         """Start a round for each channel that isn't still busy with its last."""
@@ -59,11 +61,22 @@ class Notifier:
             if url not in self._sending or self._sending[url].done():
                 self._sending[url] = self._pool.submit(self._send_due, number, url, address)
 
+    def drain(self, config: NotifyConfig, address: str | None) -> None:
+        """Send all that is due, for a few seconds at most."""
+        deadline = time.monotonic() + _DRAIN_SECONDS
+        wait(self._sending.values(), _DRAIN_SECONDS)
+        while (remaining := deadline - time.monotonic()) > 0:
+            self.poll(config, address)
+            rounds = wait([self._sending[url] for url in config.urls], remaining)
+            if not any(sent.result() for sent in rounds.done):
+                return
+
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def _send_due(self, number: int, url: str, address: str | None) -> None:
-        channel = hashlib.sha256(url.encode()).hexdigest()[:16]
+    def _send_due(self, number: int, url: str, address: str | None) -> bool:
+        """Returns whether another round is worth starting at once."""
+        channel, sent = hashlib.sha256(url.encode()).hexdigest()[:16], False
         try:
             for result in ("held", "unknown"):
                 for change in self._due(result, channel):
@@ -72,11 +85,14 @@ class Notifier:
                         continue
                     if not open_channel(url).notify(**_message(change, result, address), body_format="text"):
                         log.warning("Channel %s of notify.urls didn't take a notice. It will be tried again.", number)
-                        return
+                        return False
                     with self._store.write() as transaction:
                         transaction.execute(notices.update().filter_by(**key).values(retry_at=None))
+                    sent = True
         except Exception as error:
             log.warning("Notices to channel %s of notify.urls failed: %s", number, error)
+            return False
+        return sent
 
     def _due(self, result: str, channel: str) -> list[Change]:
         with self._store.read() as transaction:

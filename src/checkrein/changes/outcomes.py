@@ -1,6 +1,9 @@
 """Journals what became of a call: at once, late, or when its target is asked afterwards."""
 
 import logging
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Literal
 
 from checkrein.changes.change import Change, find_change
 from checkrein.changes.leases import Leases
@@ -12,14 +15,18 @@ from checkrein.errors import CheckreinError, ResultUnknown, Unavailable
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
-from checkrein.store.engine import Store
+from checkrein.store.engine import Store, Transaction
 
 log = logging.getLogger(__name__)
 
 
-def done_draft(actor: str, outcome: Outcome) -> Draft:
+def done_draft(actor: str, outcome: Outcome, change: Change | None = None) -> Draft:
     result = "done" if outcome.changed else "unchanged"
-    details = {"result": result, "summary": outcome.summary, "subject": outcome.subject}
+    details: Json = {"result": result, "summary": outcome.summary, "subject": outcome.subject}
+    # A held call's preview is its first entry, and may be stale. Any other planned records are exact.
+    is_exact = change and change.planned_seq and not (change.expires_at and change.planned_seq == change.id)
+    if change and is_exact and outcome.changed and not outcome.records:
+        details["as_planned"] = [change.planned_seq, change.record_count]
     return Draft(Event.ACTION_DONE, actor, details, records=outcome.records or None)
 
 
@@ -42,6 +49,15 @@ class RemoteCalls:
         self._registry = registry
         self.leases = leases
 
+    def start(self, transaction: Transaction, plan: Plan, *drafts: Draft, change: int | Literal["new"]) -> int:
+        """Journal that a call begins, and return its change's id. The last draft is its `action_called`."""
+        *earlier, called = drafts
+        details = called.details | {"summary": plan.summary, "subject": plan.subject}
+        called = replace(called, details=details, records=(plan.preview or None) if plan.exact else None)
+        lease_until = self.leases.deadline(transaction)
+        first = self._ledger.write(transaction, *earlier, called, change=change, lease_until=lease_until)
+        return first.seq if change == "new" else change
+
     def apply(self, target: Target, plan: Plan, actor: str, change_id: int) -> Outcome:
         """Make a call whose `action_called` is already durable. It is never retried."""
         with self.leases.renewed(change_id):
@@ -50,11 +66,11 @@ class RemoteCalls:
             except Exception as error:
                 message = explain(error)
                 if certainly_not_applied(error):
-                    self._record(change_id, Draft(Event.ACTION_FAILED, actor, {"message": message}))
+                    self._record(change_id, lambda _: Draft(Event.ACTION_FAILED, actor, {"message": message}))
                     raise
-                self._record(change_id, Draft(Event.ACTION_UNKNOWN, actor, {"message": message}))
+                self._record(change_id, lambda _: Draft(Event.ACTION_UNKNOWN, actor, {"message": message}))
                 raise ResultUnknown(f"{message} {_may_have_applied(change_id)}") from error
-            if not self._record(change_id, done_draft(actor, outcome)):
+            if not self._record(change_id, lambda change: done_draft(actor, outcome, change)):
                 raise ResultUnknown(f"The result couldn't be journaled. {_may_have_applied(change_id)}")
         return outcome
 
@@ -91,17 +107,18 @@ class RemoteCalls:
         if found == "failed":
             draft = Draft(Event.ACTION_FAILED, actor, {"message": "The target has no trace of it."})
         else:
-            draft = done_draft(actor, found)
+            draft = done_draft(actor, found, change)
         with self._store.write() as transaction:
             # A late outcome, or another settler, may have come first.
             if find_change(transaction, change.id, lock=True).result_at(transaction.now) == "unknown":
                 self._ledger.write(transaction, draft, change=change.id)
             return {"result": find_change(transaction, change.id).result_at(transaction.now)}
 
-    def _record(self, change_id: int, draft: Draft) -> bool:
+    def _record(self, change_id: int, draft_for: Callable[[Change], Draft]) -> bool:
         try:
             with self._store.write() as transaction:
-                settled = find_change(transaction, change_id, lock=True).result
+                change = find_change(transaction, change_id, lock=True)
+                settled, draft = change.result, draft_for(change)
                 # What the call itself reports is the last word, unless it adds nothing to what was settled.
                 if settled in ("running", "unknown") or (settled == "failed" and draft.event == Event.ACTION_DONE):
                     self._ledger.write(transaction, draft, change=change_id)

@@ -4,9 +4,13 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from checkrein.changes.policy import Policy, Rule, value_matches
+from checkrein.changes.request import GATE_ARGUMENTS, target_call
 from checkrein.changes.target import Tool
 from checkrein.errors import BadInput, NotFound
 from checkrein.journal.records import Json
+
+_NUMBER = (("number", "integer"), "a number")
+_TYPES = {str: (("string",), "text"), bool: (("boolean",), "true or false"), int: _NUMBER, float: _NUMBER}
 
 
 def dead_rules(policy: Policy, tools: Sequence[Tool]) -> Iterator[str]:
@@ -25,7 +29,7 @@ def explain(
         raise BadInput("arguments must be a JSON object, and records must not be negative.")
     if not spec.writes:
         return {"decision": "allow", "rule": None, "reason": "It is a read, and policy governs only writes."}
-    ruling = policy.decide(agent, tool, arguments, records, undoable=undoable)
+    ruling = policy.decide(agent, tool, target_call(tool, arguments).arguments, records, undoable=undoable)
     return {"decision": ruling.decision, "rule": ruling.rule, "reason": ruling.reason}
 
 
@@ -33,9 +37,14 @@ def _why_dead(policy: Policy, number: int, rule: Rule, tools: Sequence[Tool]) ->
     matched = [tool for tool in tools if tool.writes and fnmatchcase(tool.name, rule.tool)]
     if not matched:
         return f"no write tool is named {rule.tool!r}"
-    for name in rule.arguments:
-        if not any(_may_take(tool, name.partition(".")[0]) for tool in matched):
+    for name, value in rule.arguments.items():
+        if name in GATE_ARGUMENTS:
+            return f"{name} is the agent's own word, so policy doesn't see it"
+        schemas = [schema for tool in matched for schema in _schemas_at(tool.input_schema, name)]
+        if not schemas:
             return f"no tool that it matches has the argument {name!r}"
+        if not any(_may_hold(schema, value) for schema in schemas):
+            return f"the argument {name!r} is never {_TYPES[type(value)][1]}"
     if not set(rule.agent) & set("*?[") and policy.limits(rule.agent).read_only:
         return f"{rule.agent} is read-only"
     earlier = [(n, other) for n, other in enumerate(policy.rules[: number - 1], 1) if _covers(other, rule)]
@@ -45,9 +54,24 @@ def _why_dead(policy: Policy, number: int, rule: Rule, tools: Sequence[Tool]) ->
     return None
 
 
-def _may_take(tool: Tool, argument: str) -> bool:
-    schema = tool.input_schema
-    return argument in schema.get("properties", {}) or schema.get("additionalProperties") is not False
+def _schemas_at(schema: object, dotted: str) -> Iterator[Json]:
+    """Each schema that a value at this name may have. What isn't understood allows anything."""
+    if not isinstance(schema, dict):
+        yield from [] if schema is False else [{}]
+    elif alternatives := schema.get("anyOf"):
+        for alternative in alternatives:
+            yield from _schemas_at(alternative, dotted)
+    elif not dotted:
+        yield schema
+    elif "object" in schema.get("type", "object"):
+        properties = schema.get("properties", {})
+        first, _, rest = (dotted, "", "") if dotted in properties else dotted.partition(".")
+        inner = properties.get(first, schema.get("additionalProperties", True))
+        yield from _schemas_at(inner, rest if first in properties else "")
+
+
+def _may_hold(schema: Json, value: object) -> bool:
+    return "type" not in schema or any(name in schema["type"] for name in _TYPES[type(value)][0])
 
 
 def _covers(earlier: Rule, later: Rule) -> bool:

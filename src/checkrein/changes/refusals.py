@@ -1,5 +1,6 @@
 """Journals the gate's refusals, and switches off an agent that keeps earning them."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 
@@ -32,7 +33,9 @@ class Refusals:
         self._policy = policy
         self._config = config
 
-    def record(self, caller: Caller, tool: str, arguments: Json, refusal: CheckreinError) -> None:
+    def record(
+        self, caller: Caller, tool: str, arguments: Json, refusal: CheckreinError, conceal: Callable[[str], str] | None
+    ) -> None:
         run = kept = None
         with suppress(BadInput):
             kept = arguments if check_size(arguments) <= _MOST_KEPT_OF_ARGUMENTS else None
@@ -41,7 +44,7 @@ class Refusals:
             session = caller.run or run_until_idle(transaction, caller.agent, self._config.run_gap)
             details = {"run": run or session, "tool": _excerpt(tool, 200), "code": refusal.code}
             details["message"] = _excerpt(refusal.message, 2000)
-            self._ledger.write(transaction, Draft(Event.REFUSED, caller.actor, details, kept))
+            self._ledger.write(transaction, Draft(Event.REFUSED, caller.actor, details, kept, conceal=conceal))
             had_enough = refusal.code != "actions_off" and self._has_had_enough(transaction, caller.agent)
         if had_enough:
             # In a transaction of its own, because the switch's lock comes before all others.

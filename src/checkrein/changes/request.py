@@ -11,7 +11,7 @@ from checkrein.journal.sealing import to_json
 MAX_EVIDENCE_LENGTH = 10_000
 MAX_ARGUMENTS_LENGTH = 1_000_000
 
-_GATE_ARGUMENTS = {
+GATE_ARGUMENTS = {
     "evidence": {
         "type": "string",
         "minLength": 1,
@@ -39,7 +39,7 @@ class Caller:
 
 def with_gate_arguments(tool: Tool) -> Tool:
     schema = tool.input_schema
-    properties = schema.get("properties", {}) | _GATE_ARGUMENTS
+    properties = schema.get("properties", {}) | GATE_ARGUMENTS
     required = [*schema.get("required", ()), "evidence"]
     return replace(tool, input_schema=schema | {"properties": properties, "required": required})
 
@@ -56,7 +56,7 @@ def check_size(arguments: Json) -> int:
 
 def target_call(tool: str, arguments: Json) -> Call:
     check_size(arguments)
-    return Call(tool, {name: value for name, value in arguments.items() if name not in _GATE_ARGUMENTS})
+    return Call(tool, {name: value for name, value in arguments.items() if name not in GATE_ARGUMENTS})
 
 
 def named_run(arguments: Json) -> str | None:

@@ -4,9 +4,15 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from checkrein.changes.change import Change
-from checkrein.changes.compare import after_images, before_images, differing_fields, find_conflicts, keys_of
+from checkrein.changes.compare import (
+    after_images,
+    before_images,
+    differing_fields,
+    find_conflicts,
+    keys_of,
+)
 from checkrein.changes.registry import Registry
-from checkrein.changes.target import Images, Scope, Target
+from checkrein.changes.target import Images, Restorer, Scope, Target
 from checkrein.errors import Refused
 from checkrein.journal.journal import Journal
 from checkrein.journal.records import Records, Shape, Values
@@ -35,11 +41,12 @@ class Reversal:
             )
         return cls(change, target, after_images(records), before_images(records))
 
-    def restore(self, scope: Scope, *, merge: bool = False) -> Records:
+    def restore(self, scope: Scope, *, merge: bool = False, stand_in: Restorer | None = None) -> Records:
+        target = stand_in or self.target
         interrupted = self.change.restoring_by is not None
         if not (merge or interrupted):
-            return self.target.restore(self.expected, self.wanted, scope)
-        current = self.target.read(keys_of(self.expected), scope)
+            return target.restore(self.expected, self.wanted, scope)
+        current = target.read(keys_of(self.expected), scope)
         plan = self._merged_over(current) if merge else self
         # An earlier attempt that left no outcome may have worked.
         if interrupted and not find_conflicts(plan.wanted, current):
@@ -47,7 +54,7 @@ class Reversal:
                 shape: [(key, image, current[shape].get(key)) for key, image in images.items()]
                 for shape, images in plan.expected.items()
             }
-        return self.target.restore(plan.expected, plan.wanted, scope)
+        return target.restore(plan.expected, plan.wanted, scope)
 
     def _merged_over(self, current: Images) -> Self:
         """Expects and restores only the fields that the change touched. Creates and deletes touch them all."""

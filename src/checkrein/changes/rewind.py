@@ -1,42 +1,29 @@
 """Undoes a stretch of an agent's work, newest first."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from checkrein.changes.change import Change, find_change
-from checkrein.changes.compare import keys_of, require_unchanged
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.registry import Registry
 from checkrein.changes.reversal import Reversal
+from checkrein.changes.rewind_steps import Place, Step, check, check_remotely, follow_merges, places_in
 from checkrein.changes.roles import require_admin
 from checkrein.changes.stretch import Stretch
 from checkrein.changes.tables import SWITCH_LOCK
-from checkrein.changes.target import Images, Scope
+from checkrein.changes.target import Scope
 from checkrein.changes.undo import Undo
 from checkrein.errors import CheckreinError, Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
-from checkrein.journal.records import Json, Key, Records, Shape
+from checkrein.journal.records import Json, Records
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.tokens import Principal
 
 _NOTHING_TO_TAKE_BACK = ("unchanged", "failed", "held", "denied", "expired")
-
-
-@dataclass(slots=True)
-class _Step:
-    change: Change
-    reversal: Reversal | None = None
-    obstacle: CheckreinError | None = None
-    records: Records | None = None
-    outcome: str = "would_undo"
-
-    @property
-    def is_remote(self) -> bool:
-        return self.reversal is not None and not self.reversal.target.local
 
 
 class Rewind:
@@ -68,14 +55,14 @@ class Rewind:
             found = stretch.changes(transaction, lock=True)
             held = [str(change.id) for change in found if change.result_at(transaction.now) == "held"]
             steps = [self._step(transaction, change) for change in found if _stands(change)]
-            _check([step for step in steps if not step.is_remote], lambda one: self._restore(transaction, one, actor))
+            follow_merges(steps, found, lambda change: self._places(transaction, change))
+            check([step for step in steps if not step.is_remote], lambda one: self._restore(transaction, one, actor))
             is_local = not any(step.is_remote for step in steps)
             if is_local and not dry_run and not _refusal(steps, skip_conflicts, plan):
                 self._journal(transaction, [step for step in steps if not step.obstacle], actor)
             else:
                 rehearsal.rollback()
-        if not is_local:
-            _check_remotely([step for step in steps if step.is_remote], actor)
+        check_remotely(steps, actor)
 
         answer: Json = {"status": "would_rewind" if dry_run else "rewound"}
         if refusal := _refusal(steps, skip_conflicts, plan):
@@ -85,26 +72,33 @@ class Rewind:
         answer |= {"agent": stretch.agent, "run": stretch.run, "held": held} | _describe(steps)
         return answer | {"summary": answer.get("message") or _summary(len(steps), answer["conflicts"], dry_run=dry_run)}
 
-    def _step(self, transaction: Transaction, change: Change) -> _Step:
+    def _step(self, transaction: Transaction, change: Change) -> Step:
         try:
             if obstacle := change.undo_obstacle(transaction.now, self._config.undo_window):
                 raise obstacle
-            return _Step(change, Reversal.of(transaction, self._ledger.journal, self._registry, change))
+            reversal = Reversal.of(transaction, self._ledger.journal, self._registry, change)
         except Refused as refusal:
-            return _Step(change, obstacle=refusal, outcome="conflict")
+            places = self._places(transaction, change)
+            return Step(change, obstacle=refusal, places=places if places or change.result == "done" else None)
+        return Step(
+            change, reversal, places=[(shape, key) for shape, keys in reversal.expected.items() for key in keys]
+        )
 
-    def _restore(self, transaction: Transaction, reversal: Reversal, actor: str) -> Records:
+    def _places(self, transaction: Transaction, change: Change) -> list[Place]:
+        return places_in(self._ledger.journal.records(transaction, change.applied_seq or change.planned_seq or 0))
+
+    def _restore(self, transaction: Transaction, step: Step, actor: str) -> Records:
         with transaction.savepoint():
-            return reversal.restore(Scope(actor, transaction))
+            return step.restore(Scope(actor, transaction))
 
-    def _journal(self, transaction: Transaction, steps: Sequence[_Step], actor: str) -> None:
+    def _journal(self, transaction: Transaction, steps: Sequence[Step], actor: str) -> None:
         for step in steps:
             undone = Draft(Event.ACTION_UNDONE, actor, {"rewind": True}, records=step.records)
             self._ledger.write(transaction, undone, change=step.change.id)
         for step in steps:
             step.outcome = "undone"
 
-    def _carry_out(self, steps: Sequence[_Step], person: Principal) -> Json | None:
+    def _carry_out(self, steps: Sequence[Step], person: Principal) -> Json | None:
         """Each remote change by itself, and each series of local ones in a transaction. Stops at the first failure."""
         for step in steps:
             step.outcome = "not_reached"
@@ -114,16 +108,14 @@ class Rewind:
             try:
                 if is_remote:
                     for step in of_series:
-                        self._undo.undo(person, str(step.change.id))
+                        self._undo.undo(person, str(step.change.id), merge=step.merge)
                         step.outcome = "undone"
                     continue
                 with self._store.write() as transaction:
                     locked = [find_change(transaction, one.change.id, lock=True) for one in of_series]
                     for step, change in zip(of_series, locked, strict=True):
-                        fresh = self._step(transaction, change)
-                        if fresh.reversal is None:
-                            raise fresh.obstacle or AssertionError
-                        step.records = fresh.reversal.restore(Scope(person.actor, transaction))
+                        fresh = replace(self._step(transaction, change), merge=step.merge)
+                        step.records = fresh.restore(Scope(person.actor, transaction))
                     self._journal(transaction, of_series, person.actor)
             except CheckreinError as error:
                 step.obstacle, step.outcome = error, "unknown" if error.code == "result_unknown" else "conflict"
@@ -141,60 +133,12 @@ def _stands(change: Change) -> bool:
     return change.undone_by is None and change.result not in _NOTHING_TO_TAKE_BACK
 
 
-def _check(steps: Sequence[_Step], reverse: Callable[[Reversal], Records | None]) -> None:
-    """Try each step on the result of those before it."""
-    left: dict[tuple[Shape, Key], int] = {}
-    for step in steps:
-        if step.reversal is None:
-            continue
-        keys = [(shape, key) for shape, images in step.reversal.expected.items() for key in images]
-        try:
-            # Its images could match by chance, if someone has since typed in the very value that it wrote.
-            if later := next((left[key] for key in keys if key in left), None):
-                raise Refused("changed_since", f"Change {later} came later, is to the same record, and has to stay.")
-            step.records = reverse(step.reversal)
-        except CheckreinError as error:
-            if step.reversal.target.local and not isinstance(error, Refused):
-                raise
-            step.obstacle, step.outcome = error, "conflict"
-            left |= dict.fromkeys(keys, step.change.id)
-
-
-def _check_remotely(steps: Sequence[_Step], actor: str) -> None:
-    """Plays the steps on a copy of each target's images, and then has the target rehearse their net effect."""
-    for name in {step.change.target for step in steps}:
-        of_target = [step for step in steps if step.change.target == name]
-        start: Images = {}
-        state: Images = {}
-
-        def simulate(reversal: Reversal, start: Images = start, state: Images = state) -> None:
-            unread = {
-                shape: [key for key in keys if key not in state.get(shape, ())]
-                for shape, keys in keys_of(reversal.expected).items()
-            }
-            for shape, images in reversal.target.read(unread, Scope(actor)).items():
-                start.setdefault(shape, {}).update(images)
-                state.setdefault(shape, {}).update(images)
-            require_unchanged(reversal.expected, state)
-            for shape, images in reversal.wanted.items():
-                state[shape].update(images)
-
-        _check(of_target, simulate)
-        sound = [step for step in of_target if step.reversal and not step.obstacle]
-        try:
-            if sound and sound[0].reversal:
-                sound[0].reversal.target.restore(start, state, Scope(actor, rehearsal=True))
-        except CheckreinError as error:
-            for step in sound:
-                step.obstacle, step.outcome = error, "conflict"
-
-
-def _token(steps: Sequence[_Step]) -> str:
+def _token(steps: Sequence[Step]) -> str:
     ids = " ".join(str(step.change.id) for step in steps if step.outcome != "conflict")
     return hashlib.sha256(ids.encode()).hexdigest()[:16]
 
 
-def _refusal(steps: Sequence[_Step], skip_conflicts: bool, plan: str | None) -> Refused | None:
+def _refusal(steps: Sequence[Step], skip_conflicts: bool, plan: str | None) -> Refused | None:
     conflicts = [step for step in steps if step.obstacle]
     if conflicts and not skip_conflicts and (first := conflicts[0].obstacle):
         count = f"{len(conflicts):,} of {len(steps):,} changes can't be undone, so nothing was."
@@ -204,7 +148,7 @@ def _refusal(steps: Sequence[_Step], skip_conflicts: bool, plan: str | None) -> 
     return None
 
 
-def _describe(steps: Sequence[_Step]) -> Json:
+def _describe(steps: Sequence[Step]) -> Json:
     described = [
         {"id": str(step.change.id), "summary": step.change.summary, "outcome": step.outcome}
         | ({"code": step.obstacle.code, "message": step.obstacle.message} if step.obstacle else {})

@@ -27,6 +27,7 @@ changes = sa.Table(
     sa.Column("cannot_undo", sa.Text),
     sa.Column("subject", sa.Text),
     sa.Column("record_count", sa.Integer),
+    sa.Column("planned_seq", Int64),
     sa.Column("done_seq", Int64),
     sa.Column("applied_seq", Int64),
     sa.Column("undone_by", sa.Text),

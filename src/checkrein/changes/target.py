@@ -1,10 +1,10 @@
 """What a target must offer for the gate to change it, and for undo to take the change back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 from checkrein.changes.change import Change
 from checkrein.journal.records import Json, Key, Records, Shape, Values
@@ -66,6 +66,14 @@ class Plan:
     """Why this call couldn't be taken back, as a sentence."""
     state: Any = None
     """Whatever else the target's `apply` needs."""
+    exact: bool = False
+    """The preview is the very change that a remote `apply` commits. It is journaled first, so no crash loses it."""
+    subject: str | None = None
+    """Journaled before a remote `apply`, for `settle` to find the call by."""
+    ask_because: str | None = None
+    """Why a person must approve this call even if policy allows it, as a sentence."""
+    dry_run: Json | None = None
+    """The answer to a call that only asks what it would do. Such a call is neither applied nor journaled."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +81,7 @@ class Outcome:
     status: Status
     summary: str
     records: Records = field(default_factory=dict)
+    """Left empty for an `exact` plan."""
     answer: Json = field(default_factory=dict)
     """What the agent is told, beside the status and the change's id."""
     subject: str | None = None
@@ -81,6 +90,14 @@ class Outcome:
     @property
     def changed(self) -> bool:
         return self.status not in ("unchanged", "already_exists")
+
+
+class Restorer(Protocol):
+    """The part of a target that an undo needs."""
+
+    def read(self, keys: Keys, scope: Scope) -> Images: ...
+
+    def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records: ...
 
 
 class ToolSource(ABC):
@@ -118,6 +135,17 @@ class Target(ToolSource):
     @abstractmethod
     def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
         """Lock, call `require_unchanged`, write `wanted`, and return what was written."""
+
+    def rehearsal(self, scope: Scope) -> AbstractContextManager[Restorer] | None:
+        """A stand-in on which to try a series of restores, each on the result of the last, and keep none.
+
+        Without one, a rewind plays them on a copy of the images, and rehearses their net effect.
+        """
+        return None
+
+    def concealer(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
+        """What hides this call's secrets in any text, if it has some that don't look like credentials."""
+        return None
 
     def settle(self, change: Change) -> Outcome | Literal["failed"] | None:
         """What became of a call with no known result, or None if that can't be told."""

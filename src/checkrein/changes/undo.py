@@ -93,7 +93,9 @@ class Undo:
                         f"{message} Change {change_id} may or may not have been {verb}ne. "
                         "Try again in a minute: that looks at the target first."
                     ) from error
-                self._record(change_id, Draft(Event.RESTORE_FAILED, actor, {"message": message}))
+                # This attempt did nothing, which says nothing about an earlier one that left no outcome.
+                details = {"message": message, "unresolved_by": reversal.change.restoring_by}
+                self._record(change_id, Draft(Event.RESTORE_FAILED, actor, details))
                 raise
             self._record(change_id, Draft(_EVENTS[verb], actor, {"merge": merge}, records=records))
 

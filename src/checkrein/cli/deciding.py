@@ -65,7 +65,7 @@ def approve(change_id: str) -> None:
 @location_options
 def deny(change_id: str, reason: str | None) -> None:
     """Turn a held call down."""
-    app = open_app(create=False)
+    app = open_app(create=False, configured=False)  # Saying no must work even while the configuration is broken.
     _announce(app.approvals.deny(person(app), change_id, reason))
 
 

@@ -33,7 +33,8 @@ def demo(port: int) -> None:
                 click.echo(
                     f"\nOpen this link, and press Undo on the mute that is hiding alerts:\n\n"
                     f"  {sign_in_link(app, server.url, os_user())}\n\n"
-                    "Then try to undo the new rule, which a person has edited since, and decide the held call.\n"
+                    "Then undo the UPDATE that had no WHERE, try to undo the new rule, which a person has edited\n"
+                    "since, and decide the held call. "
                     "Ctrl-C ends the demo and deletes its store."
                 )
                 signal.pause()

@@ -1,7 +1,8 @@
-"""What happens in the demo: two agents' night on call, through a real MCP client."""
+"""What happens in the demo: three agents' night on call, through a real MCP client."""
 
+import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,10 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from checkrein.app.checkrein import Checkrein
+from checkrein.app.config import load_config
 from checkrein.app.locations import Locations
 from checkrein.store.tokens import Principal, Role
+from checkrein.targets.sql.target import Databases
 from checkrein.times import format_time
 
 _CONFIG = """
@@ -29,15 +32,37 @@ changes_per_hour = 100
 default = 80
 min = 50
 max = 95
+
+[databases.shop]
+url = "sqlite:///shop.db"
+tables = ["orders"]
+"""
+_SHOP = """
+CREATE TABLE orders (id INTEGER PRIMARY KEY, status TEXT NOT NULL, total_cents INTEGER NOT NULL, placed_on TEXT);
+WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 1204)
+INSERT INTO orders
+SELECT i, iif(i % 4, 'shipped', 'paid'), 900 + i * 7919 % 20000, date('now', (i / 40 - 31) || ' days') FROM n;
 """
 
 
 def set_stage(folder: Path) -> Locations:
     (folder / "checkrein.toml").write_text(_CONFIG)
+    with closing(sqlite3.connect(folder / "shop.db")) as shop:
+        shop.executescript(_SHOP)
+    databases = Databases(load_config(folder / "checkrein.toml").databases, folder)
+    databases.database("shop").attach(None, dry_run=False, revoke_public=False)
     return Locations(f"sqlite:///{folder / 'demo.db'}", folder / "checkrein.toml", folder / "key")
 
 
 async def play(app: Checkrein, url: str) -> None:
+    async with _agent(app, url, "support-agent", "ticket-4417") as call:
+        await call(
+            "execute_sql",
+            database="shop",
+            sql="UPDATE orders SET status = 'cancelled'",
+            evidence="The customer asked to cancel order 1187.",
+        )
+
     async with _agent(app, url, "capacity-agent", "tune-thresholds") as call:
         rule = await call(
             "create_custom_alert_rule",

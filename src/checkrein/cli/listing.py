@@ -72,7 +72,7 @@ def refusals(**filters: Any) -> None:
 def show(change_id: str, limit: int, cursor: str | None) -> None:
     """Show one change: its evidence, and its records before, after and now."""
     app = open_app(create=False)
-    _print(app.details.show(person(app), change_id, limit, cursor), views.change_view)
+    _print(app.details.show(person(app), change_id, limit, cursor), views.paged_change_view)
 
 
 @click.command()

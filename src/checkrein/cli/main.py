@@ -17,6 +17,7 @@ _MODULES = {
     "listing": ("changes", "refusals", "show", "viewer"),
     "deciding": ("undo", "redo", "rewind", "approve", "deny", "settle"),
     "controlling": ("switch", "agents", "policy", "settings"),
+    "databases": ("databases",),
     "reviewing": ("review",),
     "upkeep": ("verify", "export", "reindex", "config"),
 }

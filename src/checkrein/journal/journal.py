@@ -1,6 +1,6 @@
 """Appending entries, and reading them back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -16,6 +16,7 @@ from checkrein.journal.tables import ARGUMENTS_POSITION, entries, head, pages
 from checkrein.store.engine import Transaction
 
 _BATCH = 500
+_PROSE = ("summary", "evidence", "message")
 
 _HEAD = sa.select(head.c.seq, head.c.hash)
 _LOCK_HEAD = _HEAD.with_for_update()
@@ -37,6 +38,8 @@ class Draft:
     details: Json = field(default_factory=dict)
     arguments: Json | None = None
     records: Records | None = None
+    conceal: Callable[[str], str] | None = None
+    """Hides secrets that masking wouldn't recognise, in the arguments and in the details that are prose."""
 
 
 def read_head(transaction: Transaction, *, lock: bool = False) -> tuple[int, str]:
@@ -113,7 +116,7 @@ class Journal:
         query = sa.select(pages.c.position, pages.c.data).where(
             of_entry, pages.c.position >= first.scalar_subquery(), pages.c.position < stop
         )
-        found = []
+        found: list[tuple[Shape, Row]] = []
         for position, data in transaction.execute(query.order_by(pages.c.position)):
             try:
                 page = unpack(data, self._sealer if unseal else None)
@@ -147,5 +150,7 @@ class Journal:
     def _seal(self, draft: Draft) -> tuple[Json, str | None, PackedRecords | None]:
         # Details are only ever shown, so their secrets are dropped rather than sealed.
         details = masked(draft.details) if needs_sealing(to_json(draft.details)) else draft.details
-        arguments = None if draft.arguments is None else self._sealer.dumps(draft.arguments)
+        if conceal := draft.conceal:
+            details = details | {name: conceal(details[name]) for name in _PROSE if details.get(name)}
+        arguments = None if draft.arguments is None else self._sealer.dumps(draft.arguments, conceal)
         return details, arguments, None if draft.records is None else pack(draft.records, self._sealer)

@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import msgspec
 
 from checkrein.journal.masking import is_secret_name
-from checkrein.journal.records import Records, Row, Shape, Values
+from checkrein.journal.records import Key, Records, Row, Shape, Values
 from checkrein.journal.sealing import PREFIX, Sealer, needs_sealing, shown, to_json
 
 RECORDS_PER_PAGE = 1000
@@ -16,7 +17,7 @@ RECORDS_PER_PAGE = 1000
 
 class Page(msgspec.Struct):
     shape: Shape
-    rows: list[Row]
+    rows: list[tuple[Key, tuple[Any, ...] | None, tuple[Any, ...] | None]]
 
 
 _decode_page = msgspec.json.Decoder(Page).decode
@@ -52,7 +53,10 @@ def unpack(stored: str, sealer: Sealer | None) -> Page:
     page = _decode_page(stored)
     if PREFIX in stored:
         opened = sealer.unseal if sealer else shown
-        page.rows = [(tuple(opened(key)), opened(before), opened(after)) for key, before, after in page.rows]
+        page.rows = [
+            (tuple(opened(key)), before and tuple(opened(before)), after and tuple(opened(after)))
+            for key, before, after in page.rows
+        ]
     return page
 
 

@@ -46,7 +46,9 @@ class Sealer:
     def __init__(self, keyring: Keyring) -> None:
         self._keyring = keyring
 
-    def dumps(self, value: Any) -> str:
+    def dumps(self, value: Any, conceal: Callable[[str], str] | None = None) -> str:
+        if conceal:
+            return to_json(_hide_secrets(value, self._encrypt, lambda text: mask(conceal(text))))
         encoded = to_json(value)
         return to_json(self.seal(value)) if needs_sealing(encoded) else encoded
 
@@ -83,18 +85,20 @@ def _is_named_secret(name: str, value: Any) -> bool:
     return value not in (None, "", True, False) and is_secret_name(name)
 
 
-def _hide_secrets(value: Any, hide: Callable[[Any, str], str]) -> Any:
+def _hide_secrets(value: Any, hide: Callable[[Any, str], str], show: Callable[[str], str] = mask) -> Any:
     if isinstance(value, str):
-        shown = mask(value)
+        shown = show(value)
         # Text that only looks sealed is sealed too, so that the prefix is never ambiguous.
         return hide(value, shown) if shown != value or value.startswith(PREFIX) else value
     if isinstance(value, dict):
         return {
-            _hide_secrets(name, hide): hide(item, MASK) if _is_named_secret(name, item) else _hide_secrets(item, hide)
+            _hide_secrets(name, hide): hide(item, MASK)
+            if _is_named_secret(name, item)
+            else _hide_secrets(item, hide, show)
             for name, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return [_hide_secrets(item, hide) for item in value]
+        return [_hide_secrets(item, hide, show) for item in value]
     return value
 
 

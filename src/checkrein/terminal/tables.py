@@ -21,7 +21,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str | Text]], *, wrap
     """Only the `wrapping` columns give way on a narrow terminal."""
     made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for heading in headings:
-        made.add_column(heading, no_wrap=heading not in wrapping, overflow="fold")
+        made.add_column(plain(heading), no_wrap=heading not in wrapping, overflow="fold")
     for row in rows:
         made.add_row(*(cell if isinstance(cell, Text) else plain(cell) for cell in row))
     return made

@@ -8,6 +8,7 @@ from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
+from checkrein.terminal.records import records_view
 from checkrein.terminal.tables import plain, short_time, table
 from checkrein.terminal.text import safe
 
@@ -79,6 +80,7 @@ def change_view(change: Json) -> Iterator[RenderableType]:
         "Expires": is_held and change["expires_at"],
         "Evidence": change["evidence"],
         "Call": (is_held or not change["records"]) and json.dumps(change["arguments"], ensure_ascii=False),
+        "SQL": change["kind"] == "row" and not is_held and change["records"] and (change["arguments"] or {}).get("sql"),
         "Muted": None if muted is None else f"{muted:,} alert{'' if muted == 1 else 's'} since",
         "Undo": undo,
         "Now": change["now_error"] and f"unknown. {change['now_error']}",
@@ -91,8 +93,12 @@ def change_view(change: Json) -> Iterator[RenderableType]:
         if fact:
             grid.add_row(name, Text(safe(fact)))
     yield grid
-    for record in change["records"]:
-        yield from _record(record, is_preview=change["is_preview"])
+    yield records_view(change)
+
+
+@group()
+def paged_change_view(change: Json) -> Iterator[RenderableType]:
+    yield change_view(change)
     yield from _more(change)
 
 
@@ -108,31 +114,6 @@ def rewind_view(rewind: Json) -> Iterator[RenderableType]:
     if rewind["held"]:
         yield plain(f"Still waiting for a person: {', '.join(rewind['held'])}. A rewind doesn't deny them.", "yellow")
     yield plain(rewind["summary"], "red" if "code" in rewind else "bold")
-
-
-def _record(record: Json, *, is_preview: bool) -> Iterator[RenderableType]:
-    key = " / ".join(str(part) for part in record["key"].values() if part is not None)
-    verb = "created" if record["before"] is None else "deleted" if record["after"] is None else "updated"
-    drift = f", and changed since: {', '.join(record['changed_since'])}" if record.get("changed_since") else ""
-    yield Text()
-    yield plain(f"{record['kind']} {key} {'would be ' * is_preview}{verb}{drift}")
-    rows: list[list[str | Text]] = []
-    for field in record["after"] or record["before"]:
-        changed = field in record["changed"]
-        now = Text("unknown", "dim")
-        if "now" in record:
-            now = _cell(record["now"], field, "yellow" if field in record["changed_since"] else "")
-        before = _cell(record["before"], field, "red" if changed else "")
-        after = _cell(record["after"], field, "green" if changed else "")
-        rows.append([f"{'*' if changed else ' '} {field}", before, after, now])
-    yield table(["  Field", "Before", "After", "Now"], rows, wrapping=["Before", "After", "Now"])
-
-
-def _cell(image: Json | None, field: str, style: str) -> Text:
-    if image is None:
-        return Text("-", "dim")
-    value = image[field]
-    return plain(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False), style)
 
 
 def _more(listed: Json) -> Iterator[Text]:

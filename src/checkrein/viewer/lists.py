@@ -13,16 +13,24 @@ from checkrein.times import parse_time
 Json = dict[str, Any]
 Cells = Callable[[Json], Sequence[Text]]
 
+_NAME_WIDTH = 14
+
 
 def _time(time: str) -> Text:
     return Text(time[5:19].replace("T", " "))
+
+
+def _name(agent: str) -> Text:
+    name = plain(agent)
+    name.truncate(_NAME_WIDTH, overflow="ellipsis")
+    return name
 
 
 def _change(change: Json) -> Sequence[Text]:
     return (
         plain(change["id"]),
         _time(change["at"]),
-        plain(change["agent"]),
+        _name(change["agent"]),
         state_of(change),
         plain(headline(change)[:200]),
     )
@@ -30,11 +38,11 @@ def _change(change: Json) -> Sequence[Text]:
 
 def _held(call: Json) -> Sequence[Text]:
     undo = Text("no undo", "red") if call["cannot_undo"] else Text("undoable")
-    return plain(call["id"]), _time(call["at"]), plain(call["agent"]), undo, plain(call["summary"][:200])
+    return plain(call["id"]), _time(call["at"]), _name(call["agent"]), undo, plain(call["summary"][:200])
 
 
 def _refusal(refusal: Json) -> Sequence[Text]:
-    return _time(refusal["at"]), plain(refusal["agent"]), plain(refusal["code"], "red"), plain(refusal["tool"])
+    return _time(refusal["at"]), _name(refusal["agent"]), plain(refusal["code"], "red"), plain(refusal["tool"])
 
 
 def _agent(agent: Json) -> Sequence[Text]:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, ClassVar
 
+from rich.console import RenderableType
 from rich.text import Text
 from textual import work
 from textual.app import App, ComposeResult
@@ -18,10 +19,12 @@ from checkrein.changes.stretch import Stretch
 from checkrein.errors import CheckreinError
 from checkrein.store.paging import MAX_LIMIT
 from checkrein.store.tokens import Principal
+from checkrein.terminal.records import records_view
 from checkrein.terminal.tables import plain
 from checkrein.terminal.text import one_line
 from checkrein.terminal.views import change_view, describe_limits, rewind_view
-from checkrein.viewer.dialogs import ReasonPrompt, Sheet
+from checkrein.times import parse_since
+from checkrein.viewer.dialogs import NextPage, Prompt, Sheet
 from checkrein.viewer.lists import LISTS, ItemList
 
 Json = dict[str, Any]
@@ -45,7 +48,7 @@ class Viewer(App[None]):
         Binding("r", "reverse('redo')", "Redo"),
         Binding("a", "approve", "Approve"),
         Binding("d", "deny", "Deny"),
-        Binding("w", "rewind", "Rewind run"),
+        Binding("w", "rewind", "Rewind"),
         Binding("s", "flip_switch", "Switch"),
         Binding("t", "flip_order", "Order"),
         Binding("o", "older", "Older"),
@@ -151,7 +154,7 @@ class Viewer(App[None]):
             "reverse": bool(parameters and item.get(f"can_{parameters[0]}")),
             "approve": item.get("result") == "held",
             "deny": item.get("result") == "held",
-            "rewind": "summary" in item,
+            "rewind": "summary" in item or "limits" in item,
             "older": self._tabs.active == "changes" and self._overview["next_cursor"] is not None,
         }
         return offered.get(action, True)
@@ -170,7 +173,7 @@ class Viewer(App[None]):
     @work
     async def on_data_table_row_selected(self) -> None:
         if "summary" in self._selected and (change := await self._detail(self._selected)):
-            await self.push_screen_wait(Sheet(change_view(change)))
+            await self.push_screen_wait(self._sheet(change))
 
     @work
     async def action_reverse(self, verb: str) -> None:
@@ -189,7 +192,7 @@ class Viewer(App[None]):
                 f"{error.message.partition('. Nothing')[0]}. Merge, and {verb} only this change's fields?",
                 True,
             )
-        if await self.push_screen_wait(Sheet(change_view(change), question)):
+        if await self.push_screen_wait(self._sheet(change, question)):
             await self._act(partial(reverse, merge=merge))
 
     @work
@@ -197,24 +200,29 @@ class Viewer(App[None]):
         call = await self._detail(self._selected)
         if not call:
             return
-        if await self.push_screen_wait(Sheet(change_view(call), "Approve this call, and run it now?")):
+        if await self.push_screen_wait(self._sheet(call, "Approve this call, and run it now?")):
             await self._act(partial(self._checkrein.approvals.approve, self._person, call["id"]))
 
     @work
     async def action_deny(self) -> None:
         call = self._selected
-        reason = await self.push_screen_wait(ReasonPrompt(f"Deny call {call['id']}: {call['summary']}"))
+        reason = await self.push_screen_wait(
+            Prompt(f"Deny call {call['id']}: {call['summary']}", "A reason for the agent")
+        )
         if reason is not None:
             await self._act(partial(self._checkrein.approvals.deny, self._person, call["id"], reason))
 
     @work
     async def action_rewind(self) -> None:
-        stretch = Stretch(self._selected["run"], self._selected["agent"])
+        stretch = await self._stretch_of(self._selected)
+        if stretch is None:
+            return
         rewind = partial(self._checkrein.rewind.rewind, self._person, stretch)
         plan = await self._ask(partial(rewind, dry_run=True, skip_conflicts=True))
         if not plan:
             return
-        question = f"Rewind the run {stretch.run}{', leaving the conflicts' if plan['conflicts'] else ''}?"
+        what = f"the run {stretch.run}" if stretch.run else f"these changes by {stretch.agent}"
+        question = f"Rewind {what}{', leaving the conflicts' if plan['conflicts'] else ''}?"
         if await self.push_screen_wait(
             Sheet(rewind_view(plan), question if len(plan["changes"]) > plan["conflicts"] else None)
         ):
@@ -234,8 +242,28 @@ class Viewer(App[None]):
             await self._ask(partial(self._checkrein.switch.set, self._person, enabled=enabled, agent=agent))
             await self.reload()
 
-    async def _detail(self, change: Json) -> Json | None:
-        return await self._ask(partial(self._checkrein.details.show, self._person, change["id"]))
+    async def _stretch_of(self, item: Json) -> Stretch | None:
+        if "run" in item:
+            return Stretch(item["run"], item["agent"])
+        since = await self.push_screen_wait(Prompt(f"Rewind {item['agent']}'s changes since when?", "A time, or 12h"))
+        try:
+            return None if since is None else Stretch(agent=item["agent"], since=parse_since(since))
+        except CheckreinError as error:
+            self._report(error)
+            return None
+
+    async def _detail(self, change: Json, cursor: str | None = None) -> Json | None:
+        return await self._ask(partial(self._checkrein.details.show, self._person, change["id"], cursor=cursor))
+
+    def _sheet(self, change: Json, question: str | None = None) -> Sheet:
+        return Sheet(change_view(change), question, self._page_after(change))
+
+    def _page_after(self, change: Json) -> NextPage | None:
+        async def load() -> tuple[RenderableType, NextPage | None] | None:
+            page = await self._detail(change, change["next_cursor"])
+            return (records_view(page), self._page_after(page)) if page else None
+
+        return load if change["next_cursor"] else None
 
     async def _ask(self, request: Callable[[], Json]) -> Json | None:
         try:

@@ -8,6 +8,7 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
+from checkrein.changes.grids import lay_out, verb_of
 from checkrein.times import describe_age, parse_time
 
 
@@ -31,6 +32,8 @@ _templates.filters |= {
     "is_past": lambda time: parse_time(time) <= datetime.now(UTC),
     "as_text": _as_text,
     "counted": _counted,
+    "lay_out": lay_out,
+    "verb": verb_of,
 }
 
 

@@ -1,0 +1,1 @@
+"""Rows in PostgreSQL and SQLite databases, changed by agents' own SQL."""

@@ -1,0 +1,147 @@
+"""What each engine must offer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from checkrein.errors import BadInput, Refused, Unavailable
+from checkrein.journal.records import Key, Row, Values
+from checkrein.targets.sql.config import DatabaseConfig
+from checkrein.targets.sql.schema import Table
+
+NetChange = dict[Table, list[Row]]
+
+
+@dataclass(slots=True)
+class Edits:
+    """Writes to one table. Each row has the values of `fields`, which include the key."""
+
+    table: Table
+    fields: Sequence[str]
+    deletes: list[Values] = field(default_factory=list)
+    updates: list[Values] = field(default_factory=list)
+    inserts: list[Values] = field(default_factory=list)
+    updated_fields: Sequence[str] = ()
+
+    @property
+    def inserted_fields(self) -> list[str]:
+        return [name for name in self.fields if not self.table.column(name).generated]
+
+
+class Violation(Refused):
+    """A write broke a constraint."""
+
+    def __init__(self, cause: str, table: Table | None = None, keys: Sequence[Key] = (), *, unique: bool = False):
+        super().__init__("constraint", cause)
+        self.table, self.keys, self.unique = table, keys, unique
+
+
+class OutsideTheList(Refused):
+    def __init__(self, table: str, problem: str = "isn't among the tables that agents may change") -> None:
+        super().__init__("not_allowed", f"It would change {table}, which {problem}. Nothing was changed.")
+
+
+@dataclass(slots=True)
+class SetupReport:
+    statements: list[str]
+    tables: list[Table] = field(default_factory=list)
+    stays_open: list[str] = field(default_factory=list)
+
+    def require_usable_tables(self) -> None:
+        if problems := [f"{table.name} {table.problem}." for table in self.tables if table.is_misconfigured]:
+            raise BadInput(f"{' '.join(problems)} Correct the configuration. Nothing was changed.")
+
+
+class Session(ABC):
+    """One transaction, which keeps nothing unless it is committed."""
+
+    tables: Mapping[str, Table]
+    receipt: str
+    """With this, `Database.committed` can tell what became of the transaction."""
+
+    @abstractmethod
+    def execute(self, sql: str) -> None:
+        """Run an agent's statement, confined."""
+
+    @abstractmethod
+    def write(self, edits: Sequence[Edits], *, deletes_first: bool) -> None:
+        """Foreign keys needn't hold before `check_constraints`."""
+
+    @abstractmethod
+    def check_constraints(self) -> None:
+        """Do now what would otherwise wait for the commit."""
+
+    @abstractmethod
+    def net_change(self) -> NetChange:
+        """Of everything since this was last called, side effects included."""
+
+    @abstractmethod
+    def read(self, table: Table, keys: Sequence[Key]) -> dict[Key, Values]:
+        """Locks the rows, unless the session was opened only to read."""
+
+    @abstractmethod
+    def commit(self) -> None: ...
+
+    @abstractmethod
+    def control(self, statement: str) -> None:
+        """Run one of the gate's own statements."""
+
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        self.control("SAVEPOINT attempt")
+        try:
+            yield
+        except Refused:
+            self.control("ROLLBACK TO attempt")
+            self.control("RELEASE attempt")
+            raise
+        self.control("RELEASE attempt")
+
+
+class Database(ABC):
+    engine: str
+
+    def __init__(self, name: str, config: DatabaseConfig) -> None:
+        self.name = name
+        self.config = config
+
+    @abstractmethod
+    def describe(self) -> tuple[str, Iterable[Table]]:
+        """The engine's version, and the listed tables."""
+
+    @abstractmethod
+    def query(
+        self, sql: str, rows: int, cell: int
+    ) -> AbstractContextManager[tuple[list[str], Iterable[Sequence[Any]]]]:
+        """Column names and rows. The caller reads at most `rows` rows, and `cell` characters of a value."""
+
+    @abstractmethod
+    def session(self, *, write: bool = True) -> AbstractContextManager[Session]: ...
+
+    @abstractmethod
+    def committed(self, receipt: str) -> bool | None:
+        """None while that can't be told."""
+
+    @abstractmethod
+    def attach(self, owner_url: str | None, *, dry_run: bool, revoke_public: bool) -> SetupReport: ...
+
+    @abstractmethod
+    def detach(self, owner_url: str | None, *, dry_run: bool) -> SetupReport: ...
+
+    def not_attached(self, cause: str = "isn't attached") -> Unavailable:
+        return Unavailable(
+            f"The database {self.name} {cause}. A person must run: checkrein databases attach {self.name}"
+        )
+
+    def too_many_rows(self) -> Refused:
+        limit = f"It would change more than {self.config.max_rows:,} rows, which is the limit"
+        return Refused("too_broad", f"{limit}, so it was rolled back. Do it in smaller batches.")
+
+    def timed_out(self, *, on_a_lock: bool = False) -> Refused:
+        if on_a_lock:
+            cause = f"It waited more than {self.config.lock_seconds:g} s for a lock that someone else holds"
+        else:
+            cause = f"It ran for more than {self.config.statement_seconds:g} s"
+        return Refused("timed_out", f"{cause}, and was stopped. Nothing was changed.")

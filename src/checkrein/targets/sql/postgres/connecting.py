@@ -1,0 +1,132 @@
+"""Connections, limits that a statement can't lift, and errors as sentences that hold no secret."""
+
+import os
+import re
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+
+from checkrein.errors import BadInput, CheckreinError, Refused, Unavailable
+from checkrein.targets.sql.database import Database, Violation
+from checkrein.targets.sql.postgres.catalog import Connection, PostgresTable
+
+OLDEST_VERSION = 14
+
+_POLL_SECONDS = 0.2
+_WAITED_TOO_LONG = "SELECT FROM pg_locks WHERE pid = %s AND now() - waitstart > make_interval(secs => %s)"
+_DETAIL_KEY = re.compile(
+    r"Key \((.*?)\)=\((.*)\) (?:already exists|is not present|is still referenced|conflicts)", re.S
+)
+
+
+def parameters_of(url: str) -> dict[str, str]:
+    try:
+        found = conninfo_to_dict(os.path.expandvars(url).replace("+psycopg://", "://", 1))
+    except psycopg.Error:  # Its message would repeat the URL, with the password.
+        raise BadInput("A database's URL must look like postgresql://user:password@host/database.") from None
+    return {"connect_timeout": "5", "application_name": "checkrein"} | {k: str(v) for k, v in found.items()}
+
+
+@contextmanager
+def connect(name: str, url: str) -> Iterator[Connection]:
+    """Never reused, so nothing that a statement sets or locks outlives it. Closing it rolls back."""
+    try:
+        parameters = psycopg.conninfo.make_conninfo(**parameters_of(url) | {"client_encoding": "UTF8"})
+        connection = psycopg.connect(parameters, prepare_threshold=None)
+    except psycopg.Error as error:
+        raise Unavailable(f"The database {name} can't be reached: {first_line(error)}.") from None
+    with closing(connection):
+        if connection.info.server_version < OLDEST_VERSION * 10_000:
+            raise Unavailable(f"The database {name} must be PostgreSQL {OLDEST_VERSION} or later.")
+        yield connection
+
+
+def first_line(error: psycopg.Error) -> str:
+    return (error.diag.message_primary or str(error)).partition("\n")[0].rstrip(".")
+
+
+class KeyViolation(Violation):
+    """The server named the columns and the values that clash."""
+
+    def __init__(self, cause: str, columns: list[str], values: str, *, unique: bool) -> None:
+        super().__init__(cause, unique=unique)
+        self.columns, self.values = columns, values
+
+
+class Limits:
+    def __init__(self, database: Database, connection: Connection, url: str) -> None:
+        self._database = database
+        self._connection = connection
+        self._url = url
+        self._stopped_on_a_lock = False
+        self.tables: Mapping[str, PostgresTable] = {}
+
+    def set(self, **more: object) -> None:
+        config = self._database.config
+        settings = {
+            "statement_timeout": round(config.statement_seconds * 1000),
+            "lock_timeout": round(config.lock_seconds * 1000),
+            "idle_in_transaction_session_timeout": "2min",  # So that a gate that hangs doesn't keep its locks.
+            "jit": "off",
+        } | {name.replace("__", "."): value for name, value in more.items()}
+        self._connection.execute("RESET ALL;" + "".join(f"SET {name} = '{value}';" for name, value in settings.items()))
+
+    @contextmanager
+    def enforced(self) -> Iterator[None]:
+        """A statement can change the server's timeouts, so a thread here cancels it as well."""
+        finished = threading.Event()
+        watchdog = threading.Thread(target=self._watch, args=(finished,), name="checkrein-watchdog", daemon=True)
+        watchdog.start()
+        try:
+            yield
+        except psycopg.Error as error:
+            raise self.explain(error) from None
+        finally:
+            finished.set()
+            watchdog.join()
+
+    def _watch(self, finished: threading.Event) -> None:
+        config = self._database.config
+        deadline = time.monotonic() + config.statement_seconds
+        pause = min(config.lock_seconds, config.statement_seconds) + _POLL_SECONDS
+        while not finished.wait(pause):
+            pause = _POLL_SECONDS
+            with suppress(psycopg.Error, Unavailable):
+                if time.monotonic() > deadline or self._is_stuck_on_a_lock():
+                    self._connection.cancel_safe(timeout=5)
+
+    def _is_stuck_on_a_lock(self) -> bool:
+        with connect(self._database.name, self._url) as other:
+            asked = [self._connection.info.backend_pid, self._database.config.lock_seconds]
+            self._stopped_on_a_lock = other.execute(_WAITED_TOO_LONG, asked).fetchone() is not None
+        return self._stopped_on_a_lock
+
+    def explain(self, error: psycopg.Error) -> CheckreinError:
+        state, text = error.sqlstate or "08", first_line(error)
+        secrets = [name for table in self.tables.values() for name in table.secrets]
+        if secrets and state[:2] in ("P0", "22") and "function" in (error.diag.context or ""):
+            text = f"a trigger or function failed with SQLSTATE {state}, and its message could hold a secret"
+        if state == "CR001":
+            return self._database.too_many_rows()
+        if state in ("57014", "55P03", "40P01"):
+            return self._database.timed_out(on_a_lock=state != "57014" or self._stopped_on_a_lock)
+        if state[:2] in ("08", "53", "57", "58", "XX", "40"):
+            return Unavailable(f"The database {self._database.name} can't be used: {text}.")
+        if state in ("42501", "25006"):
+            advice = "Agents may use only the listed tables" + ", and can't read secret columns, even by *" * bool(
+                secrets
+            )
+            return Refused("not_allowed", f"PostgreSQL refused it: {text}. {advice}. See describe_tables.")
+        if state[:2] in ("23", "P0", "27", "44"):
+            # Any other DETAIL can be a whole row, secret columns included.
+            key = _DETAIL_KEY.match(error.diag.message_detail or "")
+            if key and not any(name in key[1] for name in secrets):
+                columns = [name.strip('"') for name in key[1].split(", ")]
+                return KeyViolation(f"{text}. {error.diag.message_detail}", columns, key[2], unique=state == "23505")
+            return Violation(f"{text}.", unique=state == "23505")
+        hint = error.diag.message_hint if state[:2] == "42" else None
+        return BadInput(f"PostgreSQL can't run it: {text}. {hint or ''}".strip())

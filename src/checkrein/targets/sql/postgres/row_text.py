@@ -1,0 +1,57 @@
+"""Turns rows in PostgreSQL's text form, such as `(1,"a b",)`, into values.
+
+Integers, booleans and floats become their JSON kind. Every other value stays in its own text form, which is exact.
+"""
+
+import csv
+import re
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import Any
+
+_FIELD = re.compile(r'(?:"((?:[^"\\]++|\\.|"")*+)"|([^,"]*+))[,)]', re.DOTALL)
+_ESCAPED = re.compile(r'[\\"](.)', re.DOTALL)
+_WITHOUT_PARENTHESES = itemgetter(slice(1, -1))
+
+
+def _as_float(text: str) -> float | str:
+    return text if text in ("NaN", "Infinity", "-Infinity", "-0") else float(text)
+
+
+_BOOL, _INT8, _INT2, _INT4, _FLOAT4, _FLOAT8 = 16, 20, 21, 23, 700, 701
+_CONVERTERS: dict[int, Callable[[str], Any]] = {
+    _BOOL: frozenset(("t", "true")).__contains__,
+    **dict.fromkeys((_INT2, _INT4, _INT8), int),
+    **dict.fromkeys((_FLOAT4, _FLOAT8), _as_float),
+}
+
+
+def typed(text: str | None, type_oid: int) -> Any:
+    return text if text is None or type_oid not in _CONVERTERS else _CONVERTERS[type_oid](text)
+
+
+def parse_rows(texts: Sequence[str], type_oids: Sequence[int]) -> list[tuple[Any, ...]]:
+    """The csv module is many times faster than a pattern, but can't tell an empty string from NULL."""
+    if not texts:
+        return []
+    longest = csv.field_size_limit()
+    awkward = {n: text for n, text in enumerate(texts) if '""' in text or len(text) > longest or len(text) == 2}
+    filler = f"({',' * len(type_oids)})"
+    plain = [filler if n in awkward else text for n, text in enumerate(texts)] if awkward else texts
+    fields = csv.reader(map(_WITHOUT_PARENTHESES, plain), escapechar="\\")
+    rows = list(zip(*map(_converted, zip(*fields, strict=False), type_oids), strict=True))
+    for number, text in awkward.items():
+        rows[number] = tuple(map(typed, _split(text), type_oids))
+    return rows
+
+
+def _converted(column: Sequence[str], type_oid: int) -> Sequence[Any]:
+    convert = _CONVERTERS.get(type_oid)
+    if all(column):
+        return list(map(convert, column)) if convert else column
+    return [convert(text) if text else None for text in column] if convert else [text or None for text in column]
+
+
+def _split(text: str) -> list[str | None]:
+    fields = (match.groups() for match in _FIELD.finditer(text, 1))
+    return [bare or None if inside is None else _ESCAPED.sub(r"\1", inside) for inside, bare in fields]

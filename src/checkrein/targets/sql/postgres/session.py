@@ -1,0 +1,175 @@
+"""One transaction on a PostgreSQL database."""
+
+import secrets
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
+from typing import Any
+
+import psycopg
+
+from checkrein.errors import BadInput, ResultUnknown
+from checkrein.journal.records import Key, Row, Values
+from checkrein.journal.sealing import to_json
+from checkrein.targets.sql.database import Database, Edits, NetChange, OutsideTheList, Session, Violation
+from checkrein.targets.sql.postgres.catalog import Connection, PostgresTable, read_tables
+from checkrein.targets.sql.postgres.connecting import KeyViolation, Limits, first_line
+from checkrein.targets.sql.postgres.row_text import parse_rows
+from checkrein.targets.sql.postgres.writes import restoring_statement
+from checkrein.targets.sql.schema import Table, picker
+
+# A trigger may write a row a second time.
+_WRITES_PER_ROW = 2
+
+# This shows writes that no trigger sees: other tables, inheritance children, large objects, and TRUNCATE (as pg_class).
+_WRITES = """
+SELECT oid::int8, oid::regclass::text, writes FROM (
+    SELECT oid, pg_stat_get_xact_tuples_inserted(oid) + pg_stat_get_xact_tuples_updated(oid)
+        + pg_stat_get_xact_tuples_deleted(oid) AS writes
+    FROM pg_class WHERE relkind IN ('r', 'm') AND oid <> 'checkrein.captured'::regclass
+) AS counted WHERE writes > 0
+"""
+
+
+def require_secrets_hidden(database: Database, tables: dict[str, PostgresTable]) -> None:
+    for table in tables.values():
+        if table.is_misconfigured and table.readable:
+            raise database.not_attached(f"can't be used, because {table.name} {table.problem}")
+        if exposed := table.readable.intersection(table.secrets):
+            raise database.not_attached(f"lets its login read {table.name}.{min(exposed)}, which is secret")
+
+
+class PostgresSession(Session):
+    tables: dict[str, PostgresTable]
+
+    def __init__(self, database: Database, connection: Connection, *, locking: bool) -> None:
+        self._database = database
+        self._connection = connection
+        self._locking = locking
+        self._key = secrets.token_hex(16)
+        self._limits = Limits(database, connection, database.config.url)
+        with self._limits.enforced():
+            self._limits.set(checkrein__most_writes=2**62, IntervalStyle="postgres", lc_monetary="C")
+            try:
+                [(self.receipt,)] = connection.execute("SELECT checkrein.open(%s)", [self._key])
+            except (psycopg.errors.InvalidSchemaName, psycopg.errors.InsufficientPrivilege) as error:
+                raise database.not_attached(f"isn't attached for this login ({first_line(error)})") from None
+            self._read_tables()
+            self._writes = self._count_writes()
+
+    def execute(self, sql: str) -> None:
+        require_secrets_hidden(self._database, self.tables)
+        settings = {"checkrein__most_writes": self._database.config.max_rows * _WRITES_PER_ROW}
+        with self._limits.enforced():
+            self._limits.set(**settings)
+            # PREPARE takes nothing but a query or DML, and the binary protocol takes only one statement.
+            self._connection.execute(f"PREPARE agent AS {sql}", binary=True)
+            # Run this way, whatever it returns is dropped by the server.
+            self._connection.execute("EXPLAIN (ANALYZE, TIMING OFF) EXECUTE agent")
+            self._limits.set(**settings)
+            self._connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
+            self._read_tables()  # Only now are the ones that it wrote to locked against a change of columns.
+
+    def write(self, edits: Sequence[Edits], *, deletes_first: bool) -> None:
+        statement, parameters = restoring_statement(edits, self.tables, deletes_first=deletes_first)
+        try:
+            with self._limits.enforced():
+                self._connection.execute("SET CONSTRAINTS ALL DEFERRED")
+                psycopg.RawCursor(self._connection).execute(statement, parameters)
+                self._connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
+        except Violation as violation:
+            raise _with_rows(violation, edits) from None
+        except BadInput as error:
+            raise _with_rows(Violation(error.message), edits) from None
+
+    def check_constraints(self) -> None:
+        """Each statement has already run its deferred triggers, which could otherwise write unseen."""
+
+    def net_change(self) -> NetChange:
+        owners = {leaf: table for table in self.tables.values() for leaf in table.leaves}
+        with self._limits.enforced():
+            earlier, self._writes = self._writes, self._count_writes()
+            for leaf, name, _ in self._writes - earlier:
+                if leaf not in owners:
+                    raise OutsideTheList(name)
+                if problem := owners[leaf].problem:
+                    raise OutsideTheList(owners[leaf].name, problem)
+            events = self._connection.execute("SELECT * FROM checkrein.take(%s)", [self._key]).fetchall()
+        events.sort(key=itemgetter(0))
+        images: dict[PostgresTable, tuple[dict[Key, Values], dict[Key, Values]]] = {}
+        for leaf, of_leaf in groupby(events, itemgetter(0)):
+            table = owners[leaf]
+            for by_key, texts in zip(images.setdefault(table, ({}, {})), _cancelled(list(of_leaf)), strict=True):
+                by_key.update(_by_key(table, table.leaves[leaf], texts))
+        return {table: rows for table, (old, new) in images.items() if (rows := _paired(old, new))}
+
+    def read(self, table: Table, keys: Sequence[Key]) -> dict[Key, Values]:
+        known = self.tables[table.name]
+        asked = [self._key, known.oid, list(table.key), to_json(list(zip(*keys, strict=True))), self._locking]
+        with self._limits.enforced():
+            found = self._connection.execute("SELECT checkrein.read(%s, %s::oid, %s, %s::json, %s)", asked).fetchall()
+        return dict(_by_key(known, known.names, list(map(itemgetter(0), found))))
+
+    def commit(self) -> None:
+        with self._limits.enforced():
+            try:
+                self._connection.commit()
+            except psycopg.Error as error:
+                if self._connection.closed or not error.sqlstate:
+                    raise ResultUnknown(
+                        f"The connection to {self._database.name} was lost during the commit."
+                    ) from None
+                raise
+
+    def control(self, statement: str) -> None:
+        with self._limits.enforced():
+            self._connection.execute(statement)
+            if statement.startswith("ROLLBACK"):
+                self._writes = self._count_writes()  # The counts aren't rolled back.
+
+    def _read_tables(self) -> None:
+        self.tables = self._limits.tables = read_tables(self._connection, self._database.name, self._database.config)
+        for table in self.tables.values():
+            if not table.problem and not table.is_captured:
+                table.problem = f"has no capture triggers (run: checkrein databases attach {self._database.name})"
+
+    def _count_writes(self) -> set[tuple[int, str, int]]:
+        return set(self._connection.execute(_WRITES))
+
+
+def _cancelled(events: list[Any]) -> tuple[list[str], list[str]]:
+    """Events arrive out of order. An image that one leaves and another replaces is neither a before nor an after."""
+    old, new = (list(filter(None, map(itemgetter(side), events))) for side in (1, 2))
+    if set(old).isdisjoint(new):
+        return old, new
+    return list(Counter(old) - Counter(new)), list(Counter(new) - Counter(old))
+
+
+def _by_key(table: PostgresTable, order: Sequence[str], texts: list[str]) -> Iterator[tuple[Key, Values]]:
+    rows = parse_rows(texts, [table.type_oids[table.names.index(name)] for name in order])
+    if order != table.names:
+        rows = list(map(picker([order.index(name) for name in table.names]), rows))
+    return zip(map(table.key_of, rows), rows, strict=True)
+
+
+def _paired(old: dict[Key, Values], new: dict[Key, Values]) -> list[Row]:
+    rows: list[Row] = list(zip(old, old.values(), map(new.get, old), strict=True))
+    return rows + [(key, None, image) for key, image in new.items() if key not in old]
+
+
+def _with_rows(violation: Violation, edits: Sequence[Edits]) -> Violation:
+    """Names the rows that hold the clashing values or, failing that, those that were being written."""
+    suspects = [(one, [*one.inserts, *one.updates, *one.deletes]) for one in edits]
+    if isinstance(violation, KeyViolation):
+        for one, rows in suspects:
+            if set(violation.columns) <= set(one.fields):
+                pick = picker([one.fields.index(name) for name in violation.columns])
+                if clashing := [row for row in rows if ", ".join(map(str, pick(row))) == violation.values]:
+                    suspects = [(one, clashing)]
+                    break
+    if len(suspects) == 1:
+        [(one, rows)] = suspects
+        violation.table = one.table
+        violation.keys = list(map(picker([one.fields.index(name) for name in one.table.key]), rows))
+    return violation

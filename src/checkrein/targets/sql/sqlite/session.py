@@ -1,0 +1,196 @@
+"""One transaction on a SQLite database."""
+
+import secrets
+import sqlite3
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from typing import Any
+
+from checkrein.errors import Refused, ResultUnknown
+from checkrein.journal.records import Key, Row, Values
+from checkrein.targets.sql.database import Database, Edits, NetChange, OutsideTheList, Session, Violation
+from checkrein.targets.sql.lexing import SQLITE
+from checkrein.targets.sql.schema import Table, picker, quoted, quoted_list
+from checkrein.targets.sql.sqlite.capture import Capture
+from checkrein.targets.sql.sqlite.catalog import RECEIPTS, SQLiteTable, read_tables
+from checkrein.targets.sql.sqlite.confinement import WRITE_ACTIONS, check_statement
+from checkrein.targets.sql.sqlite.orphans import require_parents
+from checkrein.targets.sql.sqlite.values import decode_rows, encode_rows, keeps_any_number
+
+OUTSIDE = "checkrein_outside:"
+
+_PARAMETERS_AT_ONCE = 900
+
+
+class SQLiteSession(Session):
+    tables: dict[str, SQLiteTable]
+
+    def __init__(
+        self,
+        database: Database,
+        connection: sqlite3.Connection,
+        attachment: str,
+        limited: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        """`limited` applies the time limit to a block, and turns its errors into sentences."""
+        self._database = database
+        self._connection = connection
+        self._limited = limited
+        self._token = secrets.token_hex(12)
+        self.receipt = f"{attachment} {self._token}"
+        self.tables = read_tables(connection, database.name, database.config)
+        self._captures: dict[SQLiteTable, Capture] = {}
+        self._counts: dict[SQLiteTable, int] = {}
+        self._unchecked: dict[SQLiteTable, list[Row]] = {}
+
+    def execute(self, sql: str) -> None:
+        check_statement(sql, self.tables.values(), writes=True)
+        with self._limited():
+            self._start_capture(sql)
+            for _ in self._connection.execute(sql):
+                pass
+
+    def write(self, edits: Sequence[Edits], *, deletes_first: bool) -> None:
+        with self._limited():
+            self._connection.execute("PRAGMA defer_foreign_keys = ON")
+            # A delete cascades at once, so children are pointed away from their parent first.
+            steps = (self._delete, self._update) if deletes_first else (self._update, self._delete)
+            for step in (*steps, self._insert):
+                for of_table in edits:
+                    step(of_table)
+
+    def check_constraints(self) -> None:
+        changed, self._unchecked = self._unchecked, {}
+        with self._limited():
+            require_parents(self._connection, list(self.tables.values()), changed)
+
+    def net_change(self) -> NetChange:
+        net: NetChange = {}
+        with self._limited():
+            for table, capture in self._captures.items():
+                if capture.is_full:
+                    raise self._database.too_many_rows()
+                if rows := capture.take():
+                    net[table] = rows
+                    self._unchecked.setdefault(table, []).extend(rows)
+                    if table in self._counts:
+                        self._require_every_delete(table, rows)
+        return net
+
+    def read(self, table: Table, keys: Sequence[Key]) -> dict[Key, Values]:
+        width, found = len(table.key), []
+        same_key = " AND ".join(f"t.{quoted(name)} = k.column{number}" for number, name in enumerate(table.key, 1))
+        with self._limited():
+            keys, at_once = decode_rows(keys), _PARAMETERS_AT_ONCE // width
+            for start in range(0, len(keys), at_once):
+                batch = keys[start : start + at_once]
+                listed = ", ".join([f"({', '.join('?' * width)})"] * len(batch))
+                found += self._connection.execute(
+                    f"SELECT {quoted_list(table.names, 't.')} FROM (VALUES {listed}) AS k "
+                    f"CROSS JOIN main.{table.sql_name} AS t ON {same_key}",
+                    [part for key in batch for part in key],
+                ).fetchall()
+        rows = encode_rows(found, [keeps_any_number(column.type) for column in table.columns])
+        return dict(zip(map(table.key_of, rows), rows, strict=True))
+
+    def commit(self) -> None:
+        with self._limited():
+            self._connection.execute(f"INSERT INTO {RECEIPTS} (id) VALUES (?)", [self._token])
+            try:
+                self._connection.execute("COMMIT")
+            except sqlite3.Error as error:
+                if error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_CONSTRAINT):
+                    raise
+                raise ResultUnknown(f"The commit to {self._database.name} failed: {error}.") from error
+
+    def control(self, statement: str) -> None:
+        with self._limited():
+            self._start_capture()
+            self._connection.execute(statement)
+            if statement.startswith("ROLLBACK"):
+                self._unchecked = {}
+                self._counts = {table: self._count(table) for table in self._counts}
+
+    def _start_capture(self, sql: str = "") -> None:
+        if self._captures:
+            return
+        run = self._connection.execute
+        schema = [text for (text,) in run("SELECT sql FROM sqlite_master WHERE sql LIKE '%replace%'")]
+        may_replace = any(map(_mentions_replace, [sql, *schema]))
+        for number, table in enumerate(table for table in self.tables.values() if not table.problem):
+            self._captures[table] = Capture(self._connection, table, number, self._database.config.max_rows)
+            self._captures[table].install(may_replace=may_replace)
+            # REPLACE gives a NULL its column's default only after the triggers have looked for clashes.
+            unique = {term.column for terms in table.uniques for term in terms}
+            if may_replace and any(
+                one.default and not one.nullable and unique & {one.name, None} for one in table.columns
+            ):
+                self._counts[table] = self._count(table)
+
+        # The authorizer reports writes that may never happen, so triggers catch the real ones where they can.
+        allowed = {table.stored_name for table in self._captures} | {RECEIPTS}
+        kinds = dict(run("SELECT name, type FROM pragma_table_list WHERE schema = 'main' AND name NOT GLOB 'sqlite_*'"))
+        for number, name in enumerate(name for name, kind in kinds.items() if kind == "table" and name not in allowed):
+            message = f"{OUTSIDE}{name}".replace("'", "''")
+            for event in ("INSERT", "UPDATE", "DELETE"):
+                run(
+                    f"CREATE TEMP TRIGGER checkrein_guard_{number}_{event} BEFORE {event} ON main.{quoted(name)} "
+                    f"BEGIN SELECT RAISE(ABORT, '{message}'); END"
+                )
+
+        def authorize(action: int, name: str | None, _: Any, schema: str | None, trigger: str | None) -> int:
+            is_unguarded = kinds.get(name) in ("virtual", "shadow") or (name == RECEIPTS and trigger)
+            return sqlite3.SQLITE_DENY if action in WRITE_ACTIONS and is_unguarded else sqlite3.SQLITE_OK
+
+        self._connection.set_authorizer(authorize)
+
+    def _count(self, table: Table) -> int:
+        return int(self._connection.execute(f"SELECT count(*) FROM main.{table.sql_name}").fetchone()[0])
+
+    def _require_every_delete(self, table: SQLiteTable, rows: Sequence[Row]) -> None:
+        self._counts[table] += sum((before is None) - (after is None) for _, before, after in rows)
+        if self._counts[table] != self._count(table):
+            raise Refused("not_undoable", f"REPLACE would remove a row of {table.name} unrecorded. Use ON CONFLICT.")
+
+    def _delete(self, edits: Edits) -> None:
+        self._write_each(edits, f"DELETE FROM main.{edits.table.sql_name} WHERE {_by_key(edits)}", (), edits.deletes)
+
+    def _update(self, edits: Edits) -> None:
+        cells = ", ".join(f"{quoted(name)} = ?" for name in edits.updated_fields)
+        statement = f"UPDATE main.{edits.table.sql_name} SET {cells} WHERE {_by_key(edits)}"
+        self._write_each(edits, statement, edits.updated_fields, edits.updates)
+
+    def _insert(self, edits: Edits) -> None:
+        fields = edits.inserted_fields
+        statement = (
+            f"INSERT INTO main.{edits.table.sql_name} ({quoted_list(fields)}) VALUES ({', '.join('?' * len(fields))})"
+        )
+        self._write_each(edits, statement, fields, edits.inserts, by_key=False)
+
+    def _write_each(
+        self, edits: Edits, statement: str, fields: Sequence[str], rows: Sequence[Values], *, by_key: bool = True
+    ) -> None:
+        if not rows:
+            return
+        key_positions = [edits.fields.index(name) for name in edits.table.key]
+        pick = picker([edits.fields.index(name) for name in fields] + (key_positions if by_key else []))
+        remaining: Iterator[tuple[Any, ...]] = iter(decode_rows(list(map(pick, rows))))
+        try:
+            self._connection.executemany(statement, remaining)
+        except sqlite3.IntegrityError as error:
+            if str(error).startswith(OUTSIDE):
+                raise OutsideTheList(str(error).removeprefix(OUTSIDE)) from None
+            key = picker(key_positions)(rows[-1 - sum(1 for _ in remaining)])
+            raise Violation(f"{error}.", edits.table, [key], unique="UNIQUE" in str(error)) from None
+
+
+def _by_key(edits: Edits) -> str:
+    return " AND ".join(f"{quoted(name)} = ?" for name in edits.table.key)
+
+
+def _mentions_replace(sql: str) -> bool:
+    """The conflict resolution, and not the function."""
+    words = [token.keyword for token in SQLITE.tokens(sql)] if "replace" in sql.lower() else []
+    return any(
+        word == "replace" and following != "(" for word, following in zip(words, [*words[1:], None], strict=False)
+    )
