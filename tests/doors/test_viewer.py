@@ -146,7 +146,7 @@ async def test_a_read_only_login_has_no_write_controls(site):
 async def test_an_agents_changes_are_rewound_since_a_time(site):
     site.create_mute(agent="an-agent-with-a-very-long-name-that-fills-a-line")
     async with opened(site) as terminal:
-        await terminal.sees("an-agent-with…  done    Muted")
+        await terminal.sees("an-agent-with…  done    Created the mute")
         await terminal.press("4", "w")
         await terminal.sees("since when?")
         await terminal.press("1", "h")

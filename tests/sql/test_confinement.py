@@ -100,8 +100,9 @@ def test_past_the_row_limit_a_statement_is_stopped_early(shop, verb):
     shop.configure(max_rows=2, **SETTINGS)
     with shop.untouched("too_broad", "more than 2 rows"):
         shop.execute("UPDATE orders SET total = 0")
-    with shop.untouched("too_broad"):  # It would never end by itself.
-        shop.execute(f"{verb if shop.engine == 'sqlite' else 'INSERT'} INTO reviews (id) {ENDLESS.format('i + 1')}")
+    with shop.untouched("too_broad"):  # It doesn't get as far as the hundredth row, whose key is taken.
+        rows = f"{ENDLESS.format('101 - i')} LIMIT 100"
+        shop.execute(f"{verb if shop.engine == 'sqlite' else 'INSERT'} INTO reviews (id) {rows}")
 
 
 def test_a_secret_cannot_be_read_tested_or_copied(shop):

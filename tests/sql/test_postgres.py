@@ -56,7 +56,8 @@ def test_values_come_back_exactly_whatever_the_statement_sets(postgres):
 def test_merge_and_writable_ctes_are_recorded(shop):
     merge = """
         MERGE INTO items USING (VALUES (1, 1), (1, 2), (2, 1)) AS given (o, l) ON (order_id, line) = (o, l)
-        WHEN MATCHED AND l = 1 THEN DELETE WHEN MATCHED THEN UPDATE SET sku = 'x' WHEN NOT MATCHED THEN INSERT VALUES (o, l)
+        WHEN MATCHED AND l = 1 THEN DELETE WHEN MATCHED THEN UPDATE SET sku = 'x'
+        WHEN NOT MATCHED THEN INSERT VALUES (o, l)
     """
     assert shop.round_trip(merge)["summary"] == "items: 1 inserted, 1 updated, 1 deleted"
     moved = "WITH gone AS (DELETE FROM items RETURNING line) INSERT INTO orders (total) SELECT sum(line) FROM gone"

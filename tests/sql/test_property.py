@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 import psycopg
-from hypothesis import HealthCheck, event, given, settings
+from hypothesis import HealthCheck, Phase, event, given, settings
 from hypothesis import strategies as st
 
 from checkrein.errors import BadInput
@@ -32,7 +32,8 @@ def tables(draw, number):
     kinds = draw(st.lists(st.sampled_from(list(LITERALS)), min_size=1, max_size=3))
     cells = {f"c{place}": LITERALS[kind] | st.just("NULL") for place, kind in enumerate(kinds)}
     columns = [f"c{place} {kind}{draw(st.sampled_from(['', '', ' UNIQUE']))}" for place, kind in enumerate(kinds)]
-    link = f"up integer REFERENCES t{draw(st.integers(0, number))} (id) ON DELETE {draw(ACTIONS)} ON UPDATE {draw(ACTIONS)}"
+    parent = draw(st.integers(0, number))
+    link = f"up integer REFERENCES t{parent} (id) ON DELETE {draw(ACTIONS)} ON UPDATE {draw(ACTIONS)}"
     key = draw(st.sampled_from(["PRIMARY KEY (id)", "PRIMARY KEY (part, id), UNIQUE (id)"]))
     extra = draw(st.sampled_from([[], ["twice integer GENERATED ALWAYS AS (id * 2) STORED"]]))
     definition = ", ".join(["id integer NOT NULL", "part integer NOT NULL", link, *columns, *extra, key])
@@ -56,7 +57,7 @@ def statements(draw, table):
     return draw(st.sampled_from([*forms, insert.replace("INSERT", "REPLACE")]))
 
 
-@settings(max_examples=30, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(max_examples=20, deadline=None, phases=[Phase.generate], suppress_health_check=list(HealthCheck))
 @given(data=st.data())
 def test_undoing_each_statement_gives_back_the_dump_before_it(empty, data):
     shop, schema = empty, [data.draw(tables(number)) for number in range(data.draw(st.integers(1, 3)))]

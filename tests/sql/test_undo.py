@@ -188,3 +188,24 @@ def test_a_call_stays_unknown_once_its_receipts_are_gone(shop):
     shop.detach()
     shop.attach()
     assert shop.site.cli_json("settle", status=1)["changes"][0]["result"] == "unknown"
+
+
+def test_a_row_that_a_trigger_makes_again_gets_its_old_values(shop):
+    shop.trigger("first_line", "INSERT", "orders", "INSERT INTO items VALUES (NEW.id, 1, 'blank')")
+    assert shop.round_trip("DELETE FROM orders WHERE id = 1")["row_count"] == 3
+
+
+def test_a_changed_key_comes_back_although_children_refer_to_another_column(empty):
+    empty.create(
+        "CREATE TABLE a (id {id}, code integer UNIQUE); INSERT INTO a VALUES (1, 5);"
+        "CREATE TABLE b (id {id}, code integer REFERENCES a (code) ON DELETE CASCADE); INSERT INTO b VALUES (1, 5)",
+        ["a", "b"],
+    )
+    assert empty.round_trip("UPDATE a SET id = 2")["summary"] == "a: 1 inserted, 1 deleted"
+
+
+def test_a_changed_key_is_not_taken_from_under_a_later_child(shop):
+    answer = shop.execute("UPDATE customers SET id = 7 WHERE id = 2")
+    shop.run("INSERT INTO reviews VALUES (9, 7)")
+    with shop.untouched("changed_since", 'reviews {"id":9}'):
+        shop.site.undo(answer)

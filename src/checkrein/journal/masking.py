@@ -43,6 +43,8 @@ _PATTERNS: tuple[tuple[tuple[str, ...], re.Pattern[str]], ...] = tuple(
     }.items()
 )
 _HINTS = tuple(dict.fromkeys(hint for hints, _ in _PATTERNS for hint in hints))
+_LONG = 10_000
+_WITHOUT_DIGITS = dict.fromkeys(b"0123456789")
 
 
 @lru_cache(maxsize=4096)
@@ -54,6 +56,9 @@ def is_secret_name(name: str) -> bool:
 def might_hold_secret(text: str) -> bool:
     """A quick test with no false negatives, for text or for JSON."""
     lowered = text.lower()
+    if len(lowered) > _LONG:
+        # No hint has a digit or a quote, and without them most of a page of rows is repeats.
+        lowered = '"'.join(set(lowered.translate(_WITHOUT_DIGITS).split('"')))
     for hint in _HINTS:  # noqa: SIM110 (any() takes twice as long, and this runs for every change)
         if hint in lowered:
             return True

@@ -70,11 +70,16 @@ def _encode(shape: Shape, rows: list[Row], sealer: Sealer) -> str:
     if not _has_secret_field(shape) and not needs_sealing(encoded):
         return to_json({"shape": shape, "rows": msgspec.Raw(encoded)})
 
-    def seal(names: tuple[str, ...], values: Values | None) -> Values | None:
-        if values is None:
-            return None
-        named = zip(names, values, strict=True)
-        return [sealer.seal_field(name, value, secret=name in shape.secret) for name, value in named]
+    def seal(names: tuple[str, ...], images: Sequence[Values | None]) -> list[Values | None]:
+        """A column at a time, since most hold no secret."""
+        columns = [
+            [sealer.seal_field(name, value, secret=name in shape.secret) for value in column]
+            if name in shape.secret or is_secret_name(name) or needs_sealing(to_json(column))
+            else column
+            for name, column in zip(names, zip(*filter(None, images), strict=True), strict=False)
+        ]
+        sealed = zip(*columns, strict=True)
+        return [image and next(sealed) for image in images]
 
-    sealed = [(seal(shape.key, key), seal(shape.fields, old), seal(shape.fields, new)) for key, old, new in rows]
-    return to_json({"shape": shape, "rows": sealed})
+    sides = map(seal, (shape.key, shape.fields, shape.fields), zip(*rows, strict=True))
+    return to_json({"shape": shape, "rows": list(zip(*sides, strict=True))})

@@ -6,12 +6,16 @@ Integers, booleans and floats become their JSON kind. Every other value stays in
 import csv
 import re
 from collections.abc import Callable, Sequence
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
-_FIELD = re.compile(r'(?:"((?:[^"\\]++|\\.|"")*+)"|([^,"]*+))[,)]', re.DOTALL)
+_FIELD = re.compile(r'(?:"((?:[^"\\]++|\\.|"")*+)"|([^,")]*+))[,)]', re.DOTALL)
 _ESCAPED = re.compile(r'[\\"](.)', re.DOTALL)
 _WITHOUT_PARENTHESES = itemgetter(slice(1, -1))
+
+# Few enough that a batch's lists are gone before the garbage collector looks at them.
+_BATCH = 200
 
 
 def _as_float(text: str) -> float | str:
@@ -31,9 +35,12 @@ def typed(text: str | None, type_oid: int) -> Any:
 
 
 def parse_rows(texts: Sequence[str], type_oids: Sequence[int]) -> list[tuple[Any, ...]]:
+    batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
+    return list(chain.from_iterable(_parse_batch(batch, type_oids) for batch in batches))
+
+
+def _parse_batch(texts: Sequence[str], type_oids: Sequence[int]) -> list[tuple[Any, ...]]:
     """The csv module is many times faster than a pattern, but can't tell an empty string from NULL."""
-    if not texts:
-        return []
     longest = csv.field_size_limit()
     awkward = {n: text for n, text in enumerate(texts) if '""' in text or len(text) > longest or len(text) == 2}
     filler = f"({',' * len(type_oids)})"

@@ -97,11 +97,14 @@ class PostgresSession(Session):
                     raise OutsideTheList(owners[leaf].name, problem)
             events = self._connection.execute("SELECT * FROM checkrein.take(%s)", [self._key]).fetchall()
         events.sort(key=itemgetter(0))
+        by_leaf = {leaf: _cancelled(list(of_leaf)) for leaf, of_leaf in groupby(events, itemgetter(0))}
+        del events
         images: dict[PostgresTable, tuple[dict[Key, Values], dict[Key, Values]]] = {}
-        for leaf, of_leaf in groupby(events, itemgetter(0)):
+        for leaf, sides in by_leaf.items():
             table = owners[leaf]
-            for by_key, texts in zip(images.setdefault(table, ({}, {})), _cancelled(list(of_leaf)), strict=True):
+            for by_key, texts in zip(images.setdefault(table, ({}, {})), sides, strict=True):
                 by_key.update(_by_key(table, table.leaves[leaf], texts))
+                texts.clear()
         return {table: rows for table, (old, new) in images.items() if (rows := _paired(old, new))}
 
     def read(self, table: Table, keys: Sequence[Key]) -> dict[Key, Values]:

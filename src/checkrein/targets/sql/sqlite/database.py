@@ -51,7 +51,7 @@ class SQLite(Database):
             with self._limited(connection):
                 connection.execute("PRAGMA foreign_keys = ON")
                 connection.execute("PRAGMA synchronous = FULL")
-                connection.execute("PRAGMA temp_store = MEMORY")
+                connection.execute("PRAGMA temp.cache_size = -65536")  # KiB. Past that, notes go to a file.
                 connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
                 attachment = self._attachment(connection)
                 if write and attachment is None:

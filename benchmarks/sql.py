@@ -1,0 +1,100 @@
+"""An UPDATE through the gate, and its undo, beside the bare statement; and what the triggers cost the application."""
+
+import itertools
+import multiprocessing
+import resource
+import statistics
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from benchmarks.measure import Ratio, seconds, take_turns
+from checkrein.app.checkrein import Checkrein
+from checkrein.app.locations import Locations
+from checkrein.changes.request import Caller
+from tests.support import postgres
+from tests.support.shops import PostgresShop, Shop, SQLiteShop
+from tests.support.site import ADMIN, Site
+
+SIZES = (10_000, 100_000)
+TARGETS = {"sqlite": (25, 35), "postgresql": (12, 15)}
+TABLE = """
+CREATE TABLE {name} (id integer PRIMARY KEY, customer integer, status text, total integer, note text);
+INSERT INTO {name} WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {rows})
+SELECT i, i % 977, 'shipped', i * 79 % 20000, 'Order number ' || i FROM n;
+"""
+UPDATE = "UPDATE {} SET total = total + 1"
+
+
+@contextmanager
+def stocked(folder: Path, server: postgres.Server | None, rows: int) -> Iterator[Shop]:
+    """`orders` is attached, and its twin `bare` isn't."""
+    folder /= f"{bool(server)}-{rows}"
+    with Site(f"sqlite:///{folder / 'store.db'}", folder) as site:
+        shop = PostgresShop(site, server) if server else SQLiteShop(site)
+        shop.create("".join(TABLE.format(name=name, rows=rows) for name in ("orders", "bare")), ["orders"])
+        yield shop
+
+
+def medians(shop: Shop, rounds: int) -> list[float]:
+    """Of the bare statement, the change and its undo."""
+    timings, answers = [], []
+    with shop.connect() as connection:
+        for _ in range(rounds + 1):
+            if shop.engine == "postgresql":
+                connection.execute("VACUUM ANALYZE orders, bare, checkrein.captured")
+            timings.append(
+                (
+                    seconds(lambda: connection.execute(UPDATE.format("bare"))),
+                    seconds(lambda: answers.append(shop.execute(UPDATE.format("orders")))),
+                    seconds(lambda: shop.site.undo(answers.pop())),
+                )
+            )
+    return [statistics.median(found) for found in zip(*timings[1:], strict=True)]
+
+
+def peak_megabytes(locations: Locations) -> float:
+    with Checkrein(locations) as app:
+        arguments = {"database": "shop", "sql": UPDATE.format("orders"), "evidence": "A benchmark."}
+        app.undo.undo(ADMIN, app.gate.call(Caller("triage", "run"), "execute_sql", arguments)["change_id"])
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def cost_to_the_application(shop: Shop) -> Iterator[Ratio]:
+    ids = itertools.count(1)
+    with shop.connect() as connection:
+
+        def rolled_back(statement: str) -> None:
+            with connection.transaction(force_rollback=True):
+                connection.execute(statement.replace("?", str(next(ids))))
+
+        for name, statement, batch in (
+            ("one row updated", f"{UPDATE} WHERE id = ?", 200),
+            ("all rows updated", UPDATE, 1),
+            ("all rows deleted", "DELETE FROM {}", 1),
+        ):
+            connection.execute("VACUUM FULL orders, bare")
+            contenders = (partial(rolled_back, statement.format(table)) for table in ("orders", "bare"))
+            yield Ratio(f"postgresql: the application, {name}", *take_turns(*contenders, rounds=9, batch=batch))
+
+
+def run(folder: Path) -> Iterator[Ratio]:
+    with postgres.running() as running:
+        for server in (None, running):
+            per_row = []
+            for rows in SIZES:
+                with stocked(folder, server, rows) as shop:
+                    bare, change, undo = medians(shop, rounds=9 if rows == SIZES[0] else 3)
+                    name, targets = f"{shop.engine}, {rows:,} rows", TARGETS[shop.engine]
+                    yield Ratio(f"{name}: UPDATE through the gate / bare", change, bare, targets[0])
+                    yield Ratio(f"{name}: its undo / bare", undo, bare, targets[1])
+                    per_row.append((change + undo) / rows * 1000)
+                    if rows == SIZES[-1]:
+                        yield Ratio(f"{shop.engine}: both, per 1,000 rows, larger / smaller", *per_row[::-1], 1)
+                        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as fresh:
+                            peak = fresh.submit(peak_megabytes, shop.site.locations).result()
+                        yield Ratio(f"{name}: peak memory / limit", peak, 300, 1, "MB")
+                    elif server:
+                        yield from cost_to_the_application(shop)
