@@ -196,3 +196,27 @@ def test_a_changed_type_matters_only_if_the_rows_no_longer_fit(shop):
     shop.site.undo(updated)
     with shop.untouched("schema_changed", "items.sku"):
         shop.site.undo(deleted)
+
+
+def test_a_key_of_an_extensions_type_is_found_again(postgres):
+    script = "CREATE EXTENSION ltree; CREATE TABLE tree (path ltree PRIMARY KEY); INSERT INTO tree VALUES ('a.b')"
+    postgres.create(script, ["tree"])
+    assert postgres.round_trip("DELETE FROM tree")["row_count"] == 1
+
+
+def test_a_query_that_ends_connections_harms_no_later_call(postgres):
+    postgres.create("CREATE TABLE notes (id integer PRIMARY KEY)", ["notes"])
+    with postgres.untouched("unavailable"):
+        postgres.query("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE usename = current_user")
+    assert postgres.execute("INSERT INTO notes VALUES (1)")["status"] == "done"
+    assert postgres.query("SELECT id FROM notes")["rows"] == [[1]]
+
+
+def test_a_password_comes_from_a_variable_that_must_be_set(postgres, monkeypatch):
+    postgres.run("CREATE TABLE notes (id integer PRIMARY KEY); ALTER TABLE notes ENABLE ROW LEVEL SECURITY")
+    postgres.tables = ["notes"]
+    postgres.configure(url=postgres.urls["url"].replace("swordfish", "$SHOP_PASSWORD"))
+    assert "SHOP_PASSWORD, which isn't set" in postgres.attach(status=4)
+    monkeypatch.setenv("SHOP_PASSWORD", "a@b/c%")
+    assert "Row security is on for public.notes" in postgres.attach()
+    assert postgres.execute("DELETE FROM notes")["status"] == "unchanged"

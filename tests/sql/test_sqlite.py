@@ -99,3 +99,26 @@ def test_the_store_cannot_be_attached(lite):
     lite.tables = ["changes"]
     lite.configure(url=lite.site.locations.store)
     assert "Checkrein store" in lite.attach(status=2)
+
+
+@pytest.mark.parametrize("index", ["(ssn)", "(lower(SSN))", "(name, ssn)"])
+def test_rows_never_come_in_the_order_of_a_secret(lite, index):
+    script = f"""
+        CREATE TABLE people (id integer PRIMARY KEY, name text, ssn text); CREATE INDEX by_ssn ON people {index};
+        INSERT INTO people VALUES (1, 'a', 'z'), (2, 'a', 'y')
+    """
+    lite.create(script, ["people"], secret=["people.ssn"])
+    with lite.untouched("not_allowed", "NOT INDEXED"):
+        lite.query("SELECT id FROM people INDEXED BY by_ssn")
+    with lite.untouched("not_allowed", "NOT INDEXED"):
+        lite.execute("UPDATE people SET name = (SELECT group_concat(id) FROM people INDEXED BY by_ssn)")
+    assert lite.query("SELECT id FROM people NOT INDEXED")["rows"] == [[1], [2]]
+    assert lite.query("SELECT count(*) FROM people")["rows"] == [[2]]
+    assert lite.execute("DELETE FROM people WHERE id = 1")["row_count"] == 1
+
+
+def test_one_wide_row_is_cut_too(lite):
+    lite.create("CREATE TABLE notes (id integer PRIMARY KEY)", ["notes"])
+    answer = lite.query("SELECT " + ", ".join(["hex(zeroblob(5000))"] * 1000))
+    assert answer["truncated"]
+    assert len(str(answer)) < 400_000

@@ -43,6 +43,8 @@ class Details:
                 rows = self._journal.record_range(transaction, seq, start, stop, unseal=True)
             except Unavailable as error:
                 rows, now_error = self._journal.record_range(transaction, seq, start, stop), error.message
+        if target := self._registry.target(change.target):
+            rows = [(target.as_configured(shape), row) for shape, row in rows]
         current = None
         if rows and now_error is None:
             try:

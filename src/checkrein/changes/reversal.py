@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+import msgspec
+
 from checkrein.changes.change import Change
 from checkrein.changes.compare import (
     after_images,
@@ -39,6 +41,7 @@ class Reversal:
                 "not_undoable",
                 f"Change {change.id} has no usable image: its records are missing or altered. Run: checkrein verify",
             )
+        records = {target.as_configured(shape): rows for shape, rows in records.items()}
         return cls(change, target, after_images(records), before_images(records))
 
     def restore(self, scope: Scope, *, merge: bool = False, stand_in: Restorer | None = None) -> Records:
@@ -46,15 +49,37 @@ class Reversal:
         interrupted = self.change.restoring_by is not None
         if not (merge or interrupted):
             return target.restore(self.expected, self.wanted, scope)
-        current = target.read(keys_of(self.expected), scope)
-        plan = self._merged_over(current) if merge else self
-        # An earlier attempt that left no outcome may have worked.
-        if interrupted and not find_conflicts(plan.wanted, current):
-            return {
-                shape: [(key, image, current[shape].get(key)) for key, image in images.items()]
-                for shape, images in plan.expected.items()
-            }
+        plan = self._ignoring_derived() if merge else self
+        current = target.read(keys_of(plan.expected), scope)
+        plan = plan._merged_over(current) if merge else plan
+        if interrupted:
+            return plan._finish(target, current, scope)
         return target.restore(plan.expected, plan.wanted, scope)
+
+    def _finish(self, target: Restorer, current: Images, scope: Scope) -> Records:
+        """An earlier attempt that left no outcome may have done all of the work, or some."""
+        expected: Images = {}
+        wanted: Images = {}
+        for left in find_conflicts(self.wanted, current):
+            expected.setdefault(left.shape, {})[left.key] = self.expected[left.shape][left.key]
+            wanted.setdefault(left.shape, {})[left.key] = left.expected
+        for shape, rows in (target.restore(expected, wanted, scope) if expected else {}).items():
+            current[shape].update((key, after) for key, _, after in rows)
+        return {
+            shape: [(key, image, current[shape].get(key)) for key, image in images.items()]
+            for shape, images in self.expected.items()
+        }
+
+    def _ignoring_derived(self) -> Self:
+        """After a merge they are neither as the change found them nor as it left them."""
+
+        def relaxed(images: Images) -> Images:
+            return {
+                msgspec.structs.replace(shape, ignored=shape.ignored + shape.derived, derived=()): by_key
+                for shape, by_key in images.items()
+            }
+
+        return replace(self, expected=relaxed(self.expected), wanted=relaxed(self.wanted))
 
     def _merged_over(self, current: Images) -> Self:
         """Expects and restores only the fields that the change touched. Creates and deletes touch them all."""

@@ -80,9 +80,8 @@ class Rewind:
         except Refused as refusal:
             places = self._places(transaction, change)
             return Step(change, obstacle=refusal, places=places if places or change.result == "done" else None)
-        return Step(
-            change, reversal, places=[(shape, key) for shape, keys in reversal.expected.items() for key in keys]
-        )
+        places = [(shape.kind, shape.scope, key) for shape, keys in reversal.expected.items() for key in keys]
+        return Step(change, reversal, places=places)
 
     def _places(self, transaction: Transaction, change: Change) -> list[Place]:
         return places_in(self._ledger.journal.records(transaction, change.applied_seq or change.planned_seq or 0))

@@ -8,9 +8,9 @@ from checkrein.changes.reversal import Reversal
 from checkrein.changes.simulation import simulation
 from checkrein.changes.target import Restorer, Scope
 from checkrein.errors import CheckreinError, Refused, Unavailable
-from checkrein.journal.records import Key, Records, Shape
+from checkrein.journal.records import Key, Records
 
-Place = tuple[Shape, Key]
+Place = tuple[str, object, Key]
 
 
 @dataclass(slots=True)
@@ -35,7 +35,7 @@ class Step:
 
 
 def places_in(records: Records | None) -> list[Place]:
-    return [(shape, row[0]) for shape, rows in (records or {}).items() for row in rows]
+    return [(shape.kind, shape.scope, row[0]) for shape, rows in (records or {}).items() for row in rows]
 
 
 def follow_merges(steps: Sequence[Step], changes: Iterable[Change], places_of: Callable[[Change], list[Place]]) -> None:

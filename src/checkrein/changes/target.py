@@ -143,6 +143,10 @@ class Target(ToolSource):
         """
         return None
 
+    def as_configured(self, shape: Shape) -> Shape:
+        """A journaled shape, with the fields that have been made ignored or secret since."""
+        return shape
+
     def concealer(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
         """What hides this call's secrets in any text, if it has some that don't look like credentials."""
         return None

@@ -30,6 +30,8 @@ class Shape(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True):
     """Fields that are always sealed, and never shown."""
     types: tuple[str, ...] = ()
     """Each field's type, where the target's can change."""
+    derived: tuple[str, ...] = ()
+    """Fields that the target computes from the others."""
 
     def key_object(self, key: Values) -> Json:
         return dict(self.scope) | dict(zip(self.key, key, strict=True))

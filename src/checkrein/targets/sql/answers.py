@@ -30,8 +30,9 @@ class _Allowance:
         self.cut_a_value = False
 
     def fit(self, value: Any) -> Any:
-        if isinstance(value, str) and len(value) > LONGEST_VALUE:
-            value, self.cut_a_value = f"{value[:LONGEST_VALUE]}…", True
+        longest = LONGEST_VALUE if self.characters >= 0 else _LONGEST_NAME  # One row may pass the whole allowance.
+        if isinstance(value, str) and len(value) > longest:
+            value, self.cut_a_value = f"{value[:longest]}…", True
         self.characters -= len(str(value)) + 3
         return value
 
@@ -46,7 +47,7 @@ def query_answer(columns: list[str], rows: Iterable[Sequence[Any]], limit: int) 
             break
         shown.append([allowance.fit(value) for value in row])
     if allowance.cut_a_value:
-        notes.append(f"Values that end in … were cut at {LONGEST_VALUE:,} characters.")
+        notes.append(f"Values that end in … were cut, at {LONGEST_VALUE:,} characters or fewer.")
     answer = {"columns": columns, "rows": shown, "rows_returned": len(shown), "truncated": bool(notes)}
     return answer | ({"message": " ".join(notes)} if notes else {})
 

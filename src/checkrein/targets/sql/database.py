@@ -66,8 +66,8 @@ class Session(ABC):
         """Run an agent's statement, confined."""
 
     @abstractmethod
-    def write(self, edits: Sequence[Edits], *, deletes_first: bool) -> None:
-        """Foreign keys needn't hold before `check_constraints`."""
+    def write(self, edits: Sequence[Edits], *, deletes_first: bool, in_order: bool) -> None:
+        """Foreign keys needn't hold before `check_constraints`. Unless `in_order`, rows may be updated in any order."""
 
     @abstractmethod
     def check_constraints(self) -> None:

@@ -87,7 +87,7 @@ class Lexer:
 POSTGRESQL = Lexer(
     r"""(?P<comment>--[^\n\r]*|/\*.*?(?:\*/|\Z))|(?P<quoted>"(?:[^"]|"")*+"?)"""
     r"""|(?P<text>[eE]'(?:[^'\\]|\\.|'')*+'?|'(?:[^']|'')*+'?|\$(?P<tag>(?:[A-Za-z_]\w*)?)\$.*?(?:\$(?P=tag)\$|\Z))""",
-    literals=("text", "number", "comment"),
+    literals=("text", "number", "comment", "quoted"),  # A value may be put in double quotes by mistake.
 )
 SQLITE = Lexer(
     r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z))|(?P<text>'(?:[^']|'')*+'?)"""

@@ -86,16 +86,16 @@ def _projected(table: Table, shape: Shape, keys: Iterable[Key], rows: dict[Key, 
 def _lock(session: Session, table: Table, shape: Shape, expected: Rows, wanted: Rows) -> Part:
     rows = session.read(table, list(expected))
     for position, column in enumerate(table.columns):
-        if column.name not in shape.fields and not (column.default or column.generated or column.name in table.ignored):
-            filled = [key for key, row in rows.items() if row[position] is not None and wanted.get(key, row) is None]
-            if filled and column.nullable:
+        if column.name not in shape.fields and column.name not in table.ignored:
+            doomed = ((key, row) for key, row in rows.items() if wanted.get(key, row) is None)
+            if filled := [key for key, row in doomed if column.was_filled_in(row[position])]:
                 raise ChangedSince(f"Since then, someone set {column.name} of {named(table, filled)}. {KEPT}")
     found = _projected(table, shape, expected, rows)
     if found == expected:
         found = expected  # One copy is enough.
     elif shape.ignored:
         wanted = {key: _keeping_ignored(shape, expected[key], found[key], image) for key, image in wanted.items()}
-    return Part(table, shape, found, wanted)
+    return Part(table, shape, found, wanted, rows if table.names != shape.fields else {})
 
 
 def _keeping_ignored(

@@ -1,5 +1,6 @@
 """A listed table, as either engine describes it."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,8 @@ from checkrein.journal.records import Json, Key, Shape, Values
 from checkrein.targets.sql.config import DatabaseConfig
 
 KIND = "row"
+
+_LITERAL = re.compile(r"""('(?:[^']|'')*'|[-+]?[\d.]+|true|false)(?:::[\w ."\[\](),]+)?""", re.IGNORECASE)
 
 
 def quoted(name: str) -> str:
@@ -38,6 +41,23 @@ class Column:
     always_identity: bool = False
     notes: Json = field(default_factory=dict)
     """What else a model needs to know, such as an enum's labels."""
+
+    def was_filled_in(self, value: Any) -> bool:
+        """Whether a value isn't the default. With a default that is computed, that can't be told."""
+        if self.generated or value is None:
+            return False
+        if self.default is None or self.default.upper().startswith("NULL"):
+            return True
+        literal = _LITERAL.fullmatch(self.default)
+        return literal is not None and _comparable(literal[1].replace("''", "'").strip("'")) != _comparable(value)
+
+
+def _comparable(value: Any) -> object:
+    text = str(value)
+    try:
+        return float({"true": "1", "false": "0"}.get(text.lower(), text))
+    except ValueError:
+        return text
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,7 +97,8 @@ class Table:
     def shape(self) -> Shape:
         scope = (("database", self.database), ("table", self.name))
         types = tuple(column.type for column in self.columns)
-        return Shape(KIND, self.key, self.names, scope, self.ignored, self.secrets, types)
+        derived = tuple(column.name for column in self.columns if column.generated)
+        return Shape(KIND, self.key, self.names, scope, self.ignored, self.secrets, types, derived)
 
     @cached_property
     def key_of(self) -> Callable[[Values], Key]:

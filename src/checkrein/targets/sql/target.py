@@ -170,6 +170,19 @@ class Databases(Target):
             session_in = cache(lambda name: opened.enter_context(self.database(name).session()))
             yield Rehearsal(lambda by_shape: session_in(self._database_of(by_shape).name))
 
+    def as_configured(self, shape: Shape) -> Shape:
+        scope = dict(shape.scope)
+        if (config := self._configs.get(scope["database"])) is None:
+            return shape
+
+        def widened(recorded: tuple[str, ...], configured: list[str]) -> tuple[str, ...]:
+            return tuple(dict.fromkeys((*recorded, *config.columns_of(scope["table"], configured))))
+
+        secret = widened(shape.secret, config.secret)
+        if secret != shape.secret:  # Only the database knows which of them are computed from the new secret.
+            secret += shape.derived
+        return msgspec.structs.replace(shape, ignored=widened(shape.ignored, config.ignore), secret=secret)
+
     def concealer(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
         """A statement that may write a secret column has the secret among its literals."""
         name, sql = call.arguments.get("database"), call.arguments.get("sql")
@@ -183,7 +196,8 @@ class Databases(Target):
                     for field, value in (shape.image(after) or {}).items()
                     if field not in shape.secret
                 }
-                return config.lexer.concealer(sql, harmless)
+                names = {name for shape in preview or () for name in (dict(shape.scope)["table"], *shape.fields)}
+                return config.lexer.concealer(sql, harmless | names)
         return None
 
     def _database_of(self, by_shape: Mapping[Shape, object]) -> Database:

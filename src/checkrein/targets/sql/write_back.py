@@ -28,6 +28,8 @@ class Part:
     shape: Shape
     found: Rows
     wanted: Rows
+    whole: dict[Key, Values]
+    """The rows as they were found, if the table has gained columns that `shape` lacks."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +75,8 @@ def _write(session: Session, parts: Sequence[Part], order: _Order) -> Records:
     may_relink, unlinked = any(one.deletes and one.inserts for one in edits), None
     try:
         for _ in range(_PASSES + len(parts) * order.table_by_table):
-            session.write([_topmost(edits)] if order.table_by_table else edits, deletes_first=order.deletes_first)
+            due = _keeping_new_columns([_topmost(edits)] if order.table_by_table else edits, by_table)
+            session.write(due, deletes_first=order.deletes_first, in_order=order is not _ORDERS[0])
             _absorb(session.net_change(), by_table, state, strays)
             astray = {name: rows for name, part in by_table.items() if (rows := _astray(part, state[name]))}
             edits = [_edits(by_table[name].table, by_table[name].shape, state[name], astray[name]) for name in astray]
@@ -123,6 +126,27 @@ def _edits(table: Table, shape: Shape, found: Rows, wanted: Rows, *, reinsert: b
     return edits
 
 
+def _keeping_new_columns(edits: Sequence[Edits], parts: dict[str, Part]) -> list[Edits]:
+    """A row that is deleted only to be put back mustn't lose what the change knows nothing of."""
+    kept = []
+    for one in edits:
+        whole = parts[one.table.name].whole if one.table.name in parts and one.fields != one.table.names else {}
+        if not whole:
+            kept.append(one)
+            continue
+        key_of, names = picker([one.fields.index(name) for name in one.table.key]), one.table.names
+        again: list[Values] = [
+            tuple(
+                (dict(zip(names, whole[key_of(row)], strict=True)) | dict(zip(one.fields, row, strict=True))).values()
+            )
+            for row in one.inserts
+            if key_of(row) in whole
+        ]
+        kept.append(replace(one, inserts=[row for row in one.inserts if key_of(row) not in whole]))
+        kept.append(Edits(one.table, names, inserts=again))
+    return kept
+
+
 def _absorb(net: NetChange, parts: dict[str, Part], state: dict[str, Rows], strays: Strays) -> None:
     for table, rows in net.items():
         known, part = state.get(table.name, {}), parts.get(table.name)
@@ -152,10 +176,9 @@ def _cascaded(strays: Strays, restored: set[str]) -> dict[Table, list[Key]]:
     touched, found = restored | {table.name for table in strays}, {}
     for table, rows in strays.items():
         links = {name for link in table.foreign_keys if link.table in touched for name in link.columns}
+        linking = picker([table.names.index(name) for name in links if name in table.names])
         found[table] = [
-            key
-            for key, (old, new) in rows.items()
-            if old and links.intersection(differing_fields(table.shape, old, new))
+            key for key, (old, new) in rows.items() if old and links and (not new or linking(old) != linking(new))
         ]
     return {table: keys for table, keys in found.items() if keys}
 

@@ -1,7 +1,9 @@
 CREATE SCHEMA IF NOT EXISTS checkrein;
 
--- What detach must run.
-CREATE TABLE IF NOT EXISTS checkrein.reversals (statement text PRIMARY KEY, stage integer NOT NULL);
+-- What detach must run. A statement names its relation as it was called then, and the regclass follows any renaming.
+CREATE TABLE IF NOT EXISTS checkrein.reversals (
+    statement text PRIMARY KEY, stage integer NOT NULL, relation_name text, relation regclass
+);
 
 -- One row for each transaction of the gate's that committed.
 CREATE TABLE IF NOT EXISTS checkrein.receipts (id text PRIMARY KEY, xid xid8 NOT NULL);
@@ -76,12 +78,18 @@ BEGIN
             string_agg('k' || place, ', ' ORDER BY place),
             CASE WHEN relkind = 'r' THEN 'ONLY' END,
             relation::regclass,
-            string_agg(format('t.%I = k.k%s::%s', attname, place, format_type(atttypid, -1)), ' AND '),
+            string_agg(format('t.%I OPERATOR(%s.=) k.k%s::%s', attname, home, place, format_type(atttypid, -1)), ' AND '),
             CASE WHEN locking THEN 'FOR UPDATE OF t' END
         )
         FROM unnest(columns) WITH ORDINALITY AS wanted (name, place)
         JOIN pg_attribute ON attrelid = relation AND attname = wanted.name
         JOIN pg_class ON pg_class.oid = relation
+        -- An extension's type has its = outside the search path. Only a superuser can define an operator class.
+        CROSS JOIN coalesce((
+            SELECT opcnamespace::regnamespace::text FROM pg_opclass JOIN pg_am ON pg_am.oid = opcmethod
+            JOIN pg_type ON pg_type.oid = atttypid
+            WHERE amname = 'btree' AND opcdefault AND opcintype IN (atttypid, typbasetype) LIMIT 1
+        ), 'pg_catalog') AS home
         WHERE EXISTS (SELECT FROM pg_trigger WHERE tgrelid = relation AND tgfoid = 'checkrein.capture'::regproc)
         GROUP BY relkind
     ) USING keys;

@@ -1,11 +1,12 @@
 """Connections, limits that a statement can't lift, and errors as sentences that hold no secret."""
 
-import os
 import re
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from functools import partial
+from urllib.parse import quote
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
@@ -13,6 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 from checkrein.errors import BadInput, CheckreinError, Refused, Unavailable
 from checkrein.targets.sql.database import Database, Violation
 from checkrein.targets.sql.postgres.catalog import Connection, PostgresTable
+from checkrein.variables import expand
 
 OLDEST_VERSION = 14
 
@@ -24,8 +26,10 @@ _DETAIL_KEY = re.compile(
 
 
 def parameters_of(url: str) -> dict[str, str]:
+    login, at, rest = url.rpartition("@")
+    url = expand(login, partial(quote, safe="")) + at + expand(rest)
     try:
-        found = conninfo_to_dict(os.path.expandvars(url).replace("+psycopg://", "://", 1))
+        found = conninfo_to_dict(url.replace("+psycopg://", "://", 1))
     except psycopg.Error:  # Its message would repeat the URL, with the password.
         raise BadInput("A database's URL must look like postgresql://user:password@host/database.") from None
     return {"connect_timeout": "5", "application_name": "checkrein"} | {k: str(v) for k, v in found.items()}

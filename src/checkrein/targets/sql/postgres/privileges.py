@@ -34,6 +34,7 @@ SELECT p.oid::regproc::text FROM pg_proc AS p JOIN pg_namespace AS n ON n.oid = 
 WHERE {_OF_USERS} AND prosecdef AND prorettype <> 'trigger'::regtype
     AND has_schema_privilege(%(role)s, n.oid, 'USAGE') AND has_function_privilege(%(role)s, p.oid, 'EXECUTE')
 """
+_ROW_SECURED = "SELECT oid::regclass::text FROM pg_class WHERE relrowsecurity AND oid = ANY (%(listed)s::oid[])"
 
 
 def require_least_privilege(connection: Connection, login: str) -> bool:
@@ -65,6 +66,7 @@ def what_stays_open(
     for query, sentence in (
         (_OTHER_RELATIONS, "Agents can also read {}, which aren't listed."),
         (_DEFINERS, "Agents can call {}, which read with their owner's rights."),
+        (_ROW_SECURED, "Row security is on for {}, so agents get only the rows that a policy gives their logins."),
     ):
         names = sorted(
             {name for role in roles for (name,) in connection.execute(query, {"role": role, "listed": listed})}

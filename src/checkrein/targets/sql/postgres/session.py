@@ -71,17 +71,22 @@ class PostgresSession(Session):
             self._connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
             self._read_tables()  # Only now are the ones that it wrote to locked against a change of columns.
 
-    def write(self, edits: Sequence[Edits], *, deletes_first: bool) -> None:
+    def write(self, edits: Sequence[Edits], *, deletes_first: bool, in_order: bool) -> None:
         statement, parameters = restoring_statement(edits, self.tables, deletes_first=deletes_first)
         try:
             with self._limits.enforced():
                 self._connection.execute("SET CONSTRAINTS ALL DEFERRED")
+                if in_order:  # That leaves the planner only a loop over the given rows.
+                    for method in ("hashjoin", "mergejoin", "seqscan"):
+                        self._connection.execute(f"SET LOCAL enable_{method} = off")
                 psycopg.RawCursor(self._connection).execute(statement, parameters)
                 self._connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
         except Violation as violation:
             raise _with_rows(violation, edits) from None
         except BadInput as error:
-            raise _with_rows(Violation(error.message), edits) from None
+            may_quote_a_secret = any(one.table.secrets for one in edits)
+            cause = "A value no longer fits its column." if may_quote_a_secret else error.message
+            raise _with_rows(Violation(cause), edits) from None
 
     def check_constraints(self) -> None:
         """Each statement has already run its deferred triggers, which could otherwise write unseen."""
@@ -90,7 +95,7 @@ class PostgresSession(Session):
         owners = {leaf: table for table in self.tables.values() for leaf in table.leaves}
         with self._limits.enforced():
             earlier, self._writes = self._writes, self._count_writes()
-            for leaf, name, _ in self._writes - earlier:
+            for leaf, name, _ in sorted(self._writes - earlier, key=itemgetter(1)):
                 if leaf not in owners:
                     raise OutsideTheList(name)
                 if problem := owners[leaf].problem:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.resources import files
 
 import psycopg
@@ -24,6 +24,11 @@ SELECT DISTINCT refobjid::regclass::text FROM pg_attrdef AS d
 JOIN pg_depend ON (classid, objid) = ('pg_attrdef'::regclass, d.oid) JOIN pg_class AS c ON c.oid = refobjid
 WHERE adrelid = %s::oid AND relkind = 'S'
 """
+_REVERSALS = """
+SELECT coalesce(replace(statement, relation_name, c.oid::regclass::text), statement)
+FROM checkrein.reversals LEFT JOIN pg_class AS c ON c.oid = relation
+WHERE stage = %s ORDER BY statement LIKE 'DROP ROLE%%', statement
+"""
 
 # Attaching again reverses the first stage, and keeps the second.
 _EACH_ATTACH, _ONLY_DETACH = 1, 2
@@ -34,6 +39,11 @@ class _Step:
     statement: str
     reversal: str | None = None
     stage: int = _EACH_ATTACH
+    relation: str | None = None
+
+    @property
+    def note(self) -> str:
+        return f"({quote(self.reversal)}, {self.stage}, {quote(self.relation)}, {quote(self.relation)})"
 
 
 def attach(database: Database, owner_url: str | None, *, dry_run: bool, revoke_public: bool) -> SetupReport:
@@ -55,7 +65,7 @@ def attach(database: Database, owner_url: str | None, *, dry_run: bool, revoke_p
                 for grant in public_grants(connection)
             ]
         script = files(__package__).joinpath("capture.sql").read_text()
-        noted = ",\n    ".join(f"({quote(step.reversal)}, {step.stage})" for step in steps if step.reversal)
+        noted = ",\n    ".join(step.note for step in steps if step.reversal)
         report.statements = [
             *stale,
             script.format(writer=quote(writer), pinned=_PINNED).rstrip(";\n"),
@@ -120,10 +130,7 @@ def _reversals(connection: Connection, database: Database, stage: int) -> list[s
         return []
     if schema[0] != _label(database):
         raise BadInput(f"The schema checkrein is already in use here: {schema[0] or 'it has no comment'}.")
-    query = (
-        "SELECT statement FROM checkrein.reversals WHERE stage = %s ORDER BY statement LIKE 'DROP ROLE%%', statement"
-    )
-    return [statement for (statement,) in connection.execute(query, [stage])]
+    return [statement for (statement,) in connection.execute(_REVERSALS, [stage])]
 
 
 def _login_steps(connection: Connection, login: dict[str, str]) -> Iterator[_Step]:
@@ -157,12 +164,13 @@ def _grant_steps(connection: Connection, tables: Sequence[PostgresTable], writer
     for table in tables:
         visible = quoted_list(name for name in table.names if name not in table.secrets)
         yield _Step(f"REVOKE ALL ON {table.sql_name} FROM {quoted_list([writer, reader])}")
-        yield grant(f"SELECT ({visible})" if table.secrets else "SELECT", table.sql_name, writer, reader)
+        reading = grant(f"SELECT ({visible})" if table.secrets else "SELECT", table.sql_name, writer, reader)
+        yield replace(reading, relation=table.sql_name)
         if table.problem:
             continue
         yield _Step(f"GRANT INSERT, UPDATE, DELETE ON {table.sql_name} TO {quoted(writer)}")
         for (sequence,) in connection.execute(_SEQUENCES, [table.oid]):
-            yield grant("USAGE", f"SEQUENCE {sequence}", writer)
+            yield replace(grant("USAGE", f"SEQUENCE {sequence}", writer), relation=sequence)
         for name, events, row in (
             ("checkrein_write", "INSERT OR UPDATE", "NEW"),
             ("checkrein_delete", "DELETE", "OLD"),
@@ -172,4 +180,5 @@ def _grant_steps(connection: Connection, tables: Sequence[PostgresTable], writer
                 f"WHEN (session_user = {quote(writer)} AND checkrein.has_room({row}.tableoid)) "
                 "EXECUTE FUNCTION checkrein.capture()",
                 f"DROP TRIGGER {name} ON {table.sql_name}",
+                relation=table.sql_name,
             )

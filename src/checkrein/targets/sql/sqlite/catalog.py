@@ -29,6 +29,8 @@ class SQLiteTable(Table):
     uniques: list[list[UniqueTerm]] = field(default_factory=list)
     rowid: str | None = None
     """A name for the rowid, if there is one that isn't the key."""
+    secret_indexes: list[int] = field(default_factory=list)
+    """The root pages of the indexes that are ordered by a secret."""
 
 
 def read_tables(connection: sqlite3.Connection, database: str, config: DatabaseConfig) -> dict[str, SQLiteTable]:
@@ -81,7 +83,22 @@ def _read_table(connection: sqlite3.Connection, table: SQLiteTable, config: Data
         if item[0].content not in config.columns_of(table.name, config.secret)
         and any(token.keyword in ("check", "unique") for token in item)
     ] + [sql for sql in table.definitions[1:] if sql.upper().startswith("CREATE UNIQUE")]
-    return table.configure(config, lambda column, names: any(name.lower() in mentions[column.name] for name in names))
+    table.configure(config, lambda column, names: any(name.lower() in mentions[column.name] for name in names))
+    _read_secret_indexes(connection, table)
+    return table
+
+
+def _read_secret_indexes(connection: sqlite3.Connection, table: SQLiteTable) -> None:
+    query = """
+        SELECT master.rootpage, master.sql, term.name
+        FROM sqlite_master AS master, pragma_index_info(master.name) AS term
+        WHERE master.type = 'index' AND master.tbl_name = ? COLLATE NOCASE
+    """
+    secrets = {name.lower() for name in table.secrets}
+    for page, sql, column in connection.execute(query, [table.stored_name]) if secrets else ():
+        named = [column] if column else [token.content for token in SQLITE.tokens(sql)]
+        if not secrets.isdisjoint(map(str.lower, named)):
+            table.secret_indexes.append(page)
 
 
 def _read_keys(connection: sqlite3.Connection, table: SQLiteTable, *, has_rowid: bool) -> None:

@@ -48,6 +48,25 @@ def check_statement(sql: str, tables: Collection[SQLiteTable], *, writes: bool) 
             raise BadInput(f"SQLite can't run it: {error}.") from None
 
 
+def check_plan(connection: sqlite3.Connection, sql: str, tables: Collection[SQLiteTable]) -> None:
+    """Rows read through an index come in its order, so an agent could find a secret among guesses that it inserted."""
+    revealing = {page: table for table in tables for page in table.secret_indexes}
+    cursors: dict[int, SQLiteTable | None] = {}
+    for number, (address, opcode, cursor, page, schema, *_) in enumerate(
+        connection.execute(f"EXPLAIN {sql}").fetchall() if revealing else ()
+    ):
+        if address != number:  # The programs of triggers follow.
+            break
+        if opcode in ("OpenRead", "OpenWrite", "ReopenIdx"):
+            cursors[cursor] = None if schema else revealing.get(page)
+        elif opcode in ("Rewind", "Last", "Next", "Prev") and (table := cursors.get(cursor)):
+            raise Refused(
+                "not_allowed",
+                f"SQLite would read {table.name} in the order of a secret column. "
+                "Write NOT INDEXED after the table's name and alias.",
+            )
+
+
 def _objection(
     action: int, name: str, column: str, schema: str | None, tables: dict[str, SQLiteTable], *, writes: bool
 ) -> Refused | None:

@@ -15,9 +15,10 @@ from checkrein.targets.sql.database import Database, OutsideTheList, Session, Se
 from checkrein.targets.sql.schema import Table
 from checkrein.targets.sql.sqlite.capture import FULL
 from checkrein.targets.sql.sqlite.catalog import RECEIPTS, read_tables
-from checkrein.targets.sql.sqlite.confinement import check_statement
+from checkrein.targets.sql.sqlite.confinement import check_plan, check_statement
 from checkrein.targets.sql.sqlite.session import OUTSIDE, SQLiteSession
 from checkrein.targets.sql.sqlite.values import encode
+from checkrein.variables import expand
 
 OLDEST_VERSION = (3, 37)
 LONGEST_VALUE_BYTES = 16 * 2**20
@@ -31,7 +32,7 @@ class SQLite(Database):
 
     def __init__(self, name: str, config: DatabaseConfig, folder: Path) -> None:
         super().__init__(name, config)
-        self.path = (folder / os.path.expanduser(os.path.expandvars(config.url).partition(":///")[2])).resolve()
+        self.path = (folder / os.path.expanduser(expand(config.url).partition(":///")[2])).resolve()
 
     def describe(self) -> tuple[str, Iterable[Table]]:
         with self._connect("ro") as connection, self._limited(connection):
@@ -41,7 +42,9 @@ class SQLite(Database):
     def query(self, sql: str, rows: int, cell: int) -> Iterator[tuple[list[str], Iterable[Sequence[Any]]]]:
         with self._connect("ro") as connection, self._limited(connection):
             connection.execute("BEGIN")
-            check_statement(sql, read_tables(connection, self.name, self.config).values(), writes=False)
+            tables = read_tables(connection, self.name, self.config).values()
+            check_statement(sql, tables, writes=False)
+            check_plan(connection, sql, tables)
             cursor = connection.execute(sql)
             yield [column[0] for column in cursor.description], (list(map(encode, row)) for row in cursor)
 

@@ -13,7 +13,7 @@ from checkrein.targets.sql.lexing import SQLITE
 from checkrein.targets.sql.schema import Table, picker, quoted, quoted_list
 from checkrein.targets.sql.sqlite.capture import Capture
 from checkrein.targets.sql.sqlite.catalog import RECEIPTS, SQLiteTable, read_tables
-from checkrein.targets.sql.sqlite.confinement import WRITE_ACTIONS, check_statement
+from checkrein.targets.sql.sqlite.confinement import WRITE_ACTIONS, check_plan, check_statement
 from checkrein.targets.sql.sqlite.orphans import require_parents
 from checkrein.targets.sql.sqlite.values import decode_rows, encode_rows, keeps_any_number
 
@@ -46,11 +46,12 @@ class SQLiteSession(Session):
     def execute(self, sql: str) -> None:
         check_statement(sql, self.tables.values(), writes=True)
         with self._limited():
+            check_plan(self._connection, sql, self.tables.values())
             self._start_capture(sql)
             for _ in self._connection.execute(sql):
                 pass
 
-    def write(self, edits: Sequence[Edits], *, deletes_first: bool) -> None:
+    def write(self, edits: Sequence[Edits], *, deletes_first: bool, in_order: bool) -> None:
         with self._limited():
             self._connection.execute("PRAGMA defer_foreign_keys = ON")
             # A delete cascades at once, so children are pointed away from their parent first.
