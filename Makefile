@@ -10,7 +10,7 @@ run: .venv/.base
 demo: .venv/.base
 	@$(BIN)/checkrein demo $(ARGS)
 
-test: .venv/.dev
+test: .venv/.dev node_modules/.installed
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 lint: .venv/.dev
@@ -19,11 +19,11 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.dev
+bench: .venv/.bench node_modules/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Pins what is installed now. To upgrade: empty constraints.txt, delete .venv, and run this.
-constraints: .venv/.dev
+constraints: .venv/.bench
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
 
 .venv/.base: pyproject.toml constraints.txt
@@ -35,3 +35,11 @@ constraints: .venv/.dev
 .venv/.dev: .venv/.base
 	$(INSTALL) --editable '.[postgres]' --group dev
 	@touch $@
+
+.venv/.bench: .venv/.dev
+	$(INSTALL) --group bench
+	@touch $@
+
+# The MCP servers that the tests run against. Without npm, those tests are skipped.
+node_modules/.installed: package.json
+	if command -v npm > /dev/null; then npm install --silent --no-package-lock --ignore-scripts && touch $@; fi

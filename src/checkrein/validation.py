@@ -1,6 +1,8 @@
 """Strict models for what comes from outside, and their errors as sentences that name the field."""
 
+import tomllib
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -9,6 +11,8 @@ from pydantic_core import ErrorDetails
 from checkrein.errors import BadInput
 
 Model = TypeVar("Model", bound=BaseModel)
+
+MAX_FILE_LENGTH = 1_000_000
 
 _MOST_PROBLEMS = 5
 
@@ -19,11 +23,36 @@ class StrictModel(BaseModel):
     model_config = ConfigDict(strict=True, extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
 
-def parse(model: type[Model], value: object) -> Model:
+def parse(model: type[Model], value: object, folder: Path | None = None) -> Model:
+    """`folder` is where the value's relative paths start."""
     try:
-        return model.model_validate(value)
+        return model.model_validate(value, context=folder and {"folder": folder})
     except ValidationError as error:
         raise BadInput(describe_problems(error.errors(include_url=False, include_input=False))) from None
+
+
+def read_text(path: Path, max_length: int = MAX_FILE_LENGTH) -> str:
+    """A file that a person wrote. The errors are clauses, to follow its name."""
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            text = file.read(max_length + 1)
+    except OSError as error:
+        raise BadInput(f"it can't be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise BadInput("it isn't UTF-8 text. Save it with that encoding.") from None
+    if len(text) > max_length:
+        raise BadInput(f"it is longer than {max_length:,} characters.")
+    return text
+
+
+def read_toml(model: type[Model], path: Path, title: str) -> Model:
+    try:
+        return parse(model, tomllib.loads(read_text(path)), path.absolute().parent)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        problem = f"it isn't valid TOML: {error}."
+    except BadInput as error:
+        problem = error.message
+    raise BadInput(f"{title} {path}: {problem}")
 
 
 def describe_problems(problems: Sequence[ErrorDetails]) -> str:

@@ -1,34 +1,13 @@
 import json
-from contextlib import asynccontextmanager
 from pathlib import Path
 
-import httpx2
 import pytest
-from mcp import Client, StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
 
-from tests.support.site import COMMAND
+from tests.support.clients import connected
 
 pytestmark = pytest.mark.anyio
 
 MUTE = {"metric_name": "DiskFull", "evidence": "It fired 14 times."}
-
-
-@asynccontextmanager
-async def connected(site, transport, *options, mode="auto"):
-    if transport == "stdio":
-        arguments = [*COMMAND[1:], "mcp", "--agent", "triage", *options]
-        async with Client(
-            StdioServerParameters(command=COMMAND[0], args=arguments, env=site.environment), mode=mode
-        ) as client:
-            yield client
-        return
-    headers = {"Authorization": f"Bearer {site.app.tokens.add('triage', 'agent')}"}
-    async with (
-        httpx2.AsyncClient(headers=headers, trust_env=False) as http,
-        Client(streamable_http_client(f"{site.url}/mcp", http_client=http), mode=mode) as client,
-    ):
-        yield client
 
 
 @pytest.mark.parametrize(("transport", "mode"), [("stdio", "auto"), ("http", "auto"), ("http", "legacy")])

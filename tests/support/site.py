@@ -58,6 +58,7 @@ class Site(ExitStack):
         folder.mkdir(exist_ok=True)
         self.locations = Locations(store_url, folder / "checkrein.toml", folder / "key")
         self._registered = set()
+        self._tokens = {}
         self.configure("")
 
     def configure(self, config, targets=()):
@@ -76,6 +77,11 @@ class Site(ExitStack):
             self.app.tokens.register_agent(agent)
             self._registered.add(agent)
         return Caller(agent, run)
+
+    def token(self, agent):
+        if agent not in self._tokens:
+            self._tokens[agent] = self.app.tokens.add(agent, "agent")
+        return self._tokens[agent]
 
     def read(self, tool, /, agent="triage", **arguments):
         return self.app.gate.call(self.caller(agent), tool, arguments)

@@ -19,6 +19,7 @@ from checkrein.changes.outcomes import RemoteCalls
 from checkrein.changes.oversight import Oversight
 from checkrein.changes.registry import Registry
 from checkrein.changes.rewind import Rewind
+from checkrein.changes.roles import require_person
 from checkrein.changes.switch import Switch
 from checkrein.changes.target import Target
 from checkrein.changes.undo import Undo
@@ -31,11 +32,13 @@ from checkrein.journal.verify import Verification, verify
 from checkrein.store.engine import Store
 from checkrein.store.migrate import migrate
 from checkrein.store.sign_ins import SignIns
-from checkrein.store.tokens import Tokens
+from checkrein.store.tokens import Principal, Tokens
 from checkrein.targets.alerting.catches import MutedAlerts
 from checkrein.targets.alerting.intake import Intake
 from checkrein.targets.alerting.target import AlertSettings
 from checkrein.targets.sql.target import Databases
+from checkrein.targets.upstream.hub import Hub
+from checkrein.targets.upstream.target import Upstream
 
 
 class Checkrein:
@@ -62,21 +65,25 @@ class Checkrein:
         self.switch = Switch(store, self._ledger)
         self.alert_intake = Intake(store, self._sealer)
         self.muted_alerts = MutedAlerts(store)
+        self.hub = Hub(locations.config_folder)
         self._wire(self._live_config.current())
 
     def _wire(self, config: Config) -> None:
         """The parts that depend on the configuration. A call that is under way finishes with the old ones."""
         store, ledger, policy = self.store, self._ledger, config.build_policy()
         leases = Leases(store, config.changes.lease)
-        registry = Registry([AlertSettings(config.alerting, self._sealer), *self._added_targets])
-        if config.databases:
-            registry.add(Databases(config.databases, self.locations.config_folder))
+        self.hub.configure(config.upstreams)
+        self.upstreams = [Upstream(name, upstream, self.hub, store) for name, upstream in config.upstreams.items()]
+        alerting = AlertSettings(config.alerting, self._sealer)
+        databases = [Databases(config.databases, self.locations.config_folder)] if config.databases else []
+        others = [*self._added_targets, *databases, *self.upstreams]
+        registry = Registry([alerting, *others])
         self.listing = Listing(store, registry, config.changes)
-        registry.add(MyChanges(self.listing))
+        offered = Registry([*[alerting] * config.alerting.enabled, *others, MyChanges(self.listing)])
         self.details = Details(store, self._journal, registry, self.listing)
-        self.oversight = Oversight(store, self._journal, registry, policy)
+        self.oversight = Oversight(store, self._journal, offered, policy)
         self.remote_calls = RemoteCalls(store, ledger, registry, leases)
-        self._gate = Gate(store, ledger, registry, self.remote_calls, policy, config.changes)
+        self._gate = Gate(store, ledger, offered, self.remote_calls, policy, config.changes)
         self.approvals = Approvals(store, ledger, registry, self.remote_calls, policy)
         self.undo = Undo(store, ledger, registry, leases, config.changes)
         self.rewind = Rewind(store, ledger, registry, self.undo, config.changes)
@@ -104,6 +111,7 @@ class Checkrein:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.hub.close()
         self.store.close()
 
     def check_key(self) -> None:
@@ -113,6 +121,11 @@ class Checkrein:
     def check_store(self) -> None:
         with self.store.read() as transaction:
             read_head(transaction)
+
+    def upstream_health(self, person: Principal) -> list[Json]:
+        require_person(person)
+        self.refresh()
+        return self.hub.health()
 
     def verify(self, noted_head: str | None = None) -> Verification:
         with self.store.read() as transaction:

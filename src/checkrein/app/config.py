@@ -1,6 +1,5 @@
 """The configuration file. Each package defines its own section."""
 
-import tomllib
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,12 +8,10 @@ from pydantic import Field, field_validator
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.notices import NotifyConfig
 from checkrein.changes.policy import Limits, Policy, Rule
-from checkrein.errors import BadInput
 from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.sql.config import DatabaseConfig
-from checkrein.validation import StrictModel, parse
-
-MAX_CONFIG_LENGTH = 1_000_000
+from checkrein.targets.upstream.config import UpstreamConfig, UpstreamName
+from checkrein.validation import StrictModel, read_toml
 
 
 class ServerConfig(StrictModel):
@@ -53,26 +50,11 @@ class Config(StrictModel):
     notify: NotifyConfig = Field(default_factory=NotifyConfig)
     alerting: AlertingConfig = Field(default_factory=AlertingConfig)
     databases: dict[str, DatabaseConfig] = Field(default_factory=dict)
+    upstreams: dict[UpstreamName, UpstreamConfig] = Field(default_factory=dict)
 
     def build_policy(self) -> Policy:
         return Policy(self.policy, self.agents)
 
 
 def load_config(path: Path | None) -> Config:
-    if path is None:
-        return Config()
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(MAX_CONFIG_LENGTH + 1)
-        if len(text) > MAX_CONFIG_LENGTH:
-            raise BadInput(f"it is longer than {MAX_CONFIG_LENGTH:,} characters.")
-        return parse(Config, tomllib.loads(text))
-    except OSError as error:
-        problem = f"it can't be read: {error.strerror}."
-    except UnicodeDecodeError:
-        problem = "it isn't UTF-8 text. Save it with that encoding."
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        problem = f"it isn't valid TOML: {error}."
-    except BadInput as error:
-        problem = error.message
-    raise BadInput(f"Configuration {path}: {problem}")
+    return Config() if path is None else read_toml(Config, path, "Configuration")

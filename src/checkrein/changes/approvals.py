@@ -78,10 +78,12 @@ class Approvals:
 
     def _recall(self, transaction: Transaction, change: Change) -> tuple[Target, Call, Records | None]:
         journal, target = self._ledger.journal, self._registry.target(change.target)
-        if target is None or not self._registry.has_writer(change.tool):
+        if target is None or not (self._registry.has_writer(change.tool) or target.presume(change.tool)):
             raise Refused("not_found", f"Call {change.id} needs the tool {change.tool}, which isn't configured.")
         arguments = journal.arguments(transaction, change.id)
-        shown = None if change.record_count is None else journal.records(transaction, change.id)
+        shown: Records | None = {} if change.record_count == 0 else None
+        if change.record_count:
+            shown = journal.records(transaction, change.id)
         if arguments is None or (shown is None and change.record_count is not None):
             raise Refused("invalid", f"Call {change.id} is missing or altered in the journal. Run: checkrein verify")
         return target, Call(change.tool, arguments), shown

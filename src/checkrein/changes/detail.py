@@ -76,7 +76,7 @@ class Details:
 def describe_record(shape: Shape, row: Row, current: Images | None = None, *, in_effect: bool = True) -> Json:
     # Fields are compared in clear, so that a changed secret is marked although it isn't shown.
     key, before, after = row
-    record = {
+    record: Json = {
         "kind": shape.kind,
         "key": dict(shape.scope) | (_shown(shape, shape.key, key) or {}),
         "scope": dict(shape.scope),
@@ -87,6 +87,7 @@ def describe_record(shape: Shape, row: Row, current: Images | None = None, *, in
     if current is not None:
         now = current[shape].get(key)
         record["now"] = _shown(shape, shape.fields, now)
+        record["in_effect"] = in_effect
         record["changed_since"] = differing_fields(shape, after if in_effect else before, now)
     return record
 

@@ -15,7 +15,7 @@ from checkrein.changes.request import Caller, check_size, checked_evidence, name
 from checkrein.changes.runs import run_until_idle
 from checkrein.changes.switch import admit, check_credential
 from checkrein.changes.target import Call, Outcome, Plan, Scope, Target, Tool, ToolSource
-from checkrein.errors import BadInput, Refused
+from checkrein.errors import BadInput, NotFound, Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json, count_records
@@ -52,19 +52,34 @@ class Gate:
     def tools(self) -> list[Tool]:
         return self._registry.tools()
 
+    def has_tool(self, name: str) -> bool:
+        return self._registry.has_tool(name)
+
     def call(self, caller: Caller, tool: str, arguments: Json) -> Json:
         """Raises `Refused` or `BadInput` if the call was turned down, and `Unavailable` if it couldn't be made."""
         if reader := self._registry.reader(tool):
             return self._read(caller, reader, Call(tool, arguments))
+        try:
+            target, writer = self._registry.writer(tool)
+        except NotFound as refusal:
+            self._refusals.record(caller, tool, arguments, refusal, None)
+            raise
+        return self.write(caller, target, writer, arguments)
+
+    def admit_reader(self, caller: Caller) -> None:
+        """For a read that the door passes on by itself."""
+        with self._store.read() as transaction:
+            check_credential(transaction, caller.agent)
+
+    def write(self, caller: Caller, target: Target, tool: Tool, arguments: Json) -> Json:
+        write = _Write(caller, target, tool, arguments)
         with ExitStack() as planned:
-            write = None
             try:
-                write = _Write(caller, *self._registry.writer(tool), arguments)
-                started = self._write_locally(write) if write.target.local else self._start_remotely(write, planned)
+                started = self._write_locally(write) if target.local else self._start_remotely(write, planned)
             except (Refused, BadInput) as refusal:
                 planned.close()
-                conceal = write.target.concealer(Call(tool, arguments), None) if write else None
-                self._refusals.record(caller, tool, arguments, refusal, conceal)
+                conceal = target.concealer(Call(tool.name, arguments), None)
+                self._refusals.record(caller, tool.name, arguments, refusal, conceal, names_run=not tool.passed_on)
                 raise
             if isinstance(started, dict):
                 return started
@@ -111,7 +126,7 @@ class Gate:
         return caller.run or run_until_idle(transaction, caller.agent, self._config.run_gap)
 
     def _screen(self, write: _Write) -> tuple[Call, list[tuple[int, Rule]]]:
-        call = target_call(write.tool.name, write.arguments)
+        call = target_call(write.tool, write.arguments)
         rules = self._policy.candidates(write.caller.agent, call.tool, call.arguments)
         if denial := self._policy.outright_denial(write.caller.agent, rules):
             raise _not_allowed(denial)
@@ -122,14 +137,15 @@ class Gate:
     ) -> Draft | Json:
         """The entry of a call that may go ahead, or the answer to one that is held or only a dry run."""
         agent, records = write.caller.agent, None if plan.preview is None else count_records(plan.preview)
+        is_ours = not write.tool.passed_on
         details = {
-            "run": named_run(write.arguments) or session,
+            "run": (is_ours and named_run(write.arguments)) or session,
             "session": session,
             "tool": write.tool.name,
             "target": write.target.name,
             "kind": write.tool.kind,
             "summary": plan.summary,
-            "evidence": checked_evidence(write.arguments),
+            "evidence": checked_evidence(write.arguments) if is_ours else None,
             "planned_records": records,
             "cannot_undo": plan.cannot_undo,
         }

@@ -92,7 +92,8 @@ def _event_columns(entry: Entry) -> Json:
             return {"result": "running"} | (_pick(entry, "summary", "subject") if "subject" in entry.details else {})
         case Event.ACTION_DONE:
             seq, count = entry.details.get("as_planned") or (entry.seq, entry.records.count if entry.records else 0)
-            return _pick(entry, "result", "summary", "subject") | {
+            discovered = ["cannot_undo"] if "cannot_undo" in entry.details else []
+            return _pick(entry, "result", "summary", "subject", *discovered) | {
                 "message": None,
                 "record_count": count,
                 "done_seq": seq,

@@ -86,7 +86,7 @@ class Listing:
         with self._store.read() as transaction:
             return {
                 "agent": list(transaction.execute(agents).scalars()),
-                "kind": sorted({tool.kind for tool in self._registry.tools() if tool.kind}),
+                "kind": self._registry.kinds(),
                 "result": list(RESULTS),
             }
 

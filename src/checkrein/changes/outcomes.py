@@ -23,9 +23,11 @@ log = logging.getLogger(__name__)
 def done_draft(actor: str, outcome: Outcome, change: Change | None = None) -> Draft:
     result = "done" if outcome.changed else "unchanged"
     details: Json = {"result": result, "summary": outcome.summary, "subject": outcome.subject}
-    # A held call's preview is its first entry, and may be stale. Any other planned records are exact.
-    is_exact = change and change.planned_seq and not (change.expires_at and change.planned_seq == change.id)
-    if change and is_exact and outcome.changed and not outcome.records:
+    # A held call's preview is its first entry, and may be stale. Any other was made just before the call.
+    is_fresh = change and change.planned_seq and not (change.expires_at and change.planned_seq == change.id)
+    if outcome.cannot_undo:
+        details["cannot_undo"] = outcome.cannot_undo
+    elif change and is_fresh and outcome.changed and not outcome.records:
         details["as_planned"] = [change.planned_seq, change.record_count]
     return Draft(Event.ACTION_DONE, actor, details, records=outcome.records or None)
 
@@ -53,7 +55,7 @@ class RemoteCalls:
         """Journal that a call begins, and return its change's id. The last draft is its `action_called`."""
         *earlier, called = drafts
         details = called.details | {"summary": plan.summary, "subject": plan.subject}
-        called = replace(called, details=details, records=(plan.preview or None) if plan.exact else None)
+        called = replace(called, details=details, records=plan.preview or None)
         lease_until = self.leases.deadline(transaction)
         first = self._ledger.write(transaction, *earlier, called, change=change, lease_until=lease_until)
         return first.seq if change == "new" else change

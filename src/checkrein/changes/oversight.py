@@ -41,14 +41,14 @@ class Oversight:
                 for name in names
             ],
             "policy": [masked(rule.model_dump(exclude_none=True)) for rule in self._policy.rules],
-            "warnings": list(dead_rules(self._policy, self._registry.tools())),
+            "warnings": list(dead_rules(self._policy, self._registry.tools_like)),
         }
 
     def explain(
         self, person: Principal, agent: str, tool: str, arguments: object, records: int, *, undoable: bool
     ) -> Json:
         require_person(person)
-        return explain(self._policy, self._registry.tools(), agent, tool, arguments, records, undoable=undoable)
+        return explain(self._policy, self._registry.tools_like, agent, tool, arguments, records, undoable=undoable)
 
     def net_effect(
         self, person: Principal, stretch: Stretch, limit: int = DEFAULT_LIMIT, cursor: str | None = None

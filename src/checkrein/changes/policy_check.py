@@ -1,6 +1,6 @@
 """Finds policy rules that can never match, and explains which rule decides a call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from fnmatch import fnmatchcase
 
 from checkrein.changes.policy import Policy, Rule, value_matches
@@ -9,36 +9,39 @@ from checkrein.changes.target import Tool
 from checkrein.errors import BadInput, NotFound
 from checkrein.journal.records import Json
 
+ToolsLike = Callable[[str], Sequence[Tool]]
+"""Gives at least the tools that a name or a glob may mean."""
+
 _NUMBER = (("number", "integer"), "a number")
 _TYPES = {str: (("string",), "text"), bool: (("boolean",), "true or false"), int: _NUMBER, float: _NUMBER}
 
 
-def dead_rules(policy: Policy, tools: Sequence[Tool]) -> Iterator[str]:
+def dead_rules(policy: Policy, tools_like: ToolsLike) -> Iterator[str]:
     for number, rule in enumerate(policy.rules, 1):
-        if cause := _why_dead(policy, number, rule, tools):
+        if cause := _why_dead(policy, number, rule, tools_like(rule.tool)):
             yield f"Policy rule {number} can never match: {cause}."
 
 
 def explain(
-    policy: Policy, tools: Sequence[Tool], agent: str, tool: str, arguments: object, records: int, *, undoable: bool
+    policy: Policy, tools_like: ToolsLike, agent: str, tool: str, arguments: object, records: int, *, undoable: bool
 ) -> Json:
-    spec = next((known for known in tools if known.name == tool), None)
+    spec = next((known for known in tools_like(tool) if known.name == tool), None)
     if spec is None:
         raise NotFound(f"There is no tool named {tool[:200]!r}.")
     if not isinstance(arguments, dict) or records < 0:
         raise BadInput("arguments must be a JSON object, and records must not be negative.")
     if not spec.writes:
         return {"decision": "allow", "rule": None, "reason": "It is a read, and policy governs only writes."}
-    ruling = policy.decide(agent, tool, target_call(tool, arguments).arguments, records, undoable=undoable)
+    ruling = policy.decide(agent, tool, target_call(spec, arguments).arguments, records, undoable=undoable)
     return {"decision": ruling.decision, "rule": ruling.rule, "reason": ruling.reason}
 
 
 def _why_dead(policy: Policy, number: int, rule: Rule, tools: Sequence[Tool]) -> str | None:
-    matched = [tool for tool in tools if tool.writes and fnmatchcase(tool.name, rule.tool)]
+    matched = [tool for tool in tools if tool.writes and (tool.passed_on or fnmatchcase(tool.name, rule.tool))]
     if not matched:
         return f"no write tool is named {rule.tool!r}"
     for name, value in rule.arguments.items():
-        if name in GATE_ARGUMENTS:
+        if name in GATE_ARGUMENTS and not any(tool.passed_on for tool in matched):
             return f"{name} is the agent's own word, so policy doesn't see it"
         schemas = [schema for tool in matched for schema in _schemas_at(tool.input_schema, name)]
         if not schemas:

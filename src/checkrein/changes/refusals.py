@@ -34,12 +34,19 @@ class Refusals:
         self._config = config
 
     def record(
-        self, caller: Caller, tool: str, arguments: Json, refusal: CheckreinError, conceal: Callable[[str], str] | None
+        self,
+        caller: Caller,
+        tool: str,
+        arguments: Json,
+        refusal: CheckreinError,
+        conceal: Callable[[str], str] | None,
+        *,
+        names_run: bool = True,
     ) -> None:
         run = kept = None
         with suppress(BadInput):
             kept = arguments if check_size(arguments) <= _MOST_KEPT_OF_ARGUMENTS else None
-            run = named_run(arguments)
+            run = named_run(arguments) if names_run else None
         with self._store.write() as transaction:
             session = caller.run or run_until_idle(transaction, caller.agent, self._config.run_gap)
             details = {"run": run or session, "tool": _excerpt(tool, 200), "code": refusal.code}

@@ -9,12 +9,14 @@ from checkrein.errors import NotFound
 
 class Registry:
     def __init__(self, sources: Iterable[ToolSource] = ()) -> None:
+        self._sources: list[ToolSource] = []
         self._targets: dict[str, Target] = {}
         self._tools: dict[str, tuple[ToolSource, Tool]] = {}
         for source in sources:
             self.add(source)
 
     def add(self, source: ToolSource) -> None:
+        self._sources.append(source)
         if isinstance(source, Target):
             self._targets[source.name] = source
         for tool in source.tools():
@@ -25,6 +27,15 @@ class Registry:
     def tools(self) -> list[Tool]:
         """As agents see them."""
         return [tool for _, tool in self._tools.values()]
+
+    def tools_like(self, glob: str) -> list[Tool]:
+        return self.tools() + [tool for source in self._sources if (tool := source.presume(glob))]
+
+    def kinds(self) -> list[str]:
+        return sorted({kind for source in self._sources for kind in source.kinds()})
+
+    def has_tool(self, tool_name: str) -> bool:
+        return tool_name in self._tools
 
     def target(self, name: str) -> Target | None:
         return self._targets.get(name)

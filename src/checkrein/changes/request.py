@@ -54,9 +54,11 @@ def check_size(arguments: Json) -> int:
     return length
 
 
-def target_call(tool: str, arguments: Json) -> Call:
+def target_call(tool: Tool, arguments: Json) -> Call:
     check_size(arguments)
-    return Call(tool, {name: value for name, value in arguments.items() if name not in GATE_ARGUMENTS})
+    if tool.passed_on:
+        return Call(tool.name, arguments)
+    return Call(tool.name, {name: value for name, value in arguments.items() if name not in GATE_ARGUMENTS})
 
 
 def named_run(arguments: Json) -> str | None:

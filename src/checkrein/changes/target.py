@@ -24,6 +24,8 @@ class Tool:
     input_schema: Json
     kind: str | None = None
     """The kind of record that the tool writes, or None for a read."""
+    passed_on: bool = False
+    """It is another server's tool, so it takes no `evidence` or `run`, and all of its arguments are its own."""
 
     @property
     def writes(self) -> bool:
@@ -61,13 +63,13 @@ class Plan:
     call: Call
     summary: str
     preview: Records | None = None
-    """None if the records can't be known beforehand."""
+    """None if the records can't be known beforehand. It is journaled before a remote `apply`, so no crash loses it."""
     cannot_undo: str | None = None
     """Why this call couldn't be taken back, as a sentence."""
     state: Any = None
     """Whatever else the target's `apply` needs."""
     exact: bool = False
-    """The preview is the very change that a remote `apply` commits. It is journaled first, so no crash loses it."""
+    """The preview is the very change that a remote `apply` commits."""
     subject: str | None = None
     """Journaled before a remote `apply`, for `settle` to find the call by."""
     ask_because: str | None = None
@@ -81,11 +83,13 @@ class Outcome:
     status: Status
     summary: str
     records: Records = field(default_factory=dict)
-    """Left empty for an `exact` plan."""
+    """A remote target leaves them empty if they are the plan's preview."""
     answer: Json = field(default_factory=dict)
     """What the agent is told, beside the status and the change's id."""
     subject: str | None = None
     """The id of the one thing changed, for the target's `list_fields`."""
+    cannot_undo: str | None = None
+    """Why it turned out that the change can't be taken back, as a sentence. The preview then stands for nothing."""
 
     @property
     def changed(self) -> bool:
@@ -110,6 +114,13 @@ class ToolSource(ABC):
     @abstractmethod
     def query(self, call: Call, scope: Scope) -> Json:
         """Answer a read tool."""
+
+    def presume(self, glob: str) -> Tool | None:
+        """A stand-in for a tool of such a name, if this may have one that is only known once it is connected."""
+        return None
+
+    def kinds(self) -> set[str]:
+        return {tool.kind for tool in self.tools() if tool.kind}
 
 
 class Target(ToolSource):

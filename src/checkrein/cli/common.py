@@ -3,6 +3,7 @@
 import getpass
 import json
 import os
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -69,6 +70,12 @@ def open_app(*, create: bool = True, configured: bool = True) -> "Checkrein":
     if app.is_new:
         click.echo(f"Created a new store: {app.store.location}", err=True)
     return app
+
+
+def own_command() -> list[str]:
+    """How another program can start this one."""
+    script = Path(sys.argv[0])
+    return [str(script.absolute())] if script.name == "checkrein" else [sys.executable, "-m", "checkrein"]
 
 
 def os_user() -> str:

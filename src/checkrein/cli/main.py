@@ -18,6 +18,7 @@ _MODULES = {
     "deciding": ("undo", "redo", "rewind", "approve", "deny", "settle"),
     "controlling": ("switch", "agents", "policy", "settings"),
     "databases": ("databases",),
+    "upstreams": ("upstreams",),
     "reviewing": ("review",),
     "upkeep": ("verify", "export", "reindex", "config"),
 }

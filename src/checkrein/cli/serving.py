@@ -3,12 +3,11 @@
 import shlex
 import sys
 from contextlib import suppress
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from checkrein.cli.common import location_options, open_app, os_user
+from checkrein.cli.common import location_options, open_app, os_user, own_command
 from checkrein.errors import BadInput
 
 if TYPE_CHECKING:
@@ -54,9 +53,7 @@ def _connect_line(app: "Checkrein", url: str) -> str:
         token = "$(checkrein tokens add my-agent --role agent)"
         return f'claude mcp add --transport http checkrein {url}/mcp --header "Authorization: Bearer {token}"'
     environment = ["--env", f"CHECKREIN_KEY_FILE={where.key_file.resolve()}"] if where.key_file else []
-    script = Path(sys.argv[0])
-    program = [str(script.absolute())] if script.name == "checkrein" else [sys.executable, "-m", "checkrein"]
-    command = [*program, "mcp", "--agent", "my-agent"]
+    command = [*own_command(), "mcp", "--agent", "my-agent"]
     command += ["--store", f"sqlite:///{app.store.location}"] if where.store else []
     command += ["--config", str(where.config.resolve())] if where.config else []
     return shlex.join(["claude", "mcp", "add", "checkrein", *environment, "--", *command])

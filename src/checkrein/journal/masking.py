@@ -75,6 +75,11 @@ def mask(text: str) -> str:
     return text
 
 
+def secrets_in(text: str) -> list[str]:
+    """The parts that `mask` would hide."""
+    return [match[match.lastindex or 0] for _, pattern in _PATTERNS for match in pattern.finditer(text)]
+
+
 def _hide(match: re.Match[str]) -> str:
     start, end = match.span(match.lastindex or 0)
     return match.string[match.start() : start] + MASK + match.string[end : match.end()]

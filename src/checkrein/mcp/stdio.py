@@ -7,18 +7,18 @@ from checkrein.app.background import in_background
 from checkrein.app.checkrein import Checkrein
 from checkrein.changes.request import Caller
 from checkrein.changes.runs import checked_run, new_run_name
-from checkrein.mcp.server import build_server
+from checkrein.mcp.server import McpDoor
 
 
 def serve_stdio(app: Checkrein, agent: str, run: str | None) -> None:
     caller = Caller(agent, new_run_name() if run is None else checked_run(run))
     app.check_key()
     app.tokens.register_agent(agent)
-    server = build_server(app, lambda _context: caller)
+    door = McpDoor(app, lambda _context: caller)
 
     async def serve() -> None:
-        async with stdio_server() as (reader, writer):
-            await server.run(reader, writer, server.create_initialization_options())
+        async with door.open(eager=False), stdio_server() as (reader, writer):
+            await door.server.run(reader, writer, door.server.create_initialization_options())
 
     with in_background(app):
         anyio.run(serve)

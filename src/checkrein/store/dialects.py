@@ -17,6 +17,7 @@ import sqlalchemy as sa
 
 from checkrein.errors import BadInput, ResultUnknown, Unavailable
 from checkrein.store.compiled import CompiledStatement
+from checkrein.store.exclusive import AdvisoryLocks, Locks, file_locks
 
 LOCK_WAIT_SECONDS = 10
 
@@ -25,6 +26,7 @@ Statement = sa.Select[*tuple[Any, ...]] | sa.Insert | sa.Update | sa.Delete | sa
 
 class Dialect(ABC):
     engine: sa.Engine
+    locks: Locks
     location: str
     """Where the store is, with no password."""
 
@@ -84,6 +86,7 @@ class SQLite(Dialect):
             except OSError as error:
                 raise Unavailable(f"The store {self.location} can't be created: {error.strerror}.") from error
         self._file = self._identify_file()
+        self.locks = file_locks(Path(f"{self._path}-locks"))
         self._writers_turn = threading.Lock()
         self._writer: sa.Connection | None = None
         self.engine = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1)
@@ -195,6 +198,7 @@ class PostgreSQL(Dialect):
                 "A PostgreSQL store needs the postgres extra. In Checkrein's folder, run: pip install '.[postgres]'"
             ) from None
         sa.event.listen(self.engine, "connect", self._configure)
+        self.locks = self._advisory_locks = AdvisoryLocks(self.engine)
 
     @staticmethod
     def _configure(connection: Any, _record: object) -> None:
@@ -242,3 +246,7 @@ class PostgreSQL(Dialect):
     def can_write(self, connection: sa.Connection) -> bool:
         allowed = "SELECT has_table_privilege('journal_entries', 'INSERT') AND NOT pg_is_in_recovery()"
         return bool(connection.exec_driver_sql(allowed).scalar_one())
+
+    def close(self) -> None:
+        self._advisory_locks.close()
+        super().close()

@@ -8,11 +8,14 @@ from rich.console import RenderableType, group
 from rich.text import Text
 
 from checkrein.changes.grids import Grid, lay_out, verb_of
+from checkrein.changes.text_diff import table_fields, text_diffs
 from checkrein.terminal.tables import plain, table
+from checkrein.terminal.text import safe
 
 Json = dict[str, Any]
 
 _MOST_COLUMNS = 6
+_DIFF_STYLES = {" ": "", "-": "red", "+": "green", "@": "cyan"}
 
 
 @group()
@@ -59,7 +62,8 @@ def _record(record: Json, *, is_preview: bool) -> Iterator[RenderableType]:
     yield Text()
     yield plain(f"{record['kind']} {key} {'would be ' * is_preview}{verb}{drift}")
     rows: list[list[str | Text]] = []
-    for field in record["after"] or record["before"]:
+    diffs = text_diffs(record)
+    for field in table_fields(record, diffs):
         changed = field in record["changed"]
         now = Text("unknown", "dim")
         if "now" in record:
@@ -68,6 +72,10 @@ def _record(record: Json, *, is_preview: bool) -> Iterator[RenderableType]:
         after = _cell(record["after"], field, "green" if changed else "")
         rows.append([f"{'*' if changed else ' '} {field}", before, after, now])
     yield table(["  Field", "Before", "After", "Now"], rows, wrapping=["Before", "After", "Now"])
+    for diff in diffs:
+        yield plain(f"  {diff.title}", "bold")
+        for mark, line in diff.lines:
+            yield Text(f"  @@ {line}" if mark == "@" else safe(f"  {mark}{line}"), _DIFF_STYLES[mark], overflow="fold")
 
 
 def _cell(image: Json | None, field: str, style: str) -> Text:

@@ -138,6 +138,11 @@ def list_agents(app: App, sender: Sender) -> Json:
     return app.oversight.agents(sender) | {"config_problem": app.config_problem}
 
 
+@router.get("/upstreams")
+def list_upstreams(app: App, sender: Sender) -> Json:
+    return {"upstreams": app.upstream_health(sender)}
+
+
 @router.get("/policy/explain")
 def explain_policy(app: App, sender: Sender, call: Annotated[CallToExplain, Query()]) -> Json:
     require_person(sender)

@@ -24,7 +24,7 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with mcp_route.sessions.run():
+        async with mcp_route.open():
             yield
 
     application = FastAPI(title="Checkrein", lifespan=lifespan, docs_url=None, redoc_url=None)
@@ -36,10 +36,12 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
     application.mount("/static", StaticFiles(packages=[("checkrein.web", "static")]))
 
     @application.get("/healthz")
-    def health() -> dict[str, str]:
+    def health() -> dict[str, object]:
         app.refresh()
         app.check_store()
-        return {"status": "ok", "config": "broken" if app.config_problem else "ok"}
+        health: dict[str, object] = {"status": "ok", "config": "broken" if app.config_problem else "ok"}
+        upstreams = {upstream["name"]: upstream["state"] for upstream in app.hub.health()}
+        return health | {"upstreams": upstreams} if upstreams else health
 
     @application.exception_handler(CheckreinError)
     def on_error(request: Request, error: CheckreinError) -> Response:

@@ -76,7 +76,8 @@ def rewind(request: Request, app: App, person: Sender, query: Annotated[StretchF
 @router.get("/agents")
 def agents(request: Request, app: App, person: Sender, call: Annotated[CallToExplain, Query()]) -> HTMLResponse:
     ruling = call.ruling(app, person) if call.tool else None
-    return _page(request, person, "agents.html", listed=app.oversight.agents(person), ruling=ruling)
+    listed = app.oversight.agents(person) | {"upstreams": app.upstream_health(person)}
+    return _page(request, person, "agents.html", listed=listed, ruling=ruling)
 
 
 @router.get("/changes/{change_id}")

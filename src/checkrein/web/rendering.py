@@ -9,6 +9,7 @@ from fastapi import Request
 from fastapi.responses import HTMLResponse
 
 from checkrein.changes.grids import lay_out, verb_of
+from checkrein.changes.text_diff import table_fields, text_diffs
 from checkrein.times import describe_age, parse_time
 
 
@@ -33,6 +34,8 @@ _templates.filters |= {
     "as_text": _as_text,
     "counted": _counted,
     "lay_out": lay_out,
+    "table_fields": table_fields,
+    "text_diffs": text_diffs,
     "verb": verb_of,
 }
 

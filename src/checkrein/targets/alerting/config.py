@@ -27,4 +27,6 @@ class Threshold(StrictModel):
 
 
 class AlertingConfig(StrictModel):
+    enabled: bool = True
+    """Whether agents are offered the alert tools. People keep the settings and their undo either way."""
     thresholds: dict[str, Threshold] = Field(default_factory=dict)

@@ -1,0 +1,132 @@
+"""Named locks that hold against every thread and process on a store, outside any transaction.
+
+The operating system or the database releases them when their process dies.
+"""
+
+import fcntl
+import hashlib
+import os
+import threading
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+
+import sqlalchemy as sa
+
+from checkrein.errors import Unavailable
+
+_POLL_SECONDS = 0.005
+
+
+class Locks(ABC):
+    """The locks below belong to a whole process, so its threads first take turns here."""
+
+    def __init__(self) -> None:
+        self._turn = threading.Condition()
+        self._held: set[int] = set()
+
+    @contextmanager
+    def hold(self, names: Iterable[str], seconds: float) -> Iterator[None]:
+        """Takes all of them or none, so that two holders never wait for each other."""
+        numbers = {int.from_bytes(hashlib.sha256(name.encode()).digest()[:7]) for name in names}
+        if not numbers:
+            yield
+            return
+        deadline = time.monotonic() + seconds
+        with self._turn:
+            while (is_ours := not self._held.isdisjoint(numbers)) or not self._take_all(numbers):
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise Unavailable(f"Another write still had the lock after {seconds:g} seconds. Nothing was sent.")
+                self._turn.wait(left if is_ours else _POLL_SECONDS)
+            self._held |= numbers
+        try:
+            yield
+        finally:
+            with self._turn:
+                self._held -= numbers
+                self._turn.notify_all()
+                self._release(numbers)
+
+    def _take_all(self, numbers: Collection[int]) -> bool:
+        taken: list[int] = []
+        for number in sorted(numbers):
+            if not self._take(number):
+                self._release(taken)
+                return False
+            taken.append(number)
+        return True
+
+    @abstractmethod
+    def _take(self, number: int) -> bool: ...
+
+    @abstractmethod
+    def _release(self, numbers: Collection[int]) -> None: ...
+
+
+class FileLocks(Locks):
+    """Each lock is one byte of an empty file."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self._path = path
+        self._file: int | None = None
+
+    def _take(self, number: int) -> bool:
+        try:
+            if self._file is None:
+                self._file = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o660)
+        except OSError as error:
+            raise Unavailable(f"The lock file {self._path} can't be opened: {error.strerror}.") from error
+        try:
+            fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, number)
+        except (BlockingIOError, PermissionError):
+            return False
+        return True
+
+    def _release(self, numbers: Collection[int]) -> None:
+        for number in numbers:
+            assert self._file is not None
+            fcntl.lockf(self._file, fcntl.LOCK_UN, 1, number)
+
+
+# One for each file and never closed, because closing any descriptor of a file drops all of the process's locks on it.
+file_locks = cache(FileLocks)
+
+
+class AdvisoryLocks(Locks):
+    """PostgreSQL's session locks, all on one connection."""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        super().__init__()
+        self._engine = engine
+        self._connection: sa.Connection | None = None
+
+    def close(self) -> None:
+        with self._turn:
+            if self._connection is not None:
+                self._connection.invalidate()
+                self._connection.close()
+            self._connection = None
+
+    def _take(self, number: int) -> bool:
+        # The connection may have been lost while it was idle. A new one gets the second try.
+        with suppress(Unavailable):
+            return self._call("pg_try_advisory_lock", number)
+        return self._call("pg_try_advisory_lock", number)
+
+    def _release(self, numbers: Collection[int]) -> None:
+        with suppress(Unavailable):
+            for number in numbers:
+                self._call("pg_advisory_unlock", number)
+
+    def _call(self, function: str, number: int) -> bool:
+        try:
+            if self._connection is None:
+                self._connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+            return bool(self._connection.exec_driver_sql(f"SELECT {function}({number}::bigint)").scalar_one())
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+            self.close()
+            raise Unavailable("The store can't be reached to take a lock. Nothing was sent.") from error

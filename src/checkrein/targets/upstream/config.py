@@ -1,0 +1,67 @@
+"""An `[upstreams.NAME]` section of the configuration."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+
+from checkrein.errors import BadInput
+from checkrein.targets.upstream.recipe import Recipe, load_recipe
+from checkrein.validation import StrictModel
+
+
+def _checked_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}", name):
+        raise ValueError("a name has up to 40 letters, digits, dashes and underscores, and starts with neither mark")
+    return name
+
+
+UpstreamName = Annotated[str, AfterValidator(_checked_name)]
+
+
+class Endpoint(StrictModel):
+    """What a connection is made from. When any of it changes, the connection is made again."""
+
+    command: list[str] | None = Field(default=None, min_length=1)
+    env: dict[str, str] = Field(default_factory=dict)
+    cwd: str | None = None
+    url: str | None = None
+    headers: dict[str, str] = Field(default_factory=dict)
+    not_secret: list[str] = Field(default_factory=list)
+    """Variables whose values needn't be hidden from agents."""
+    timeout_seconds: float = Field(default=120, gt=0, le=86_400)
+    roots: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if (self.command is None) == (self.url is None):
+            raise ValueError("give one of command and url")
+        if self.url is None and self.headers:
+            raise ValueError("headers are for a url; a command takes env")
+        if self.url is not None and (self.env or self.cwd):
+            raise ValueError("env and cwd are for a command; a url takes headers")
+        if self.url is not None and not self.url.lower().startswith(("http://", "https://", "$")):
+            raise ValueError("url must start with http:// or https://")
+        return self
+
+
+class UpstreamConfig(Endpoint):
+    recipes: Recipe = Field(default_factory=Recipe)
+    reads: list[str] = Field(default_factory=list)
+    trust_hints: bool = False
+    prefix: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_.-]{0,41}$")
+
+    @field_validator("recipes", mode="before")
+    @classmethod
+    def _loaded(cls, name_or_path: Any, info: ValidationInfo) -> Recipe:
+        if not isinstance(name_or_path, str):
+            raise ValueError("must be the name of a shipped set, or a file")
+        try:
+            return load_recipe(name_or_path, (info.context or {}).get("folder", Path()))
+        except BadInput as error:
+            raise ValueError(error.message) from None
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return Endpoint(**{field: getattr(self, field) for field in Endpoint.model_fields})

@@ -1,0 +1,144 @@
+"""The format of a recipe: which records a tool touches, how to read them, and how to write them back."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from checkrein.targets.upstream.expressions import Expression, over
+from checkrein.validation import StrictModel, read_toml
+
+SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
+
+_OfReads = Annotated[Expression, over("read", "key", "keys")]
+_OfRestore = Annotated[Expression, over("key", "now", "wanted", "to")]
+_OfItem = Annotated[Expression, over("args", "item")]
+
+
+class Read(StrictModel):
+    """Made only if an expression looks at its answer."""
+
+    tool: str
+    arguments: Annotated[Expression, over("key", "keys")] | None = None
+    absent: re.Pattern[str] | None = None
+    """Matches the errors which mean that nothing exists at the key."""
+    out_of_reach: re.Pattern[str] | None = None
+    """Matches the errors which mean that the server would refuse to write there too."""
+
+
+class Step(StrictModel):
+    tool: str
+    arguments: _OfRestore | None = None
+    when: _OfRestore | None = None
+
+
+class Kind(StrictModel):
+    key: list[str] = Field(min_length=1)
+    fields: list[str] = Field(min_length=1)
+    ignore: list[str] = Field(default_factory=list)
+    lock: Annotated[Expression, over("key")] | None = None
+    read: dict[str, Read] = Field(min_length=1)
+    image: _OfReads | None = None
+    """One record, from reads made for its `key`."""
+    images: _OfReads | None = None
+    """A list of records, from reads made once for all the `keys`."""
+    dependents: dict[str, _OfReads] = Field(default_factory=dict)
+    """By kind, the keys of the records that go when these are deleted."""
+    cannot_restore: Annotated[Expression, over("image")] | None = None
+    create: list[Step] = Field(default_factory=list)
+    update: list[Step] = Field(default_factory=list)
+    delete: list[Step] = Field(default_factory=list)
+    move: list[Step] = Field(default_factory=list)
+
+    @property
+    def tools(self) -> set[str]:
+        return {read.tool for read in self.read.values()} | {step.tool for _, step in self._steps()}
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.image is None) == (self.images is None):
+            raise ValueError("give one of image and images")
+        if unknown := set(self.ignore) - set(self.fields):
+            raise ValueError(f"ignore names {min(unknown)}, which isn't one of its fields")
+        record = self.key + self.fields
+        known = {"read": list(self.read), "key": self.key, "to": self.key}
+        known |= {"now": record, "wanted": record, "image": record}
+        for field, expression in self._expressions():
+            for name, attributes in known.items():
+                if expression and (unknown := expression.attributes_of(name) - set(attributes)):
+                    raise ValueError(f"{field} uses {name}.{min(unknown)}, but {name} has {', '.join(attributes)}")
+        return self
+
+    def _steps(self) -> Iterator[tuple[str, Step]]:
+        for verb in ("create", "update", "delete", "move"):
+            yield from ((f"{verb}.{number}", step) for number, step in enumerate(getattr(self, verb)))
+
+    def _expressions(self) -> Iterator[tuple[str, Expression | None]]:
+        yield from ((field, getattr(self, field)) for field in ("lock", "image", "images", "cannot_restore"))
+        yield from ((f"dependents.{kind}", keys) for kind, keys in self.dependents.items())
+        yield from ((f"read.{name}.arguments", read.arguments) for name, read in self.read.items())
+        for place, step in self._steps():
+            yield from ((f"{place}.arguments", step.arguments), (f"{place}.when", step.when))
+
+
+class Touch(StrictModel):
+    kind: str
+    does: Literal["create", "update", "write", "delete", "move"]
+    each: Annotated[Expression, over("args")] | None = None
+    key: _OfItem
+    to: _OfItem | None = None
+    after: Annotated[Expression, over("args", "item", "before")] | None = None
+
+    @model_validator(mode="after")
+    def _only_a_move_has_a_destination(self) -> Self:
+        if (self.does == "move") != (self.to is not None):
+            raise ValueError('to and does = "move" go together')
+        return self
+
+
+class ToolRecipe(StrictModel):
+    touches: list[Touch] = Field(min_length=1)
+    read_when: Annotated[Expression, over("args")] | None = None
+
+
+_Digests = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+
+
+class Recipe(StrictModel):
+    reads: list[str] = Field(default_factory=list)
+    lock: Literal["key", "upstream"] = "key"
+    kinds: dict[str, Kind] = Field(default_factory=dict)
+    """A kind comes after those that it depends on."""
+    tools: dict[str, ToolRecipe] = Field(default_factory=dict)
+    schemas: dict[str, _Digests] = Field(default_factory=dict)
+    """For each tool, the digests of the schemas that the recipe was written for."""
+
+    def kinds_of(self, tool: str) -> list[str]:
+        touches = self.tools[tool].touches
+        cascade = [other for one in touches if one.does == "delete" for other in self.kinds[one.kind].dependents]
+        return list(dict.fromkeys([touch.kind for touch in touches] + cascade))
+
+    @model_validator(mode="after")
+    def _names_are_defined(self) -> Self:
+        for name, kind in self.kinds.items():
+            if unknown := kind.dependents.keys() - self.kinds.keys():
+                raise ValueError(f"kinds.{name}.dependents: there is no kind named {min(unknown)}")
+            for label, read in kind.read.items():
+                if read.tool not in self.reads:
+                    raise ValueError(f"kinds.{name}.read.{label}.tool: {read.tool} must be listed in reads")
+        for name, tool in self.tools.items():
+            if name in self.reads:
+                raise ValueError(f"tools.{name}: it is also listed in reads")
+            for number, touch in enumerate(tool.touches):
+                if touch.kind not in self.kinds:
+                    raise ValueError(f"tools.{name}.touches.{number}.kind: there is no kind named {touch.kind}")
+        return self
+
+
+def load_recipe(name_or_path: str, folder: Path) -> Recipe:
+    path = SHIPPED.get(name_or_path) or folder / Path(name_or_path).expanduser()
+    if not path.suffix and not path.exists():
+        raise ValueError(f"must be a file, or one of {', '.join(SHIPPED)}")
+    return read_toml(Recipe, path, "Recipe")
