@@ -7,6 +7,7 @@ from checkrein.app.background import in_background
 from checkrein.app.checkrein import Checkrein
 from checkrein.changes.request import Caller
 from checkrein.changes.runs import checked_run, new_run_name
+from checkrein.mcp.pipes import standard_pipes
 from checkrein.mcp.server import McpDoor
 
 
@@ -17,7 +18,7 @@ def serve_stdio(app: Checkrein, agent: str, run: str | None) -> None:
     door = McpDoor(app, lambda _context: caller)
 
     async def serve() -> None:
-        async with door.open(eager=False), stdio_server() as (reader, writer):
+        async with door.open(eager=False), stdio_server(*await standard_pipes()) as (reader, writer):
             await door.server.run(reader, writer, door.server.create_initialization_options())
 
     with in_background(app):
