@@ -25,6 +25,10 @@ def parse_time(text: str) -> datetime:
     raise ValueError(f"{text!r} has no time zone; end it with Z or an offset such as +01:00")
 
 
+def to_milliseconds(moment: datetime) -> datetime:
+    return moment.replace(microsecond=moment.microsecond // 1000 * 1000)
+
+
 def describe_age(moment: datetime, now: datetime) -> str:
     """Such as "5 min ago" or "in 3 h". Beyond a week, the date."""
     seconds = abs((now - moment).total_seconds())

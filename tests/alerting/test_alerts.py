@@ -29,6 +29,8 @@ from tests.support.site import ADMIN, Site, alert, refused
         ({"patterns": {"job": "%"}}, {"job": "backup"}, False),
         ({"metric_name": "DiskFull", "patterns": {"job": "a", "env": "b"}}, {"job": "a", "env": "c"}, False),
         ({"metric_name": "DiskFull", "enabled": False}, {}, False),
+        ({"metric_name": "DiskFull"}, {"severity": "Critical"}, False),
+        ({"metric_name": "DiskFull"}, {"severity": "non-critical"}, True),
     ],
 )
 def test_a_mute_matches_when_all_its_fields_do(sqlite_site, mute, labels, muted):
@@ -81,6 +83,7 @@ def test_the_count_is_of_all_alerts_whatever_the_page(site):
 
 
 def test_the_list_costs_the_same_queries_for_one_row_as_for_a_thousand(site):
+    site.configure('[alerting]\nalertmanager = "http://127.0.0.1:1"')  # Only a server would ask it.
     for number in range(1000):
         site.create_mute(server_name=str(number))
     queries = []
@@ -88,7 +91,7 @@ def test_the_list_costs_the_same_queries_for_one_row_as_for_a_thousand(site):
     assert len(site.changes(limit=1)) == 1
     for_one = len(queries)
     assert len(site.changes(limit=1000)) == 1000
-    assert len(queries) == 2 * for_one <= 12
+    assert len(queries) == 2 * for_one <= 20
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from checkrein.app.checkrein import Checkrein
@@ -13,11 +13,15 @@ log = logging.getLogger(__name__)
 
 NOTICE_SECONDS = 1.0
 SETTLE_SECONDS = 5.0
+PAUSE_AFTER_FAILURE_SECONDS = 2.0
 SETTLER = "server:settle"
+
+Job = tuple[Callable[[], object], float]
+"""What to do, and how many seconds to pause between times."""
 
 
 @contextmanager
-def in_background(app: Checkrein) -> Iterator[None]:
+def in_background(app: Checkrein, more: Sequence[Job] = ()) -> Iterator[None]:
     """Each job has a thread, so that a service that doesn't answer delays no other."""
     stopping, notifier = threading.Event(), Notifier(app.store)
 
@@ -25,7 +29,7 @@ def in_background(app: Checkrein) -> Iterator[None]:
         if app.config.notify.urls:
             send(app.config.notify, app.config.server.url or app.sign_ins.noted_address())
 
-    def attempt(job: Callable[[], object]) -> None:
+    def attempt(job: Callable[[], object]) -> bool:
         try:
             app.refresh()
             job()
@@ -33,12 +37,16 @@ def in_background(app: Checkrein) -> Iterator[None]:
             log.warning("%s", error)
         except Exception:
             log.exception("A background job failed. It will run again.")
+        else:
+            return True
+        return False
 
     def repeat(job: Callable[[], object], seconds: float) -> None:
         while not stopping.wait(seconds):
-            attempt(job)
+            if not attempt(job):
+                stopping.wait(PAUSE_AFTER_FAILURE_SECONDS)
 
-    jobs = [(send_notices, NOTICE_SECONDS), (lambda: app.remote_calls.settle(SETTLER), SETTLE_SECONDS)]
+    jobs = [(send_notices, NOTICE_SECONDS), (lambda: app.remote_calls.settle(SETTLER), SETTLE_SECONDS), *more]
     threads = [threading.Thread(target=repeat, args=job, name="checkrein-background", daemon=True) for job in jobs]
     for thread in threads:
         thread.start()

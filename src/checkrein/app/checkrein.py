@@ -35,6 +35,7 @@ from checkrein.store.sign_ins import SignIns
 from checkrein.store.tokens import Principal, Tokens
 from checkrein.targets.alerting.catches import MutedAlerts
 from checkrein.targets.alerting.intake import Intake
+from checkrein.targets.alerting.monitoring.effects import delivery_health
 from checkrein.targets.alerting.target import AlertSettings
 from checkrein.targets.sql.target import Databases
 from checkrein.targets.upstream.hub import Hub
@@ -55,15 +56,14 @@ class Checkrein:
             store.close()
             raise
 
-        self._sealer = Sealer(self._keyring)
-        self._journal = Journal(self._sealer)
+        self.sealer = Sealer(self._keyring)
+        self._journal = Journal(self.sealer)
         self._ledger = Ledger(self._journal)
         self._added_targets = targets
         self._rewiring = threading.Lock()
         self.tokens = Tokens(store)
         self.sign_ins = SignIns(store)
         self.switch = Switch(store, self._ledger)
-        self.alert_intake = Intake(store, self._sealer)
         self.muted_alerts = MutedAlerts(store)
         self.hub = Hub(locations.config_folder)
         self._wire(self._live_config.current())
@@ -74,7 +74,8 @@ class Checkrein:
         leases = Leases(store, config.changes.lease)
         self.hub.configure(config.upstreams)
         self.upstreams = [Upstream(name, upstream, self.hub, store) for name, upstream in config.upstreams.items()]
-        alerting = AlertSettings(config.alerting, self._sealer)
+        alerting = AlertSettings(config.alerting, store, self.sealer)
+        self.alert_intake = Intake(store, self.sealer, config.alerting)
         databases = [Databases(config.databases, self.locations.config_folder)] if config.databases else []
         others = [*self._added_targets, *databases, *self.upstreams]
         registry = Registry([alerting, *others])
@@ -126,6 +127,11 @@ class Checkrein:
         require_person(person)
         self.refresh()
         return self.hub.health()
+
+    def monitoring_health(self, person: Principal) -> list[Json]:
+        require_person(person)
+        with self.store.read() as transaction:
+            return delivery_health(transaction, self.config.alerting, self.sealer)
 
     def verify(self, noted_head: str | None = None) -> Verification:
         with self.store.read() as transaction:

@@ -51,6 +51,8 @@ class Details:
                 current = self._read_now(change, rows, person)
             except CheckreinError as error:
                 now_error = error.message
+        if target and current and described["result"] == "held":
+            described |= target.approval_fields(rows)
         in_effect = change.done_seq is not None and change.undone_by is None
         return described | {
             "arguments": arguments,

@@ -46,9 +46,11 @@ class Edits:
         with self._store.write() as transaction:
             scope = Scope(person.actor, transaction)
             with target.plan(Call(tool, arguments), scope) as plan:
-                outcome = target.apply(plan, scope)
-            if outcome.changed:
+                outcome = target.apply(plan, scope) if plan.dry_run is None else None
+            if outcome and outcome.changed:
                 details = {"tool": tool, "target": target.name, "kind": spec.kind, "summary": outcome.summary}
                 draft = Draft(Event.PERSON_EDITED, person.actor, details, arguments, outcome.records)
                 self._ledger.write(transaction, draft)
+        if outcome is None:
+            return {"status": "unchanged", "dry_run": True} | (plan.dry_run or {}) | plan.look_outside()
         return {"status": outcome.status, "summary": masked(outcome.summary), **outcome.answer}

@@ -101,11 +101,10 @@ class Gate:
             scope = Scope(write.caller.actor, transaction)
             with write.target.plan(call, scope) as plan:
                 called = self._weigh(transaction, write, session, plan, rules)
-                if not isinstance(called, Draft):
-                    return called
-                outcome = write.target.apply(plan, scope)
-            entry = self._ledger.write(transaction, called, done_draft(scope.actor, outcome), change="new")
-        return _answer(entry.seq, outcome)
+                if isinstance(called, Draft):
+                    outcome = write.target.apply(plan, scope)
+                    entry = self._ledger.write(transaction, called, done_draft(scope.actor, outcome), change="new")
+        return _answer(entry.seq, outcome) if isinstance(called, Draft) else called | plan.look_outside()
 
     def _start_remotely(self, write: _Write, planned: ExitStack) -> tuple[Plan, int] | Json:
         # Planning reaches the target, so an agent that is switched off or denied doesn't get that far.

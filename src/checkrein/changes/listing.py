@@ -133,6 +133,7 @@ class Listing:
             "decided_by": change.decided_by,
             "no_undo_reason": obstacle and obstacle.message,
             "muted_alerts": None,
+            "effect": None,
         }
 
 

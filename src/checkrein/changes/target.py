@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from checkrein.changes.change import Change
-from checkrein.journal.records import Json, Key, Records, Shape, Values
+from checkrein.journal.records import Json, Key, Records, Row, Shape, Values
 from checkrein.store.engine import Transaction
 
 Keys = Mapping[Shape, Sequence[Key]]
@@ -76,6 +76,8 @@ class Plan:
     """Why a person must approve this call even if policy allows it, as a sentence."""
     dry_run: Json | None = None
     """The answer to a call that only asks what it would do. Such a call is neither applied nor journaled."""
+    look_outside: Callable[[], Json] = dict
+    """More for a local dry run's answer. It is called after the store's transaction, so it may ask other services."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -168,4 +170,8 @@ class Target(ToolSource):
 
     def list_fields(self, transaction: Transaction, changes: Sequence[Change]) -> Mapping[int, Json]:
         """Fields of this target's own for the list, by change id, at a cost that doesn't grow with their number."""
+        return {}
+
+    def approval_fields(self, rows: Sequence[tuple[Shape, Row]]) -> Json:
+        """What else the approver of a call with this preview should see. No transaction is open."""
         return {}

@@ -29,7 +29,18 @@ def state_of(change: Json) -> Text:
 
 
 def headline(change: Json) -> str:
-    return str(change["summary"]) + (f" ({change['muted_alerts']:,} muted)" if change["muted_alerts"] else "")
+    remarks = [change["muted_alerts"] and f"{change['muted_alerts']:,} muted", change["effect"] and _effect(change)]
+    return str(change["summary"]) + (f" ({', '.join(filter(None, remarks))})" if any(remarks) else "")
+
+
+def _effect(change: Json) -> str:
+    state = str(change["effect"]["state"]).replace("_", " ")
+    return f"undo {state}" if change["effect"]["of"] == "undo" else state
+
+
+def _catches(found: Json) -> str:
+    alerts = (json.dumps(alert["labels"], ensure_ascii=False) for alert in found.get("alerts", ()))
+    return "\n".join([found["summary"], *alerts])
 
 
 def describe_limits(limits: Json) -> str:
@@ -76,12 +87,14 @@ def change_view(change: Json) -> Iterator[RenderableType]:
         "By": f"{change['agent']}, with {change['tool']}, in run {change['run']}",
         "At": change["at"],
         "Result": " ".join(filter(None, [state_of(change).plain, change["message"] and f"({change['message']})"])),
+        "Effect": change["effect"] and f"{_effect(change)}. {change['effect']['message']}",
         "Decided": change["decided_by"] and f"by {change['decided_by']}",
         "Expires": is_held and change["expires_at"],
         "Evidence": change["evidence"],
         "Call": (is_held or not change["records"]) and json.dumps(change["arguments"], ensure_ascii=False),
         "SQL": change["kind"] == "row" and not is_held and change["records"] and (change["arguments"] or {}).get("sql"),
         "Muted": None if muted is None else f"{muted:,} alert{'' if muted == 1 else 's'} since",
+        "Alerts": "would_catch" in change and _catches(change["would_catch"]),
         "Undo": undo,
         "Now": change["now_error"] and f"unknown. {change['now_error']}",
     }

@@ -143,6 +143,11 @@ def list_upstreams(app: App, sender: Sender) -> Json:
     return {"upstreams": app.upstream_health(sender)}
 
 
+@router.get("/monitoring")
+def monitoring_health(app: App, sender: Sender) -> Json:
+    return {"deliveries": app.monitoring_health(sender)}
+
+
 @router.get("/policy/explain")
 def explain_policy(app: App, sender: Sender, call: Annotated[CallToExplain, Query()]) -> Json:
     require_person(sender)

@@ -6,10 +6,12 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
 from checkrein.app.checkrein import Checkrein
+from checkrein.app.metrics import Metrics
 from checkrein.errors import BadInput, CheckreinError, NotFound
 from checkrein.validation import describe_problems
 from checkrein.web import api, pages, sign_in
@@ -17,6 +19,7 @@ from checkrein.web.guard import Guard
 from checkrein.web.mcp_route import McpRoute
 from checkrein.web.problems import problem, status_of
 from checkrein.web.rendering import render
+from checkrein.web.requests import App, Sender
 
 
 def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
@@ -43,6 +46,10 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
         upstreams = {upstream["name"]: upstream["state"] for upstream in app.hub.health()}
         return health | {"upstreams": upstreams} if upstreams else health
 
+    @application.get("/metrics", include_in_schema=False)
+    def metrics(current: App, sender: Sender) -> Response:
+        return Response(generate_latest(Metrics(current, sender)), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
     @application.exception_handler(CheckreinError)
     def on_error(request: Request, error: CheckreinError) -> Response:
         return _answer(request, error)
@@ -64,7 +71,7 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
 
 def _answer(request: Request, error: CheckreinError, status: int | None = None) -> Response:
     status = status or status_of(error)
-    if request.url.path.startswith(("/api/", "/mcp", "/healthz", "/.well-known/")):
+    if request.url.path.startswith(("/api/", "/mcp", "/healthz", "/metrics", "/.well-known/")):
         return problem(error, status)
     if status == 401:
         return sign_in.sign_in_page(request)

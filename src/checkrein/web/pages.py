@@ -25,11 +25,11 @@ from checkrein.web.requests import (
 
 router = APIRouter(include_in_schema=False)
 
-_SETTINGS_TOOLS = {
-    "mutes": "get_mute_rules",
-    "rules": "get_custom_alert_rules",
-    "thresholds": "get_alert_threshold_overrides",
-}
+_SETTINGS = (
+    ("mutes", "mute", "get_mute_rules"),
+    ("rules", "custom_rule", "get_custom_alert_rules"),
+    ("thresholds", "threshold_override", "get_alert_threshold_overrides"),
+)
 
 
 def _page(request: Request, person: Principal, template: str, **context: Any) -> HTMLResponse:
@@ -97,11 +97,13 @@ def muted_alerts(request: Request, app: App, person: Sender, change_id: str, pag
     return _page(request, person, "muted_alerts.html", change=app.details.show(person, change_id), listed=listed)
 
 
-def _add_settings_page(name: str, tool: str) -> None:
+def _add_settings_page(name: str, kind: str, tool: str) -> None:
     @router.get(f"/settings/{name}")
     def settings(request: Request, app: App, person: Sender, page: Page) -> HTMLResponse:
-        return _page(request, person, f"settings/{name}.html", listed=app.edits.read(person, tool, page.model_dump()))
+        listed = app.edits.read(person, tool, page.model_dump())
+        delivery = next((one for one in app.monitoring_health(person) if one["kind"] == kind), None)
+        return _page(request, person, f"settings/{name}.html", listed=listed, delivery=delivery)
 
 
-for _name, _tool in _SETTINGS_TOOLS.items():
-    _add_settings_page(_name, _tool)
+for _page_of_settings in _SETTINGS:
+    _add_settings_page(*_page_of_settings)

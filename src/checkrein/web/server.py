@@ -7,6 +7,7 @@ import uvicorn
 
 from checkrein.app.background import in_background
 from checkrein.app.checkrein import Checkrein
+from checkrein.app.reconciling import Reconciling
 from checkrein.errors import Unavailable
 from checkrein.web.application import build_application
 
@@ -35,7 +36,7 @@ class WebServer:
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
-        with in_background(self._app):
+        with in_background(self._app, Reconciling(self._app).jobs()):
             self._server.run([self._socket])
 
     def stop(self) -> None:

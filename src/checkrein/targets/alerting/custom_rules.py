@@ -1,35 +1,58 @@
 """Custom alert rules: their image and their tools."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from checkrein.errors import Refused
 from checkrein.journal.masking import mask
 from checkrein.journal.records import Json, Shape
 from checkrein.journal.sealing import to_json
-from checkrein.targets.alerting.fields import ById, Duration, FilledText, Labels, Name, Text, optional
+from checkrein.targets.alerting.fields import (
+    ById,
+    Duration,
+    FilledText,
+    Name,
+    PlainLabelName,
+    Rehearsable,
+    Text,
+    optional,
+)
 from checkrein.targets.alerting.kind import Edit, Kind, WriteTool, new_id
+from checkrein.targets.alerting.promql import checked_expression
 from checkrein.targets.alerting.settings import Settings
+from checkrein.targets.alerting.templates import checked_template
 from checkrein.times import format_time
 from checkrein.validation import StrictModel
 
+_Expression = Annotated[FilledText, AfterValidator(checked_expression)]
+_Templates = Annotated[dict[PlainLabelName, Annotated[Text, AfterValidator(checked_template)]], Field(max_length=64)]
+
 
 class _Definition(StrictModel):
-    expr: FilledText = Field(description="The PromQL expression that fires the alert.")
+    expr: _Expression = Field(description="The PromQL expression that fires the alert.")
     for_: Duration | None = Field(default=None, alias="for", description="How long it must hold first, such as 5m.")
-    labels: Labels | None = optional("Labels to add to the alert.")
-    annotations: Labels | None = optional("Text for whoever gets the alert, such as a summary.")
+    labels: _Templates | None = optional("Labels to add to the alert.")
+    annotations: _Templates | None = optional("Text for whoever gets the alert, such as a summary.")
 
 
-class _Create(StrictModel):
+class _Fields(StrictModel):
     name: Name = Field(description="The alert's name, which no other custom rule may have.")
     description: Text | None = optional("What the rule is for.")
     enabled: bool = Field(default=True, description="A disabled rule never fires.")
     definition: _Definition
 
 
-class _Update(ById):
+class _Create(Rehearsable, _Fields):
+    pass
+
+
+class _Delete(Rehearsable, ById):
+    pass
+
+
+class _Update(Rehearsable, ById):
     name: Name = optional("A new name, which no other custom rule may have.")
     description: Text | None = optional("What the rule is for. Null clears it.")
     enabled: bool = optional("A disabled rule never fires.")
@@ -40,7 +63,7 @@ class CustomRules(Kind):
     shape = Shape(
         "custom_rule",
         key=("id",),
-        fields=("id", *_Create.model_fields, "version", "created_at_utc", "updated_at_utc", "updated_by"),
+        fields=("id", *_Fields.model_fields, "version", "created_at_utc", "updated_at_utc", "updated_by"),
         ignored=("id", "version", "created_at_utc", "updated_at_utc", "updated_by"),
     )
     image_name = "custom_rule"
@@ -48,11 +71,12 @@ class CustomRules(Kind):
     read_description = "List the custom alert rules, oldest first."
 
     def write_tools(self) -> Sequence[WriteTool]:
+        create = "Add an alert rule, under a new name. With dry_run, it says how often it would have fired lately."
         update = "Change the given fields of a custom alert rule, and leave the others."
         return [
-            WriteTool("create_custom_alert_rule", "Add an alert rule, under a new name.", _Create, self._create),
+            WriteTool("create_custom_alert_rule", create, _Create, self._create),
             WriteTool("update_custom_alert_rule", update, _Update, self._update),
-            WriteTool("delete_custom_alert_rule", "Delete a custom alert rule.", ById, self._delete),
+            WriteTool("delete_custom_alert_rule", "Delete a custom alert rule.", _Delete, self._delete),
         ]
 
     def label(self, image: Json) -> str:
@@ -88,7 +112,7 @@ class CustomRules(Kind):
 
 
 def _given(arguments: _Create | _Update) -> Json:
-    fields = {name: getattr(arguments, name) for name in arguments.model_fields_set}
+    fields = {name: getattr(arguments, name) for name in arguments.model_fields_set - {"dry_run"}}
     if definition := fields.get("definition"):
         fields["definition"] = {
             "expr": definition.expr,

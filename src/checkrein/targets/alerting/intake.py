@@ -1,6 +1,6 @@
-"""Takes Alertmanager's webhook body, records each alert once, and notes the mutes that caught it."""
+"""Takes alerts from Alertmanager's webhook or a poll, records each once, and notes the mutes that caught it."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -15,19 +15,23 @@ from checkrein.journal.sealing import Sealer
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.tokens import Principal
 from checkrein.targets.alerting.alerts import mutes_by_alert
+from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.alerting.kind import digest
 from checkrein.targets.alerting.matching import Matcher, Subject, in_force
 from checkrein.targets.alerting.mutes import Mutes
 from checkrein.targets.alerting.settings import Settings
 from checkrein.targets.alerting.tables import LOCK, alerts, catches
-from checkrein.times import format_time, parse_time
+from checkrein.times import format_time, parse_time, to_milliseconds
 from checkrein.validation import parse
 
 MAX_ALERTS_PER_BODY = 10_000
 
-_KNOWN = sa.select(alerts.c.id, alerts.c.status).where(
+Identity = tuple[str, datetime]
+
+_KNOWN = sa.select(alerts.c.id, alerts.c.status, alerts.c.watched).where(
     alerts.c.fingerprint == sa.bindparam("fingerprint"), alerts.c.starts_at == sa.bindparam("starts_at")
 )
+_WATCHED = sa.select(alerts.c.id, alerts.c.fingerprint, alerts.c.starts_at).where(alerts.c.watched == sa.true())
 _INSERT = alerts.insert().returning(alerts.c.id)
 _UPDATE = alerts.update().where(alerts.c.id == sa.bindparam("alert_id"))
 _LAST_ORDINAL = sa.select(sa.func.max(catches.c.ordinal)).where(catches.c.mute_id == sa.bindparam("mute_id"))
@@ -44,7 +48,7 @@ class _FromAlertmanager(BaseModel):
     model_config = ConfigDict(strict=True, extra="ignore", defer_build=True)
 
 
-class _Alert(_FromAlertmanager):
+class Alert(_FromAlertmanager):
     status: Literal["firing", "resolved"] = "firing"
     labels: dict[str, str] = Field(min_length=1)
     annotations: dict[str, str] | None = None
@@ -52,51 +56,74 @@ class _Alert(_FromAlertmanager):
     ends_at: Annotated[datetime, PlainValidator(_time)] | None = Field(default=None, alias="endsAt")
     fingerprint: Annotated[str, StringConstraints(max_length=200, pattern=r"^[^\x00]*$")] | None = None
 
+    @property
+    def identity(self) -> Identity:
+        # Alertmanager's API gives milliseconds, and its webhook all that it has.
+        return self.fingerprint or digest(self.labels)[:16], to_milliseconds(self.starts_at)
+
 
 class _Body(_FromAlertmanager):
     version: Literal["4"] = "4"
-    alerts: list[_Alert] = Field(max_length=MAX_ALERTS_PER_BODY)
+    alerts: list[Alert] = Field(max_length=MAX_ALERTS_PER_BODY)
 
 
 class Intake:
-    def __init__(self, store: Store, sealer: Sealer) -> None:
+    def __init__(self, store: Store, sealer: Sealer, config: AlertingConfig) -> None:
         self._store = store
         self._sealer = sealer
+        self._config = config
 
     def receive(self, source: Principal, body: object) -> Json:
         require_source(source)
-        received = parse(_Body, body).alerts
+        answers = self._take(source.actor, parse(_Body, body).alerts, polled=False)
+        return {"alerts": answers, "received": len(answers), "muted": sum(bool(answer["muted"]) for answer in answers)}
+
+    def note_silenced(self, silenced: Sequence[Alert], firing: Set[Identity]) -> None:
+        """Record what a poll of Alertmanager found, and end the silenced alerts that are no longer `firing`."""
+        if silenced:
+            self._take("server:reconciler", silenced, polled=True)
+        with self._store.read() as transaction:
+            over = [{"alert_id": row.id} for row in transaction.execute(_WATCHED) if row[1:] not in firing]
+        if over:
+            with self._store.write() as transaction:
+                transaction.lock(LOCK)
+                ending = _UPDATE.where(alerts.c.status == "firing")
+                transaction.execute(ending.values(status="resolved", ends_at=transaction.now, watched=False), over)
+
+    def _take(self, actor: str, received: Sequence[Alert], *, polled: bool) -> list[Json]:
         with self._store.write() as transaction:
             transaction.lock(LOCK)
-            mutes = Settings(Scope(source.actor, transaction), self._sealer).all(Mutes())
+            mutes = Settings(Scope(actor, transaction), self._sealer).all(Mutes(self._config))
             matchers = {mute["id"]: Matcher.of(mute) for mute in mutes if in_force(mute, transaction.now)}
             answers, matched = [], []
             for alert in received:
-                fingerprint = alert.fingerprint or digest(alert.labels)[:16]
-                subject = Subject.of(alert.labels)
-                mute_ids = [mute_id for mute_id, matcher in matchers.items() if matcher.matches(subject)]
-                alert_id, is_new = self._record(transaction, fingerprint, alert)
+                subject = Subject.of(alert.labels, self._config.protected_labels)
+                mute_ids = [mute_id for mute_id, matcher in matchers.items() if matcher.catches(subject)]
+                alert_id, is_new = self._record(transaction, alert, polled=polled)
                 # Catching only the news that an alert is over doesn't count as muting it.
                 if is_new or alert.status == "firing":
                     matched.append((alert_id, mute_ids))
-                identity = {"id": str(alert_id), "fingerprint": fingerprint, "starts_at": format_time(alert.starts_at)}
+                fingerprint, starts_at = alert.identity
+                identity = {"id": str(alert_id), "fingerprint": fingerprint, "starts_at": format_time(starts_at)}
                 answers.append(identity | {"muted": bool(mute_ids), "muted_by": mute_ids})
             _note_catches(transaction, matched)
-        return {"alerts": answers, "received": len(answers), "muted": sum(bool(answer["muted"]) for answer in answers)}
+        return answers
 
-    def _record(self, transaction: Transaction, fingerprint: str, alert: _Alert) -> tuple[int, bool]:
-        identity = {"fingerprint": fingerprint, "starts_at": alert.starts_at}
+    def _record(self, transaction: Transaction, alert: Alert, *, polled: bool) -> tuple[int, bool]:
+        identity = dict(zip(("fingerprint", "starts_at"), alert.identity, strict=True))
         state = {
             "status": alert.status,
             "ends_at": alert.ends_at if alert.status == "resolved" else None,
             "content": self._sealer.dumps({"labels": alert.labels, "annotations": alert.annotations or {}}),
+            "watched": polled,
         }
         known = transaction.execute(_KNOWN, identity).first()
         if known is None:
             return transaction.value(_INSERT, **identity, **state, received_at=transaction.now), True
-        # An alert that fires anew has a new start, so "firing" after "resolved" is a delayed repeat.
-        if known.status != "resolved":
-            transaction.execute(_UPDATE, state | {"alert_id": known.id})
+        # An alert that fires anew has a new start, so from a webhook, "firing" after "resolved" is a delayed repeat.
+        if polled or known.status != "resolved":
+            is_watched = polled or (known.watched and alert.status == "firing")
+            transaction.execute(_UPDATE, state | {"alert_id": known.id, "watched": is_watched})
         return known.id, False
 
 

@@ -12,9 +12,12 @@ import msgspec
 from pydantic import BaseModel
 
 from checkrein.journal.records import Json, Key, Shape
+from checkrein.targets.alerting.config import AlertingConfig
 
 if TYPE_CHECKING:
     from checkrein.targets.alerting.settings import Settings
+
+TURNED_OFF = "off:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,9 @@ class Kind(ABC):
     """The image's name in a write tool's answer. A read tool lists its plural."""
     read_tool: str
     read_description: str
+
+    def __init__(self, config: AlertingConfig) -> None:
+        self._config = config
 
     @abstractmethod
     def write_tools(self) -> Sequence[WriteTool]: ...
@@ -74,6 +80,11 @@ class Kind(ABC):
         return {f"{self.image_name}s": images}
 
 
+def subject_of(row_id: str, after: Json | None) -> str:
+    """A change's subject. One that disables or deletes a mute isn't behind whatever that mute catches later."""
+    return row_id if after and after.get("enabled", True) else f"{TURNED_OFF}{row_id}"
+
+
 def new_id() -> str:
     """Sorts by creation, and is never used again, so that undo can put a deleted setting back under its own id."""
     return f"{time.time_ns() // 1000:013x}{secrets.token_hex(3)}"
@@ -85,4 +96,4 @@ def digest(value: object) -> str:
 
 def given_fields(arguments: BaseModel) -> Json:
     """The fields that an update names, whole."""
-    return arguments.model_dump(include=arguments.model_fields_set - {"id"}, by_alias=True)
+    return arguments.model_dump(include=arguments.model_fields_set - {"id", "dry_run"}, by_alias=True)

@@ -1,7 +1,7 @@
 """Which alerts a mute matches."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
@@ -11,7 +11,14 @@ from checkrein.journal.sealing import masked, to_json
 from checkrein.times import parse_time
 
 # An instance is a host, a host and port, or (from a blackbox probe) a URL. An IPv6 address with a port is bracketed.
-_INSTANCE = re.compile(r"(?:\w+://(?:[^/@]*@)?)?(?:\[([^\]]+)\]|([^:/]+))(?::\d*)?(?:/.*)?", re.DOTALL)
+# Silences are built from these parts too. They read any text in one way at most, in Python and in Go alike.
+HOST = r"[^:/@\[\]]+"
+BRACKETED_HOST = r"[^/@\[\]]+"
+BEFORE_HOST = rf"(?:{HOST}://(?:[^/@]*@)?)?"
+AFTER_HOST = r"(?::[0-9]+)?(?:/.*)?"
+INSTANCE = re.compile(rf"{BEFORE_HOST}(?:\[({BRACKETED_HOST})\]|({HOST})){AFTER_HOST}", re.DOTALL)
+
+Protected = Mapping[str, Sequence[str]]
 
 
 def server_of(labels: Mapping[str, str]) -> str:
@@ -19,8 +26,15 @@ def server_of(labels: Mapping[str, str]) -> str:
     if server := labels.get("server"):
         return server
     instance = labels.get("instance", "")
-    parts = _INSTANCE.fullmatch(instance)
+    parts = INSTANCE.fullmatch(instance)
     return (parts[1] or parts[2]) if parts else instance
+
+
+def fold(text: str) -> str:
+    """Letter by letter, as Alertmanager's regular expressions ignore case: ß isn't ss."""
+    if text.isascii():
+        return text.lower()
+    return "".join(next(form for form in (one.casefold(), one.lower(), one) if len(form) == 1) for one in text)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +43,13 @@ class Subject:
 
     server: str
     labels: Mapping[str, str]
+    is_protected: bool
 
     @classmethod
-    def of(cls, labels: Mapping[str, str]) -> Self:
-        return cls(server_of(labels).casefold(), {name: value.casefold() for name, value in labels.items()})
+    def of(cls, labels: Mapping[str, str], protected: Protected) -> Self:
+        folded = {name: fold(value) for name, value in labels.items()}
+        is_protected = any(folded.get(name, "") in map(fold, values) for name, values in protected.items())
+        return cls(fold(server_of(labels)), folded, is_protected)
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,8 +60,11 @@ class Matcher:
 
     @classmethod
     def of(cls, mute: Json) -> Self:
-        server, metric = (mute[name] and mute[name].casefold() for name in ("server_name", "metric_name"))
-        return cls(server, metric, {label: text.casefold() for label, text in mute["patterns"].items()})
+        server, metric = (mute[name] and fold(mute[name]) for name in ("server_name", "metric_name"))
+        return cls(server, metric, {label: fold(text) for label, text in mute["patterns"].items()})
+
+    def catches(self, alert: Subject) -> bool:
+        return not alert.is_protected and self.matches(alert)
 
     def matches(self, alert: Subject) -> bool:
         return (

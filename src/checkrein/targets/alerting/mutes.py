@@ -1,13 +1,14 @@
 """Mutes: their image and their tools."""
 
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
 from checkrein.errors import BadInput, Refused
 from checkrein.journal.records import Json, Shape
-from checkrein.targets.alerting.fields import ById, LabelName, Line, Text, Time, optional
+from checkrein.targets.alerting.fields import ById, LabelName, Line, Rehearsable, Text, Time, optional
 from checkrein.targets.alerting.kind import Edit, Kind, WriteTool, given_fields, new_id
 from checkrein.targets.alerting.matching import Matcher, match_summary
 from checkrein.targets.alerting.settings import Settings
@@ -26,7 +27,15 @@ class _Fields(StrictModel):
     reason: Text | None = optional("Why these alerts don't need a person.")
 
 
-class _Update(_Fields, ById):
+class _Create(Rehearsable, _Fields):
+    pass
+
+
+class _Update(Rehearsable, _Fields, ById):
+    pass
+
+
+class _Delete(Rehearsable, ById):
     pass
 
 
@@ -45,13 +54,19 @@ class Mutes(Kind):
         create = (
             "Mute the alerts that match all the given fields, in any letter case. There are no wildcards or regular "
             "expressions. Give at least one of server_name, metric_name and patterns; keep the mute narrow, and "
-            "prefer one that expires."
+            "prefer one that expires. With dry_run, it says which firing alerts the mute would catch."
         )
+        if protected := [f"{name}={one}" for name, values in self._config.protected_labels.items() for one in values]:
+            create += f" No mute catches an alert labelled {' or '.join(protected)}."
+        if self._config.longest_mute_hours:
+            create += f" It must expire within {self._config.longest_mute_hours:g} hours."
         update = "Change the given fields of a mute, and leave the others. Null clears a field."
         return [
-            WriteTool("create_mute_rule", create, _Fields, self._create),
+            WriteTool("create_mute_rule", create, _Create, self._create),
             WriteTool("update_mute_rule", update, _Update, self._update),
-            WriteTool("delete_mute_rule", "Delete a mute, so that its alerts reach people again.", ById, self._delete),
+            WriteTool(
+                "delete_mute_rule", "Delete a mute, so that its alerts reach people again.", _Delete, self._delete
+            ),
         ]
 
     def label(self, image: Json) -> str:
@@ -73,14 +88,27 @@ class Mutes(Kind):
         image = _edited(settings, blank, arguments)
         if existing := settings.alike(self, image):
             return Edit(existing, existing, already_exists=True)
+        self._check_length(image, settings.now)
         return Edit(None, image)
 
     def _update(self, settings: Settings, arguments: _Update) -> Edit:
         current = settings.require(self, arguments.id)
-        return Edit(current, _edited(settings, current, arguments))
+        image = _edited(settings, current, arguments)
+        if image["enabled"]:  # One from before the limit can still be disabled.
+            self._check_length(image, settings.now)
+        return Edit(current, image)
 
     def _delete(self, settings: Settings, arguments: ById) -> Edit:
         return Edit(settings.require(self, arguments.id), None)
+
+    def _check_length(self, image: Json, now: datetime) -> None:
+        if hours := self._config.longest_mute_hours:
+            latest, expiry = now + timedelta(hours=hours), image["expires_at_utc"]
+            if expiry is None or parse_time(expiry) > latest:
+                raise BadInput(
+                    f"A mute may last up to {hours:g} hours. Give an expires_at_utc no later than "
+                    f"{format_time(latest.replace(microsecond=0))}."
+                )
 
 
 def _edited(settings: Settings, current: Json, arguments: _Fields) -> Json:

@@ -17,6 +17,7 @@ from checkrein.targets.alerting.tables import deletions, settings
 _OF_KIND = settings.c.kind == sa.bindparam("of_kind")
 _ONE = _OF_KIND & (settings.c.id == sa.bindparam("row_id"))
 _ALL = sa.select(settings.c.image).where(_OF_KIND).order_by(settings.c.id)
+_STORED = _ALL.add_columns(settings.c.id)
 _IMAGE = sa.select(settings.c.image).where(_ONE)
 _EDITORS = sa.select(settings.c.editors).where(_ONE)
 _ALIKE = sa.select(settings.c.image).where(settings.c.identity == sa.bindparam("identity"))
@@ -62,8 +63,12 @@ class Settings:
     def all(self, kind: Kind) -> list[Json]:
         return list(map(self._sealer.loads, self._transaction.execute(_ALL, {"of_kind": kind.shape.kind}).scalars()))
 
+    def stored(self, kind: str) -> dict[str, str]:
+        """Each image by its row's id, still sealed."""
+        return {row.id: row.image for row in self._transaction.execute(_STORED, {"of_kind": kind})}
+
     def page(self, kind: Kind, limit: int, cursor: str | None) -> tuple[list[Json], str | None]:
-        query = _ALL.add_columns(settings.c.id).limit(limit + 1)
+        query = _STORED.limit(limit + 1)
         if cursor is not None:
             if len(cursor) < 16 or set(cursor) - set("0123456789abcdef"):
                 raise BadInput("cursor must be the next_cursor of an earlier answer.")

@@ -37,6 +37,8 @@ alerts = sa.Table(
     sa.Column("status", sa.Text, nullable=False),
     sa.Column("content", sa.Text, nullable=False),
     sa.Column("received_at", UtcTime, nullable=False),
+    # It is firing and silenced, so no webhook will tell of its end.
+    sa.Column("watched", sa.Boolean, nullable=False, index=True),
     sa.UniqueConstraint("fingerprint", "starts_at"),
 )
 
@@ -52,4 +54,25 @@ catches = sa.Table(
     sa.Column("at", UtcTime, nullable=False),
     sa.UniqueConstraint("mute_id", "ordinal"),
     sa.Index(None, "mute_id", "journal_seq", "ordinal"),
+)
+
+# A row is written before its silence is asked for. `tag` is in the silence's comment, so that a crash loses no id.
+# It stays for a while after `retired_at`, since an Alertmanager that crashes can come back with the silence alive.
+silences = sa.Table(
+    "alert_silences",
+    metadata,
+    sa.Column("tag", sa.Text, primary_key=True),
+    sa.Column("mute_id", sa.Text, nullable=False),
+    sa.Column("matchers", sa.Text, nullable=False),
+    sa.Column("revision", sa.Text, nullable=False),
+    sa.Column("ends_at", UtcTime, nullable=False),
+    sa.Column("silence_id", sa.Text),
+    sa.Column("retired_at", UtcTime),
+)
+
+deliveries = sa.Table(
+    "alert_deliveries",
+    metadata,
+    sa.Column("kind", sa.Text, primary_key=True),
+    sa.Column("state", sa.Text, nullable=False),
 )

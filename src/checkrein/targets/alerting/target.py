@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 
 from checkrein.changes.arguments import PageArguments, input_schema
 from checkrein.changes.change import Change
@@ -9,14 +11,16 @@ from checkrein.changes.compare import Conflict, describe_conflict, differing_fie
 from checkrein.changes.target import Call, Images, Keys, Outcome, Plan, Scope, Status, Target, Tool
 from checkrein.errors import Refused
 from checkrein.journal.masking import mask
-from checkrein.journal.records import Json, Records, Shape
+from checkrein.journal.records import Json, Records, Row, Shape
 from checkrein.journal.sealing import Sealer
-from checkrein.store.engine import Transaction
+from checkrein.store.engine import Store, Transaction
 from checkrein.targets.alerting.alerts import list_alerts
 from checkrein.targets.alerting.catches import count_catches
 from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.alerting.custom_rules import CustomRules
-from checkrein.targets.alerting.kind import Edit, Kind
+from checkrein.targets.alerting.kind import Edit, Kind, subject_of
+from checkrein.targets.alerting.monitoring.effects import effects_of
+from checkrein.targets.alerting.monitoring.previews import Previews
 from checkrein.targets.alerting.mutes import Mutes
 from checkrein.targets.alerting.settings import Settings
 from checkrein.targets.alerting.tables import LOCK
@@ -27,7 +31,7 @@ _GET_ALERTS = "get_alerts"
 
 
 def _kinds(config: AlertingConfig) -> Sequence[Kind]:
-    return Mutes(), CustomRules(), ThresholdOverrides(config.thresholds)
+    return Mutes(config), CustomRules(config), ThresholdOverrides(config)
 
 
 def alert_tools(config: AlertingConfig) -> list[Tool]:
@@ -43,8 +47,9 @@ class AlertSettings(Target):
     name = "alerting"
     local = True
 
-    def __init__(self, config: AlertingConfig, sealer: Sealer) -> None:
+    def __init__(self, config: AlertingConfig, store: Store, sealer: Sealer) -> None:
         self._config = config
+        self._previews = Previews(config, store)
         self._sealer = sealer
         kinds = _kinds(config)
         self._kinds: dict[Shape, Kind] = {kind.shape: kind for kind in kinds}
@@ -74,7 +79,11 @@ class AlertSettings(Target):
             edit = Edit(edit.before, edit.after and kind.completed(settings, edit.after, edit.before))
             key = kind.key(edit.after or edit.before or {})
             records = {kind.shape: [(key, kind.shape.values(edit.before), kind.shape.values(edit.after))]}
-        yield Plan(call, kind.summary(edit, changed), records, state=(kind, edit, changed))
+        plan = Plan(call, kind.summary(edit, changed), records, state=(kind, edit, changed))
+        if getattr(arguments, "dry_run", False):
+            preview = partial(self._previews.of, kind.shape.kind, edit.before, edit.after)
+            plan = replace(plan, dry_run={"summary": f"Proposed: {mask(plan.summary)}"}, look_outside=preview)
+        yield plan
 
     def apply(self, plan: Plan, scope: Scope) -> Outcome:
         kind, edit, changed = plan.state
@@ -83,8 +92,7 @@ class AlertSettings(Target):
             return Outcome(status, plan.summary, answer={kind.image_name: edit.before})
         Settings(scope, self._sealer).write(kind, edit.before, edit.after, changed)
         status = "created" if edit.before is None else "deleted" if edit.after is None else "updated"
-        # A change that disables or deletes a mute isn't behind whatever that mute catches later.
-        subject = edit.after["id"] if edit.after and edit.after.get("enabled") else None
+        subject = subject_of(kind.row_id(kind.key(edit.after or edit.before)), edit.after)
         return Outcome(status, plan.summary, plan.preview or {}, {kind.image_name: edit.after}, subject)
 
     def read(self, keys: Keys, scope: Scope) -> Images:
@@ -110,7 +118,12 @@ class AlertSettings(Target):
         return records
 
     def list_fields(self, transaction: Transaction, changes: Sequence[Change]) -> Mapping[int, Json]:
-        return {id_: {"muted_alerts": count} for id_, count in count_catches(transaction, changes).items()}
+        counts, effects = count_catches(transaction, changes), effects_of(transaction, self._config, changes)
+        return {one.id: {"muted_alerts": counts.get(one.id), "effect": effects.get(one.id)} for one in changes}
+
+    def approval_fields(self, rows: Sequence[tuple[Shape, Row]]) -> Json:
+        [(shape, (_, before, after))] = rows
+        return self._previews.of(shape.kind, shape.image(before), shape.image(after)) if shape == Mutes.shape else {}
 
     def _locked(self, scope: Scope) -> Settings:
         scope.transaction.lock(LOCK)

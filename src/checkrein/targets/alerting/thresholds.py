@@ -31,8 +31,9 @@ class ThresholdOverrides(Kind):
     read_tool = "get_alert_threshold_overrides"
     read_description = "List the threshold overrides, beside each configured threshold's default and bounds."
 
-    def __init__(self, thresholds: Mapping[str, Threshold]) -> None:
-        self._thresholds = thresholds
+    @property
+    def _thresholds(self) -> Mapping[str, Threshold]:
+        return self._config.thresholds
 
     def write_tools(self) -> Sequence[WriteTool]:
         description = "Set or clear the value at which an alert fires, for one server or for one database on it."

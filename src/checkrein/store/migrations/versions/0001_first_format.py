@@ -72,8 +72,27 @@ def _create_tables() -> None:
         sa.Column("status", sa.Text, nullable=False),
         sa.Column("content", sa.Text, nullable=False),
         sa.Column("received_at", UtcTime, nullable=False),
+        sa.Column("watched", sa.Boolean, nullable=False),
         sa.PrimaryKeyConstraint("id", name="alerts_pkey"),
         sa.UniqueConstraint("fingerprint", "starts_at", name="alerts_unique_fingerprint"),
+    )
+    op.create_index("alerts_by_watched", "alerts", ["watched"])
+    op.create_table(
+        "alert_silences",
+        sa.Column("tag", sa.Text, nullable=False),
+        sa.Column("mute_id", sa.Text, nullable=False),
+        sa.Column("matchers", sa.Text, nullable=False),
+        sa.Column("revision", sa.Text, nullable=False),
+        sa.Column("ends_at", UtcTime, nullable=False),
+        sa.Column("silence_id", sa.Text),
+        sa.Column("retired_at", UtcTime),
+        sa.PrimaryKeyConstraint("tag", name="alert_silences_pkey"),
+    )
+    op.create_table(
+        "alert_deliveries",
+        sa.Column("kind", sa.Text, nullable=False),
+        sa.Column("state", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("kind", name="alert_deliveries_pkey"),
     )
     op.create_table(
         "changes",
@@ -116,6 +135,7 @@ def _create_tables() -> None:
         postgresql_where=sa.text("result <> 'done'"),
     )
     op.create_index("changes_by_run", "changes", ["run", "id"])
+    op.create_index("changes_by_subject", "changes", ["subject"])
     op.create_table(
         "data_keys",
         sa.Column("id", sa.Integer, autoincrement=False, nullable=False),
