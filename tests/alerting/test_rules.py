@@ -35,7 +35,7 @@ def to(prometheus, **more):
         ({"expr": 'up{job=~"(?x)a"}'}, "1:9"),
         ({"expr": 'up{a="b" or c="d"}'}, "1:10"),
         ({"expr": "up > 5m"}, "1:6"),
-        ({"expr": "rate(+up[5m])"}, "can't have a sign"),
+        ({"expr": "rate(+up[5m])"}, "unary expression"),
         ({"expr": "log2(NaN)"}, "takes a vector"),
         ({"expr": "up offset 0"}, "needs a unit"),
         ({"expr": "up > start()"}, "1:6"),

@@ -246,3 +246,32 @@ def test_a_changed_configuration_takes_effect_and_a_revoked_agent_reads_no_more(
     eventually(lambda: not is_running(pid))
     sqlite_site.cli("tokens", "revoke", "triage")
     assert data(agent.call("renamed_echo"))["code"] == "not_allowed"
+
+
+def test_masking_spares_tool_names_and_ordinary_variables_and_the_mask_isnt_written_back(sqlite_site, monkeypatch):
+    for name, value in {"MODE": "environment", "USER": "somebody", "TEAM": "platform"}.items():
+        monkeypatch.setenv(name, value)
+    configure(sqlite_site, ALLOW, n=notes(sqlite_site, env={"A": "$MODE", "B": "$USER", "C": "/srv/${TEAM}/docs"}))
+    agent = Agent(sqlite_site)
+    seen = data(agent.call("n_environment"))
+    assert [seen[name] for name in "ABC"] == ["••••", "somebody", "/srv/platform/docs"]
+    assert agent.change("n_put", name="a", text="mode=••••")["result"] == "held"
+
+
+def test_an_upstream_that_never_starts_doesnt_hold_up_one_with_a_longer_name(sqlite_site):
+    configure(sqlite_site, n={"command": ["sleep", "600"], "timeout_seconds": 600}, n_docs=notes(sqlite_site))
+    assert data(Agent(sqlite_site).call("n_docs_echo", a=1))["arguments"] == {"a": 1}
+
+
+def test_a_log_message_that_could_be_another_agents_is_dropped(sqlite_site, folder, agent):
+    async def logged(params):
+        logs.append(params.data)
+
+    logs = []
+    other = Agent(sqlite_site, mode="legacy", agent="other", logging_callback=logged)
+    waiting = other.start("n_wait")
+    eventually(lambda: "waiting" in events(sqlite_site))
+    agent.call("n_log")
+    other.call("n_echo")
+    waiting.cancel()
+    assert logs == []

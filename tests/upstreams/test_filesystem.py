@@ -63,15 +63,23 @@ def test_undo_refuses_after_another_edit(sqlite_site, docs, agent, theirs):
 def test_what_cant_be_undone_waits_for_a_person(sqlite_site, docs, agent):
     for name, content in {"latin": b"caf\xe9", "nul": b"a\0b", "large": b"a" * 5_000_001}.items():
         (docs / name).write_bytes(content)
-    reasons = {"new": "is new", "latin": "isn't text", "nul": "isn't text", "large": "larger than 5 MB"}
+    (docs / "escapes").write_bytes(b"\x1b" * 2_000_000)
+    reasons = {
+        "escapes": "too large to send",
+        "new": "is new",
+        "latin": "isn't text",
+        "nul": "isn't text",
+        "large": "larger than 5 MB",
+    }
     for name, reason in reasons.items():
         result = agent.call("files_write_file", path=str(docs / name), content="x")
         assert (result.is_error, result.structured_content, data(result)["status"]) == (True, None, "held")
-        assert reason in sqlite_site.show(data(result))["cannot_undo"]
+        assert reason in data(result)["cannot_undo"]
     folder = data(agent.call("files_create_directory", path=str(docs / "x" / "y")))
-    assert sorted(path.stat().st_size for path in docs.iterdir()) == [3, 4, 5_000_001]
+    assert sorted(path.stat().st_size for path in docs.iterdir()) == [3, 4, 2_000_000, 5_000_001]
     sqlite_site.approve(folder)
     assert (docs / "x" / "y").is_dir()
+    assert "Successfully created directory" in sqlite_site.read("get_my_changes")["changes"][0]["message"]
     with refused("not_undoable"):
         sqlite_site.undo(folder)
     assert agent.change("files_create_directory", path=str(docs / "x"))["result"] == "unchanged"
@@ -120,6 +128,26 @@ def test_a_run_of_edits_and_moves_is_rewound(sqlite_site, docs, agent):
     assert {path.name: path.read_text() for path in docs.iterdir()} == {"a": "first"}
 
 
+def test_a_run_that_reaches_a_file_by_several_paths_is_rewound(sqlite_site, docs, agent):
+    (docs / "d").mkdir()
+    (docs / "d" / "a").write_text("first")
+    for path in ("d/a", f"{docs}/d/a", "d/a"):
+        agent.call("files_write_file", path=path, content=f"{(docs / 'd' / 'a').read_text()}!")
+    last = agent.change("files_move_file", source="d", destination="e")
+    assert sqlite_site.cli_json("rewind", "--run", last["run"], "--yes")["status"] == "rewound"
+    assert (docs / "d" / "a").read_text() == "first"
+
+
+def test_no_spelling_of_a_path_gets_past_the_hold(sqlite_site):
+    configure(sqlite_site, files=filesystem(sqlite_site, env={"HOME": str(sqlite_site.folder / "home" / "me")}))
+    agent, docs = Agent(sqlite_site), sqlite_site.folder / "docs"
+    (docs / "photo").write_bytes(b"\xff")
+    assert data(agent.call("files_write_file", path="~/../../docs/photo", content="x"))["status"] == "held"
+    assert data(agent.call("files_create_directory", path="./~"))["status"] == "held"
+    assert agent.change("files_write_file", path="./C:", content="x")["result"] == "failed"
+    assert {path.name: path.read_bytes() for path in docs.iterdir()} == {"photo": b"\xff"}
+
+
 def test_a_write_that_the_server_refuses_has_failed_and_its_error_arrives(sqlite_site, docs, agent):
     (docs / "a").write_text("one")
     result = agent.call("files_edit_file", path="a", edits=[{"oldText": "absent", "newText": ""}])
@@ -166,7 +194,7 @@ def test_a_clients_roots_count_only_when_opted_in_and_only_for_it(sqlite_site, t
     other = Agent(sqlite_site, mode="legacy", agent="other")
     if opted_in:
         eventually(lambda: text(agent.call("files_read_text_file", path=str(private / "a"))) == "mine")
-        held = data(agent.call("files_write_file", path=str(private / "a"), content="x"))
-        assert "own roots" in sqlite_site.show(held)["cannot_undo"]
+        for path in (str(private / "a"), "new"):
+            assert data(agent.call("files_write_file", path=path, content="x"))["code"] == "not_undoable"
     for stranger in [other] if opted_in else [other, agent]:
         assert text(stranger.call("files_read_text_file", path=str(private / "a"))).startswith("Access denied")

@@ -85,3 +85,22 @@ def test_writes_from_several_processes_are_all_kept(site):
     assert not any(call.result().is_error for call in calls)
     assert len(graph(agents[0])) == 30
     assert {change["result"] for change in site.changes()} == {"done"}
+
+
+def test_an_entity_that_relations_already_name_is_held(sqlite_site, agent):
+    agent.call("m_create_relations", relations=[{"from": "New", "to": "Other", "relationType": "knows"}])
+    change = agent.change("m_create_entities", entities=[{"name": "New", "entityType": "t", "observations": []}])
+    assert (change["result"], "exists already" in change["cannot_undo"]) == ("held", True)
+
+
+def test_undo_refuses_where_a_variable_leads_to_another_graph(sqlite_site, monkeypatch):
+    upstream = memory(sqlite_site) | {"env": {"MEMORY_FILE_PATH": f"{sqlite_site.folder}/${{GRAPH:-default.jsonl}}"}}
+    monkeypatch.setenv("GRAPH", "project.jsonl")
+    configure(sqlite_site, m=upstream)
+    agent = Agent(sqlite_site)
+    agent.call("m_create_entities", entities=[{"name": "A", "entityType": "t", "observations": []}])
+    change = agent.change("m_delete_entities", entityNames=["A"])
+    with monkeypatch.context() as elsewhere:
+        elsewhere.delenv("GRAPH")
+        assert "GRAPH" in sqlite_site.cli_json("undo", change["id"], status=1)["message"]
+    assert sqlite_site.cli_json("undo", change["id"])["status"] == "undone"

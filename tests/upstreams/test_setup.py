@@ -53,11 +53,15 @@ def test_a_recipe_covers_nothing_until_it_has_the_schemas_that_check_prints(sqli
         ('"read.found.data"', '"read.fuond.data"', "kinds.note: image uses read.fuond, but read has found"),
         ('"read.found.data"', '"read.found.data | nonesuch"', "kinds.note.image"),
         ('"args.text"', '"hello"', "tools.put.touches.0.after: hello isn't known here"),
+        ('"read.found.data"', '"read.found.json"', "image uses read.*.json, but read.* has text, data, bytes"),
+        ("image = ", "images = ", "read.found.arguments uses key, but with images"),
+        ("after.text", "after.txt", "tools.put.touches.0.after names txt"),
+        ('"delete", key.name', '"delete", key.nam', "tools.remove.touches.0.key must have name"),
         ('does = "delete"', 'does = "erase"', "tools.remove.touches.0.does"),
         ('kind = "note", does = "write"', 'kind = "memo", does = "write"', "tools.put.touches.0.kind"),
         ('reads = ["get"]', "", "kinds.note.read.found.tool: get must be listed in reads"),
         ("delete = [", "delte = [", "kinds.note.delte isn't a known field"),
-        ('"^No such note"', '"("', "kinds.note.read.found.absent"),
+        ('"No such note"', '"("', "kinds.note.read.found.absent"),
         ("[kinds.note]", "[kinds.note", "isn't valid TOML"),
     ],
 )
@@ -67,7 +71,46 @@ def test_a_mistake_in_a_recipe_is_named_by_file_and_field(sqlite_site, old, new,
         configure(sqlite_site, n=notes(sqlite_site, recipes="mine.toml"))
 
 
-@pytest.mark.parametrize("expression", ["args.absent", "args.name.__class__", "[args.name]"])
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("args.text", "args.txet", "tools.put.touches.0 uses args.txet"),
+        ('text = "wanted', 'body = "wanted', "kinds.note.create.0 passes body"),
+        ('"remove", arguments.name = "key.name"', '"remove"', "kinds.note.delete.0 lacks name"),
+        ('"read.found.data"', '{ result = "read.found.text" }', "the image has no text, only result"),
+    ],
+)
+def test_a_recipe_that_doesnt_fit_its_server_holds_the_call(sqlite_site, old, new, said):
+    (sqlite_site.folder / "mine.toml").write_text(NOTES_RECIPE.read_text().replace(old, new))
+    configure(sqlite_site, n=notes(sqlite_site, recipes="mine.toml"))
+    (sqlite_site.folder / "notes" / "a.note").write_text("precious")
+    change = Agent(sqlite_site).change("n_put", name="a", text="b")
+    assert (change["result"], said in change["cannot_undo"]) == ("held", True)
+
+
+def test_a_users_own_file_is_imported_for_the_current_project(sqlite_site, monkeypatch):
+    home, project = sqlite_site.folder, sqlite_site.folder / "project"
+    project.mkdir()
+    monkeypatch.chdir(project)
+    monkeypatch.setenv("HOME", str(home))
+    servers = {
+        "files": {"command": 'node "/opt/my server/index.js" ${workspaceFolder}'},
+        "keyed": {"command": "run", "args": ["--api-key", "abcdef123456789"]},
+        "off": {"command": "run"},
+    }
+    (home / ".cursor").mkdir()
+    for file in (home / ".cursor" / "mcp.json", home / ".claude.json"):
+        file.write_text(
+            json.dumps({"mcpServers": servers, "projects": {str(project): {"disabledMcpServers": ["off"]}}})
+        )
+        adoption = sqlite_site.cli_json("upstreams", "import", str(file))
+        files = tomllib.loads(adoption["config"])["upstreams"]["files"]
+        assert files == {"command": ["node", "/opt/my server/index.js", str(project)], "cwd": str(project)}
+        assert adoption["kept"] == ["off"]
+        assert any("keyed has a credential written out" in note for note in adoption["notes"])
+
+
+@pytest.mark.parametrize("expression", ["args.name.absent", "args.name.__class__", "[args.name]"])
 def test_an_expression_that_fails_holds_the_call(sqlite_site, expression):
     (sqlite_site.folder / "mine.toml").write_text(NOTES_RECIPE.read_text().replace("args.name", expression))
     configure(sqlite_site, n=notes(sqlite_site, recipes="mine.toml"))

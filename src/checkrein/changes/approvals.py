@@ -148,4 +148,5 @@ def _difference(shown: Records, fresh: Records | None) -> str | None:
 
 def _approved(change: Change, outcome: Outcome) -> Json:
     result = "done" if outcome.changed else "unchanged"
-    return {"status": "approved", "change_id": str(change.id), "result": result, "summary": mask(outcome.summary)}
+    answer = {"status": "approved", "change_id": str(change.id), "result": result, "summary": mask(outcome.summary)}
+    return answer | ({"message": outcome.message} if outcome.message else {})

@@ -35,7 +35,7 @@ class Change:
     result: str
     """As last journaled. See `result_at`."""
     message: str | None
-    """Why it is held, was denied or failed, or why its result is unknown."""
+    """Why it is held, was denied or failed, why its result is unknown, or what an approved call answered."""
     cannot_undo: str | None
     subject: str | None
     record_count: int | None

@@ -13,6 +13,7 @@ from checkrein.changes.target import Plan
 from checkrein.errors import Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
+from checkrein.journal.masking import mask
 from checkrein.journal.records import Json
 from checkrein.store.engine import Transaction
 from checkrein.times import format_time
@@ -29,6 +30,11 @@ _WAITING = sa.select(changes.c.fingerprint, changes.c.id, changes.c.expires_at).
 
 def hold(transaction: Transaction, ledger: Ledger, called: Draft, plan: Plan, why: str, lifetime: timedelta) -> Json:
     """`called` is the entry that the call would have had. The caller holds the agent's lock."""
+    if plan.cannot_wait:
+        raise Refused(
+            "not_undoable" if plan.cannot_undo else "not_allowed",
+            f"{why} {plan.cannot_wait} So it can't wait for a person: ask one to allow it by policy.",
+        )
     agent = called.actor.removeprefix("agent:")
     fingerprint = hashlib.sha256(msgspec.json.encode([plan.call.tool, plan.call.arguments], order="sorted")).hexdigest()
     waiting = {row[0]: row[1:] for row in transaction.run(_WAITING, agent=agent, now=transaction.now)}
@@ -50,4 +56,5 @@ def hold(transaction: Transaction, ledger: Ledger, called: Draft, plan: Plan, wh
         "change_id": str(change_id),
         "expires_at": format_time(expires_at),
         "message": f"Nothing has changed yet. {why} Don't send it again: get_my_changes will show what is decided.",
+        **({"cannot_undo": mask(plan.cannot_undo)} if plan.cannot_undo else {}),
     }

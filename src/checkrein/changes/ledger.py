@@ -93,8 +93,7 @@ def _event_columns(entry: Entry) -> Json:
         case Event.ACTION_DONE:
             seq, count = entry.details.get("as_planned") or (entry.seq, entry.records.count if entry.records else 0)
             discovered = ["cannot_undo"] if "cannot_undo" in entry.details else []
-            return _pick(entry, "result", "summary", "subject", *discovered) | {
-                "message": None,
+            return _pick(entry, "result", "summary", "subject", "message", *discovered) | {
                 "record_count": count,
                 "done_seq": seq,
                 "applied_seq": seq,

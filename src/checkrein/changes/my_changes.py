@@ -24,7 +24,7 @@ class MyChanges(ToolSource):
     def tools(self) -> Sequence[Tool]:
         description = (
             "List your own changes, newest first, with each one's result, whether a held call was approved or denied "
-            "(and why, in message), and whether a person has undone it. "
+            "(message has why, or what it answered), and whether a person has undone it. "
             "Don't make an undone change again without asking."
         )
         return [Tool("get_my_changes", description, input_schema(_Arguments))]

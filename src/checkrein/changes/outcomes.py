@@ -23,6 +23,8 @@ log = logging.getLogger(__name__)
 def done_draft(actor: str, outcome: Outcome, change: Change | None = None) -> Draft:
     result = "done" if outcome.changed else "unchanged"
     details: Json = {"result": result, "summary": outcome.summary, "subject": outcome.subject}
+    if outcome.message:
+        details["message"] = outcome.message
     # A held call's preview is its first entry, and may be stale. Any other was made just before the call.
     is_fresh = change and change.planned_seq and not (change.expires_at and change.planned_seq == change.id)
     if outcome.cannot_undo:

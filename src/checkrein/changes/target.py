@@ -74,6 +74,8 @@ class Plan:
     """Journaled before a remote `apply`, for `settle` to find the call by."""
     ask_because: str | None = None
     """Why a person must approve this call even if policy allows it, as a sentence."""
+    cannot_wait: str | None = None
+    """Why this call couldn't be made later, as a sentence. It is then refused rather than held."""
     dry_run: Json | None = None
     """The answer to a call that only asks what it would do. Such a call is neither applied nor journaled."""
     look_outside: Callable[[], Json] = dict
@@ -92,6 +94,8 @@ class Outcome:
     """The id of the one thing changed, for the target's `list_fields`."""
     cannot_undo: str | None = None
     """Why it turned out that the change can't be taken back, as a sentence. The preview then stands for nothing."""
+    message: str | None = None
+    """Kept with the change, for an agent that won't get `answer`."""
 
     @property
     def changed(self) -> bool:
@@ -155,6 +159,10 @@ class Target(ToolSource):
         Without one, a rewind plays them on a copy of the images, and rehearses their net effect.
         """
         return None
+
+    def may_overlap(self, shape: Shape, key: Key, other: Key) -> bool:
+        """Whether a write at one of two keys may show at the other, which such a copy can't foresee."""
+        return False
 
     def as_configured(self, shape: Shape) -> Shape:
         """A journaled shape, with the fields that have been made ignored or secret since."""

@@ -91,6 +91,7 @@ def _write(path: Path, text: str, *, force: bool) -> None:
     try:
         # It may hold credentials.
         path.touch(mode=0o600, exist_ok=force)
+        path.chmod(0o600)
         path.write_text(text, encoding="utf-8")
     except FileExistsError:
         raise BadInput(f"{path} exists. Name another file, or add --force to replace it.") from None

@@ -32,6 +32,8 @@ class Shape(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True):
     """Each field's type, where the target's can change."""
     derived: tuple[str, ...] = ()
     """Fields that the target computes from the others."""
+    origin: tuple[tuple[str, str], ...] = ()
+    """Whatever else decided which target the records were read from, for it to compare."""
 
     def key_object(self, key: Values) -> Json:
         return dict(self.scope) | dict(zip(self.key, key, strict=True))

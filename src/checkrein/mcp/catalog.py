@@ -81,20 +81,30 @@ class Catalog:
 
     async def route_to_tool(self, client: Client, name: str) -> Route | None:
         """Raises `Unavailable` if the tool may belong to an upstream that is down."""
-        down = None
+        down, routes = None, []
+        for upstream in self._app.upstreams:
+            if name.startswith(upstream.prefix):
+                try:
+                    routes.append((upstream, self._app.hub.link(upstream.label, client)))
+                except Unavailable as error:
+                    down = error
+
+        def has_it(route: Route) -> bool:
+            return name.removeprefix(route[0].prefix) in route[1].tools
+
+        # The likeliest first, so that a slow upstream with an overlapping prefix isn't waited for.
+        routes.sort(key=lambda route: (False, 0) if has_it(route) else (True, -len(route[0].prefix)))
         for look_again in (False, True):
-            for upstream in self._app.upstreams:
-                if name.startswith(upstream.prefix):
-                    try:
-                        link = self._app.hub.link(upstream.label, client)
-                        if look_again:
-                            link.relist()
-                        await link.ready()
-                    except Unavailable as error:
-                        down = error
-                        continue
-                    if name.removeprefix(upstream.prefix) in link.tools:
-                        return upstream, link
+            for upstream, link in routes:
+                try:
+                    if look_again:
+                        link.relist()
+                    await link.ready()
+                except Unavailable as error:
+                    down = error
+                    continue
+                if has_it((upstream, link)):
+                    return upstream, link
             if down:
                 raise down
         return None

@@ -166,9 +166,9 @@ class Clients:
     def _heard(self, link: Link, method: str, params: Json) -> None:
         params = without_protocol_meta(params)
         if method == LOG and (during := link.requests.exchanges):
-            # Nothing says which request a message is about, so each client with one under way hears it once.
-            for exchange in {exchange.client: exchange for exchange in during}.values():
-                exchange.notify(method, params)
+            # Nothing says which request a message is about, so it is dropped if it could be another client's.
+            if len({exchange.client for exchange in during}) == 1:
+                during[-1].notify(method, params)
             return
         for client in self._delivering:
             if self._hub.serves(link, client) and _concerns(client, link, method, params):

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -62,20 +63,30 @@ class Adoption:
 
 def adopt(path: Path) -> Adoption:
     try:
-        form, servers = _servers_in(_parsed(read_text(path, _MAX_LENGTH)))
-        adoption = Adoption(form)
-        folder = path.absolute().parent
-        workspace = folder.parent if folder.name in (".vscode", ".cursor") else folder
+        form, servers, disabled = _servers_in(_parsed(read_text(path, _MAX_LENGTH)))
+        adoption, project = Adoption(form), _project_of(path.absolute())
         for name, server in servers.items():
             try:
-                _Translation(adoption, name, workspace).add(parse(_Server, server))
+                parsed = parse(_Server, server)
+                parsed.disabled |= name in disabled
+                _Translation(adoption, name, project).add(parsed)
             except BadInput as error:
                 raise BadInput(f"{form}.{name}: {error.message}") from None
         if not adoption.upstreams:
             raise BadInput(" ".join(["it names no server that Checkrein can stand in front of.", *adoption.notes]))
     except BadInput as error:
         raise BadInput(f"{path}: {error.message}") from None
+    if adoption.environment:
+        names = ", ".join(adoption.environment)
+        adoption.notes.append(f"To approve or undo, checkrein serve and your shell need these variables too: {names}.")
     return adoption
+
+
+def _project_of(path: Path) -> Path | None:
+    """None for a user's own file, which serves whichever project is open."""
+    if path.parent.name in (".vscode", ".cursor") and path.parent.parent != Path.home():
+        return path.parent.parent
+    return path.parent if path.name == ".mcp.json" else None
 
 
 def _parsed(text: str) -> Any:
@@ -99,7 +110,8 @@ def _without_repeats(pairs: Any) -> Json:
     return found
 
 
-def _servers_in(document: Any) -> tuple[str, Json]:
+def _servers_in(document: Any) -> tuple[str, Json, list[str]]:
+    """Their form, the servers by name, and the names of those that the project disables."""
     top = document if isinstance(document, dict) else {}
     settings = top["mcp"] if isinstance(top.get("mcp"), dict) else {}
     # Claude Code keeps a project's private servers in the user's file, under the project's folder.
@@ -108,12 +120,15 @@ def _servers_in(document: Any) -> tuple[str, Json]:
     found = [(form, place[form]) for form, place in places if isinstance(place, dict) and form in place]
     if not found or not all(isinstance(servers, dict) for _, servers in found):
         raise BadInput('it has no "mcpServers" or "servers" object.')
-    return found[0][0], {name: server for _, servers in found for name, server in servers.items()}
+    disabled = project.get("disabledMcpServers") if isinstance(project, dict) else None
+    by_name = {name: server for _, servers in found for name, server in servers.items()}
+    return found[0][0], by_name, disabled if isinstance(disabled, list) else []
 
 
 class _Translation:
-    def __init__(self, adoption: Adoption, name: str, workspace: Path) -> None:
-        self._adoption, self._name, self._workspace = adoption, name, workspace
+    def __init__(self, adoption: Adoption, name: str, project: Path | None) -> None:
+        self._adoption, self._name, self._project = adoption, name, project
+        self._workspace = project or Path.cwd()
 
     def add(self, server: _Server) -> None:
         if reason := _why_kept(server):
@@ -138,6 +153,8 @@ class _Translation:
 
     def _over_http(self, server: _Server) -> Json:
         headers = {name: self._value(name, value) for name, value in server.headers.items()}
+        if not headers:
+            self._note("has no headers. If it relies on the client's OAuth sign-in, it needs a token in headers here")
         return {"url": self._value("url", server.url or "")} | ({"headers": headers} if headers else {})
 
     def _over_stdio(self, server: _Server) -> Json:
@@ -145,7 +162,14 @@ class _Translation:
             raise BadInput("it has neither a command nor a url.")
         command = [server.command, *server.args]
         if not server.args and not Path(server.command).exists():
-            command = server.command.split()  # Cursor takes a whole command line here.
+            try:
+                command = shlex.split(server.command)  # Cursor takes a whole command line here.
+            except ValueError as error:
+                raise BadInput(f"command: {error}.") from None
+        if secrets_in(_REFERENCE.sub("&", " ".join(command))):
+            self._note("has a credential written out in its command. Keep the new file private, or use a variable")
+        if self._project is None and any(part.startswith(".") or "${workspaceFolder" in part for part in command):
+            self._note(f"is given {self._workspace} as its project. For another, import from that folder")
         texts = {name: json.dumps(value) if isinstance(value, bool) else value for name, value in server.env.items()}
         env = {name: self._value(name, value) for name, value in texts.items() if value is not None}
         section = {"command": [self._value("command", part, dollar="$") for part in command]}

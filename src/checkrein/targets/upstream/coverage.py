@@ -1,7 +1,7 @@
 """How each of an upstream's tools is treated: as a read, as a write that a recipe can undo, or as one that waits."""
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Any, Literal
@@ -51,13 +51,32 @@ class Coverage:
                 return f"The schema of {name} has changed since the recipe was written."
         return None
 
+    def _misfits(self, name: str) -> Iterator[str]:
+        """Where the recipe names arguments that its tools don't take, or leaves out those that they need."""
+        for number, touch in enumerate(self._recipe.tools[name].touches):
+            expressions = filter(None, (touch.each, touch.key, touch.to, touch.after))
+            for unknown in self._unknown(name, {used for one in expressions for used in one.attributes_of("args")}):
+                yield f"The recipe's tools.{name}.touches.{number} uses args.{unknown}, which {name} doesn't take."
+        for kind in self._recipe.kinds_of(name):
+            for field, call in self._recipe.kinds[kind].calls():
+                if (given := call.arguments.fields if call.arguments else set()) is not None:
+                    for unknown in self._unknown(call.tool, given):
+                        yield f"The recipe's kinds.{kind}.{field} passes {unknown}, which {call.tool} doesn't take."
+                    for needed in sorted(set(self.tools[call.tool]["inputSchema"].get("required") or ()) - given):
+                        yield f"The recipe's kinds.{kind}.{field} lacks {needed}, which {call.tool} requires."
+
+    def _unknown(self, tool: str, arguments: set[str]) -> list[str]:
+        schema = self.tools[tool]["inputSchema"]
+        is_open = not schema.get("properties") or schema.get("additionalProperties")
+        return [] if is_open else sorted(arguments - schema["properties"].keys())
+
     def _decide(self, name: str) -> Treatment:
         recipe, hinted = self._recipe, (self.tools[name].get("annotations") or {}).get("readOnlyHint") is True
         if any(fnmatchcase(name, glob) for glob in self._config.reads):
             return Treatment("read", "The configuration lists it in reads.")
         if name in recipe.tools:
             needed = {name}.union(*(recipe.kinds[kind].tools for kind in recipe.kinds_of(name)))
-            mismatch = self.mismatch([name]) or self.mismatch(needed)
+            mismatch = self.mismatch([name]) or self.mismatch(needed) or next(self._misfits(name), None)
             return Treatment("held", mismatch) if mismatch else _by_recipe(recipe, name)
         if name in recipe.reads and not self.mismatch([name]):
             return Treatment("read", "The recipe lists it in reads.")

@@ -1,5 +1,6 @@
 """Fills an upstream's variables in, and hides the credentials among them in whatever it says."""
 
+import hashlib
 import json
 import os
 import re
@@ -9,7 +10,7 @@ from urllib.parse import quote, unquote
 
 import msgspec
 
-from checkrein.journal.masking import MASK, is_secret_name, secrets_in
+from checkrein.journal.masking import MASK, is_secret_name, mask, secrets_in
 from checkrein.targets.upstream.config import Endpoint
 from checkrein.variables import ANY_FORM, BRACED, expand
 
@@ -17,6 +18,7 @@ Value = TypeVar("Value")
 
 # Hiding anything shorter would garble ordinary answers.
 _SHORTEST = 6
+_ORDINARY = {"USER", "LOGNAME", "USERNAME", "HOSTNAME", "LANG", "LC_ALL", "TZ", "NODE_ENV", "LOG_LEVEL", "AWS_REGION"}
 _PLACE = re.compile(r"[/~.][^=]*|\w+://[^/@?]+/?")
 
 
@@ -31,6 +33,18 @@ def filled_in(endpoint: Endpoint) -> Endpoint:
             "headers": {name: expand(value) for name, value in endpoint.headers.items()},
         }
     )
+
+
+def origin_of(endpoint: Endpoint) -> tuple[tuple[str, str], ...]:
+    """Digests of the variables by which two processes could reach different data, with no error to show it."""
+    texts = [*(endpoint.command or ()), *endpoint.env.values(), endpoint.cwd or "", endpoint.url or ""]
+    origin = {}
+    for match in ANY_FORM.finditer(" ".join(texts)):
+        variable = match["braced"] or match["bare"] or ""
+        value = os.environ.get(variable) or match["default"] or ""
+        if not names_a_secret(variable) and (match["default"] is not None or _PLACE.fullmatch(value)):
+            origin[variable] = hashlib.sha256(os.fsencode(mask(value))).hexdigest()[:8]
+    return tuple(sorted(origin.items()))
 
 
 def names_a_secret(name: str) -> bool:
@@ -48,6 +62,9 @@ class Credentials:
         }
         self._spellings = sorted(spellings, key=len, reverse=True)
         self._encoded = [msgspec.json.encode(spelling)[1:-1] for spelling in self._spellings]
+
+    def __bool__(self) -> bool:
+        return bool(self._spellings)
 
     def appear_in(self, value: object) -> bool:
         if not self._encoded:
@@ -71,12 +88,17 @@ class Credentials:
 
 def _secrets(endpoint: Endpoint) -> Iterator[str]:
     unnamed = [" ".join(endpoint.command or ()), endpoint.url or ""]
+    paths = " ".join(
+        text for text in [*(endpoint.command or ()), *endpoint.env.values()] if text.startswith(("/", "~"))
+    )
+    harmless = _ORDINARY.union(match["braced"] or match["bare"] for match in ANY_FORM.finditer(paths))
     for name, text in [*endpoint.env.items(), *endpoint.headers.items(), *(("", text) for text in unnamed)]:
         for match in ANY_FORM.finditer(text):
             variable = match["braced"] or match["bare"] or ""
             if variable not in endpoint.not_secret and (value := os.environ.get(variable)):
                 yield from _within(value)
-                if names_a_secret(name) or names_a_secret(variable) or not _PLACE.fullmatch(value):
+                is_harmless = variable in harmless or _PLACE.fullmatch(value)
+                if names_a_secret(name) or names_a_secret(variable) or not is_harmless:
                     yield value
         literal = ANY_FORM.sub("", text)
         yield from _within(literal)

@@ -25,7 +25,7 @@ class Absent(Exception):
 
 
 class OutOfReach(Exception):
-    """Raised through an expression by a read of a key that the server lets nobody touch."""
+    """Raised through an expression, with the answer, by a read of a key that the server lets nobody touch."""
 
 
 class _Environment(ImmutableSandboxedEnvironment):
@@ -54,7 +54,8 @@ _environment.filters |= {
     "as_text": _as_text,
     "find": _find,
     "sha256": lambda data: hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest(),
-    "normpath": posixpath.normpath,
+    # A server may expand a tilde first, and tidying could then name another file.
+    "normpath": lambda path: path if "~" in path else posixpath.normpath(path),
     "basename": posixpath.basename,
     "fold": lambda text: unicodedata.normalize("NFC", text).casefold(),
 }
@@ -66,7 +67,13 @@ class Expression:
     def __init__(self, source: Any, names: tuple[str, ...]) -> None:
         self._source = source
         self._attributes: set[tuple[str, str]] = set()
+        self.uses: set[str] = set()
         self._compiled = self._compile(source, names)
+
+    @property
+    def fields(self) -> set[str] | None:
+        """Of the table that it gives, if that is written out."""
+        return set(self._source) if isinstance(self._source, dict) else None
 
     def attributes_of(self, name: str) -> set[str]:
         return {attribute for owner, attribute in self._attributes if owner == name}
@@ -93,6 +100,7 @@ class Expression:
         except (jinja2.TemplateSyntaxError, RecursionError, SyntaxError) as error:
             raise ValueError(f"{source[:80]!r} isn't an expression: {error}") from None
         for used in tree.find_all(nodes.Name):
+            self.uses.add(used.name)
             if used.name not in names:
                 raise ValueError(
                     f"{used.name} isn't known here, only {', '.join(names)}. For text, write \"'{used.name}'\""
@@ -100,6 +108,8 @@ class Expression:
         for lookup in tree.find_all(nodes.Getattr):
             if isinstance(lookup.node, nodes.Name):
                 self._attributes.add((lookup.node.name, lookup.attr))
+            elif isinstance(lookup.node, nodes.Getattr) and isinstance(owner := lookup.node.node, nodes.Name):
+                self._attributes.add((f"{owner.name}.*", lookup.attr))
         return compiled
 
 

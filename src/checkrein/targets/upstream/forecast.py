@@ -65,15 +65,18 @@ class Forecast:
         cascade = reading.dependents([aim.place for aim in aims if aim.touch.does == "delete"])
         _check_count(len(aims) + len(cascade))
         self.before = reading.state(places_of(aims) + cascade)
-        self.is_doomed = bool(reading.out_of_reach)
-        """The server is expected to refuse it."""
+        self.refusal = next(iter(reading.out_of_reach.values()), None)
+        """The server's answer about a record that is out of its reach."""
         self.after: State = dict(self.before)
         self.is_complete = True
         """False if `after` lacks something that the recipe doesn't foretell."""
         self.cannot_undo: str | None = None
-        if not self.is_doomed:
+        if self.refusal is None:
             for aim in aims:
                 self._follow(aim)
+            created = [place for place, image in self.before.items() if image is None and self.after[place] is not None]
+            for place in reading.dependents(created):
+                self._rule_out(f"Deleting what it creates would take {place} along, which exists already.")
             for place in cascade:
                 self._delete(place)
 

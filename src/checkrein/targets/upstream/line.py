@@ -40,6 +40,9 @@ class Line:
         except CancelledError:
             raise ResultUnknown(f"The call was cancelled before {self._name} answered.") from None
 
+    def answer_with(self, answer: Json) -> None:
+        """What an agent that is waiting gets, for a write that isn't sent."""
+
     def _link(self) -> "Link":
         return self._hub.link(self._name)
 
@@ -72,6 +75,9 @@ class ClientLine(Line):
 
     def tools(self) -> Mapping[str, Json]:
         return self._own_link.tools
+
+    def answer_with(self, answer: Json) -> None:
+        self.answer = answer
 
     def cancel(self) -> None:
         """On the loop."""

@@ -187,7 +187,7 @@ class Link:
     def _came_up(self, session: ClientSession, tools: dict[str, Json]) -> None:
         self.capabilities = as_json(session.server_capabilities) if session.server_capabilities else {}
         self.instructions = self.credentials.hidden(session.instructions)
-        self.session, self.tools, self._problem = session, self.credentials.hidden(tools), None
+        self.session, self.tools, self._problem = session, self._shown(tools), None
         for listed in self.capabilities.keys() & {"tools", "resources", "prompts"}:
             self._announce(self, f"notifications/{listed}/list_changed", {})
 
@@ -202,7 +202,7 @@ class Link:
             tools, began = self.tools, time.monotonic()
             try:
                 with anyio.fail_after(max(self.endpoint.timeout_seconds, HEARTBEAT_SECONDS)):
-                    tools = self.credentials.hidden(await list_tools(session))
+                    tools = self._shown(await list_tools(session))
             except TimeoutError:
                 if not self.requests.has_one_older_than(began):  # A server may do one thing at a time.
                     raise
@@ -212,6 +212,10 @@ class Link:
             if self._look_again.is_set():  # One that announces changes without end mustn't keep calls waiting.
                 self._settled.set()
                 await asyncio.sleep(_RELIST_GAP_SECONDS)
+
+    def _shown(self, tools: dict[str, Json]) -> dict[str, Json]:
+        """Under their own names, without which they couldn't be called."""
+        return {name: self.credentials.hidden(tool) | {"name": name} for name, tool in tools.items()}
 
     def _ended(self) -> None:
         if self.session is not None:

@@ -46,6 +46,13 @@ def image_of(kind: Kind, record: Any) -> Values | None:
     return None if record is None else [record.get(field) for field in kind.fields]
 
 
+def _whole_image(kind: Kind, record: Any) -> Values | None:
+    """A field that went unread would look unchanged for ever, and be lost."""
+    if isinstance(record, dict) and (missing := [field for field in kind.fields if field not in record]):
+        raise RecipeFault(f"the image has no {missing[0]}, only {', '.join(record) or 'nothing'}")
+    return image_of(kind, record)
+
+
 class Answer:
     """What an expression sees of a read."""
 
@@ -87,7 +94,8 @@ class Reading:
     def __init__(self, recipe: Recipe, line: Line) -> None:
         self._recipe, self._line = recipe, line
         self._answers: dict[bytes, tuple[Json, Answer]] = {}
-        self.out_of_reach: set[Place] = set()
+        self.out_of_reach: dict[Place, Json] = {}
+        """With the server's answer."""
 
     def state(self, places: Iterable[Place]) -> State:
         state: State = dict.fromkeys(places)
@@ -95,13 +103,13 @@ class Reading:
             kind = self._recipe.kinds[name]
             try:
                 if kind.image:
-                    state[group[0]] = image_of(kind, kind.image(**scope))
+                    state[group[0]] = _whole_image(kind, kind.image(**scope))
                 elif kind.images:
                     state |= self._among(name, kind.images(**scope), set(group))
             except Absent:
                 pass
-            except OutOfReach:
-                self.out_of_reach.update(group)
+            except OutOfReach as refusal:
+                self.out_of_reach |= dict.fromkeys(group, refusal.args[0])
         return state
 
     def dependents(self, places: Sequence[Place]) -> list[Place]:
@@ -129,7 +137,7 @@ class Reading:
             if (place := place_of(self._recipe, name, record)) in found:
                 raise RecipeFault(f"the server holds {place} twice")
             if place in wanted:
-                found[place] = image_of(self._recipe.kinds[name], record)
+                found[place] = _whole_image(self._recipe.kinds[name], record)
         return found
 
     def _answer(self, read: Read, scope: Json) -> Answer:
@@ -144,7 +152,7 @@ class Reading:
         if read.absent and read.absent.search(answer.text):
             raise Absent
         if read.out_of_reach and read.out_of_reach.search(answer.text):
-            raise OutOfReach
+            raise OutOfReach(result)
         raise RecipeFault(f"{read.tool} answered: {answer.text}")
 
 

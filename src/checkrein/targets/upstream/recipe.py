@@ -39,6 +39,7 @@ class Kind(StrictModel):
     fields: list[str] = Field(min_length=1)
     ignore: list[str] = Field(default_factory=list)
     lock: Annotated[Expression, over("key")] | None = None
+    overlaps: Annotated[Expression, over("key", "other")] | None = None
     read: dict[str, Read] = Field(min_length=1)
     image: _OfReads | None = None
     """One record, from reads made for its `key`."""
@@ -54,7 +55,12 @@ class Kind(StrictModel):
 
     @property
     def tools(self) -> set[str]:
-        return {read.tool for read in self.read.values()} | {step.tool for _, step in self._steps()}
+        return {call.tool for _, call in self.calls()}
+
+    def calls(self) -> Iterator[tuple[str, Read | Step]]:
+        """Each with its field."""
+        yield from ((f"read.{name}", read) for name, read in self.read.items())
+        yield from self._steps()
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -63,9 +69,11 @@ class Kind(StrictModel):
         if unknown := set(self.ignore) - set(self.fields):
             raise ValueError(f"ignore names {min(unknown)}, which isn't one of its fields")
         record = self.key + self.fields
-        known = {"read": list(self.read), "key": self.key, "to": self.key}
-        known |= {"now": record, "wanted": record, "image": record}
+        known = {"read": list(self.read), "key": self.key, "to": self.key, "other": self.key}
+        known |= {"now": record, "wanted": record, "image": record, "read.*": ["text", "data", "bytes"]}
         for field, expression in self._expressions():
+            if expression and self.images and "key" in expression.uses and field.startswith(("read", "imag", "depen")):
+                raise ValueError(f"{field} uses key, but with images there are only keys")
             for name, attributes in known.items():
                 if expression and (unknown := expression.attributes_of(name) - set(attributes)):
                     raise ValueError(f"{field} uses {name}.{min(unknown)}, but {name} has {', '.join(attributes)}")
@@ -76,7 +84,9 @@ class Kind(StrictModel):
             yield from ((f"{verb}.{number}", step) for number, step in enumerate(getattr(self, verb)))
 
     def _expressions(self) -> Iterator[tuple[str, Expression | None]]:
-        yield from ((field, getattr(self, field)) for field in ("lock", "image", "images", "cannot_restore"))
+        yield from (
+            (field, getattr(self, field)) for field in ("lock", "overlaps", "image", "images", "cannot_restore")
+        )
         yield from ((f"dependents.{kind}", keys) for kind, keys in self.dependents.items())
         yield from ((f"read.{name}.arguments", read.arguments) for name, read in self.read.items())
         for place, step in self._steps():
@@ -90,6 +100,13 @@ class Touch(StrictModel):
     key: _OfItem
     to: _OfItem | None = None
     after: Annotated[Expression, over("args", "item", "before")] | None = None
+
+    def check_against(self, kind: Kind, field: str) -> None:
+        for name, key in (("key", self.key), ("to", self.to)):
+            if key and key.fields is not None and key.fields != set(kind.key):
+                raise ValueError(f"{field}.{name} must have {', '.join(kind.key)}, as its kind's key does")
+        if self.after and (unknown := (self.after.fields or set()) - {*kind.key, *kind.fields}):
+            raise ValueError(f"{field}.after names {min(unknown)}, but its kind has {', '.join(kind.fields)}")
 
     @model_validator(mode="after")
     def _only_a_move_has_a_destination(self) -> Self:
@@ -134,6 +151,7 @@ class Recipe(StrictModel):
             for number, touch in enumerate(tool.touches):
                 if touch.kind not in self.kinds:
                     raise ValueError(f"tools.{name}.touches.{number}.kind: there is no kind named {touch.kind}")
+                touch.check_against(self.kinds[touch.kind], f"tools.{name}.touches.{number}")
         return self
 
 

@@ -11,12 +11,13 @@ from typing import Self
 from checkrein.changes.compare import ChangedSince, differing_fields, require_unchanged
 from checkrein.changes.target import Call, Images, Keys, Outcome, Plan, Scope, Target, Tool
 from checkrein.errors import BadInput, CheckreinError, NotFound, Refused, ResultUnknown, Unavailable
-from checkrein.journal.records import Json, Records, Shape
+from checkrein.journal.masking import MASK
+from checkrein.journal.records import Json, Key, Records, Shape
 from checkrein.journal.sealing import masked, to_json
 from checkrein.store.engine import Store
 from checkrein.targets.upstream.config import UpstreamConfig
 from checkrein.targets.upstream.coverage import Coverage
-from checkrein.targets.upstream.credentials import Credentials
+from checkrein.targets.upstream.credentials import Credentials, origin_of
 from checkrein.targets.upstream.expressions import RecipeFault
 from checkrein.targets.upstream.forecast import Aim, Forecast, aims_of, places_of
 from checkrein.targets.upstream.hub import Hub
@@ -27,6 +28,7 @@ from checkrein.targets.upstream.write_back import calls_for
 PLAIN_CALL = "call"
 """The kind of a change that no recipe describes."""
 
+_KEPT_OF_AN_ANSWER = 4000
 _HOLDS_A_CREDENTIAL = "A record holds one of the upstream's credentials, which are never journaled."
 
 
@@ -58,8 +60,11 @@ class Upstream(Target):
         self._credentials = Credentials(config)
         self._line = self._shared_line = Line(hub, label)
         self._coverage = Coverage(config, {})
+        origin = origin_of(config)
         self._shapes = {
-            name: Shape(name, tuple(kind.key), tuple(kind.fields), (("upstream", label),), tuple(kind.ignore))
+            name: Shape(
+                name, tuple(kind.key), tuple(kind.fields), (("upstream", label),), tuple(kind.ignore), origin=origin
+            )
             for name, kind in self._recipe.kinds.items()
         }
 
@@ -121,11 +126,27 @@ class Upstream(Target):
                 plan = replace(plan, cannot_undo=f"The recipe can't follow this call: {self._brief(fault)}.")
             if aims is None:
                 locks.enter_context(self._locked([]))
+            if self._credentials and MASK in to_json(call.arguments):
+                plan = replace(plan, ask_because=f"It would write {MASK}, perhaps in place of a hidden credential.")
+            if self._line.has_roots:
+                plan = replace(plan, cannot_wait="An approved call would run without your roots, on other files.")
             yield plan
 
     def apply(self, plan: Plan, scope: Scope) -> Outcome:
         forecast: Forecast | None = plan.state
+        if forecast and forecast.refusal:
+            # Should the server take the write all the same, nothing would be known of what it overwrote.
+            self._line.answer_with(self._credentials.hidden(forecast.refusal))
+            raise Rejected(f"{self.label} refuses: {self._brief(text_of(forecast.refusal))}. The write wasn't sent.")
         answer = self._line.write(plan.call.tool.removeprefix(self.prefix), plan.call.arguments)
+        outcome = self._outcome(plan, forecast, answer)
+        if self._line is not self._shared_line:
+            return outcome
+        # It was approved, so its agent is no longer waiting, and can only read this from its list.
+        said = text_of(answer) or to_json(answer.get("structuredContent") or {})
+        return replace(outcome, message=f"{self.label} answered: {self._brief(said, _KEPT_OF_AN_ANSWER)}")
+
+    def _outcome(self, plan: Plan, forecast: Forecast | None, answer: Json) -> Outcome:
         after = self._read_back(forecast.before) if forecast else None
         records = None if forecast is None or after is None else self._records(forecast.before, after)
         if answer.get("isError"):
@@ -133,8 +154,10 @@ class Upstream(Target):
             raise Rejected(f"{said} Nothing changed.") if records == {} else ResultUnknown(said)
         if forecast is None:
             return Outcome("done", plan.summary)
-        if records is None or forecast.is_doomed:
+        if records is None:
             return Outcome("done", plan.summary, cannot_undo="Its records couldn't be read back.")
+        if plan.preview and not records:
+            return Outcome("done", plan.summary, cannot_undo="The recipe's reads don't show the change that it made.")
         if self._credentials.appear_in(list(records.values())):
             return Outcome("done", plan.summary, self._hidden(records), cannot_undo=_HOLDS_A_CREDENTIAL)
         # The preview was journaled before the call, and needn't be again.
@@ -167,6 +190,12 @@ class Upstream(Target):
                     raise ChangedSince(f"Since then, {place} has come to depend on it. Nothing was touched.")
             return {} if scope.rehearsal else self._write_back(now, goal)
 
+    def may_overlap(self, shape: Shape, key: Key, other: Key) -> bool:
+        overlaps = self._recipe.kinds[shape.kind].overlaps
+        first, second = (key_object(self._recipe, Place(shape.kind, one)) for one in (key, other))
+        with self._following():
+            return bool(overlaps and overlaps(key=first, other=second))
+
     def _foreseen(self, plan: Plan, name: str, aims: Sequence[Aim]) -> Plan:
         forecast = Forecast(self._recipe, Reading(self._recipe, self._line), aims, plan.call.arguments)
         cannot_undo = forecast.cannot_undo and self._credentials.hidden(forecast.cannot_undo)
@@ -174,7 +203,7 @@ class Upstream(Target):
             cannot_undo = cannot_undo or _HOLDS_A_CREDENTIAL
         if self._line.has_roots and not cannot_undo:
             shared = Reading(self._recipe, self._shared_line)
-            if shared.state(forecast.before) != forecast.before or bool(shared.out_of_reach) != forecast.is_doomed:
+            if shared.state(forecast.before) != forecast.before or bool(shared.out_of_reach) != bool(forecast.refusal):
                 cannot_undo = "It is within the client's own roots, where an undo can't reach."
         preview = self._hidden(self._records(forecast.before, forecast.after)) if forecast.is_complete else None
         keys = [" ".join(map(str, place.key)) for place in places_of(aims)]
@@ -214,6 +243,13 @@ class Upstream(Target):
             known = self._shapes.get(shape.kind)
             if known is None or (known.key, known.fields) != (shape.key, shape.fields):
                 raise Refused("schema_changed", f"The recipe of {self.label} no longer has this form of {shape.kind}.")
+            here = dict(known.origin)
+            if differing := [name for name, value in shape.origin if here.get(name, value) != value]:
+                raise Refused(
+                    "not_undoable",
+                    f"The variable {differing[0]} isn't as it was for this change, so {self.label} may lead elsewhere "
+                    "from here. Set it as the agent had it.",
+                )
             if mismatch := self.coverage(self._line.tools()).mismatch(self._recipe.kinds[shape.kind].tools):
                 raise Refused("schema_changed", mismatch)
         return [Place(shape.kind, key) for shape in keys for key in keys[shape]]
