@@ -47,7 +47,7 @@ def test_an_override_that_prometheus_doesnt_scrape_is_failing(sqlite_site):
         override, viewer = sqlite_site.set_override(90), sqlite_site.http("viewer")
         eventually(lambda: "scrape job" in sqlite_site.show(override)["effect"]["message"])
         assert scrape(viewer)["reconcile_lag_seconds", "threshold_override"] > 0
-        assert "Edits aren't reaching Prometheus" in viewer.get("/settings/thresholds").text
+        assert "Prometheus has no recent sample" in viewer.get("/settings/thresholds").text
         assert "scrape job" in viewer.get("/api/monitoring").json()["deliveries"][0]["problem"]
 
 

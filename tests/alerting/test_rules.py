@@ -1,3 +1,4 @@
+import os
 import random
 import time
 
@@ -39,6 +40,12 @@ def to(prometheus, **more):
         ({"expr": "log2(NaN)"}, "takes a vector"),
         ({"expr": "up offset 0"}, "needs a unit"),
         ({"expr": "up > start()"}, "1:6"),
+        ({"expr": 'sum by ("job") (up)'}, "1:9 (line:column), a label's name can't be in quotes"),
+        ({"expr": 'x + on (a) group_left (b, "c") y'}, "1:27"),
+        ({"expr": 'x{a=~"(?<n>a)"}'}, "1:6"),
+        ({"expr": "x{a=~`\\p{Kawi}`}"}, "1:6"),
+        ({"expr": 'label_replace(up, "a", "b", "c", "(")'}, "regular expression"),
+        ({"expr": '{a=~"b*"}'}, "non-empty matcher"),
         ({"expr": "up[5m]"}, "instant vector"),
         ({"expr": "# nothing"}, "definition.expr"),
         ({"expr": "+".join("a" * 5000)}, "more than 100 operators"),
@@ -59,6 +66,7 @@ def test_a_bad_rule_is_invalid_with_the_position(sqlite_site, definition, said):
 
 
 EXPRESSIONS = [
+    '{a=~"[\\\\w-.]+", b!~`\\Qa.b\\E\\p{Lu}\\(?<`}',
     'sum by (job) (rate(http_total{code=~"5..", job!=""}[5m] offset 1h)) / ignoring (code) group_left () x > 0.05',
     "histogram_quantile(0.99, sum(rate(a:b:bucket[1h30m])) without (pod)) >= bool 1e-3 # slow",
     'max_over_time((up == 0)[10m:1m] @ end()) unless on (a) absent({__name__="x", or=~`\\d+`})',
@@ -66,6 +74,7 @@ EXPRESSIONS = [
     'label_replace(up, "a", "$1", "b", "(.*):.*") atan2 count_values(\'v\', z)',
 ]
 TEMPLATES = [
+    '{{ if(gt $value .5) }}{{ print "\\u00b0" }}{{ end }}',
     '{{ $labels.instance }} is at {{ $value | printf "%.1f" }}, {{- humanize (index $labels "a") -}} {{/* x */}}',
     '{{ range $i, $e := query "up" }}{{ $e.Labels.a }}{{ . | value }}{{ else }}none{{ end }}',
     "{{ if gt $value 1.5 }}a{{ else if eq $labels.a `b` }}{{ $x := .Value }}{{ $x = 2 }}{{ else }}c{{ end }}",
@@ -156,12 +165,12 @@ def test_an_agents_text_stays_text(sqlite_site, prometheus):
 
 def test_a_rule_that_prometheus_refuses_or_cant_evaluate_stops_no_other(site, prometheus):
     reconcile = connect(site, **to(prometheus))
-    bad = site.create_rule("Bad", definition={"expr": 'label_replace(up, "a", "b", "c", "(")'})
+    bad = site.create_rule("Bad", definition={"expr": 'label_join(up, "a-b", ",", "c")'})
     clash = 'label_replace(vector(1), "a", "1", "", "") or label_replace(vector(1), "a", "2", "", "")'
     erring = site.create_rule("Erring", definition={"expr": clash, "labels": {"a": "same"}})
     good = site.create_rule("Good")
     eventually(lambda: reconcile(RULES) or site.show(erring)["effect"]["state"] == "failing")
-    assert "invalid regular expression" in site.show(bad)["effect"]["message"]
+    assert "the rule is off" in site.show(bad)["effect"]["message"]
     assert (site.show(good)["effect"]["state"], set(prometheus.rules())) == ("in_effect", {"Erring", "Good"})
     assert prometheus.reloads() == 1
 
@@ -203,15 +212,39 @@ def test_a_reload_that_doesnt_work_says_why_and_isnt_hammered(sqlite_site, prome
     assert (effect["state"], fault in effect["message"], prometheus.reloads()) == ("failing", True, 1)
 
 
-def test_a_prometheus_that_was_down_starts_with_the_rules(site, prometheus):
+def test_while_prometheus_is_down_an_undo_reaches_the_file_and_a_new_expression_waits(site, prometheus):
     reconcile = connect(site, **to(prometheus))
+    undone, _ = site.create_rule("Undone"), site.create_rule("Kept")
+    reconcile(RULES)
     prometheus.kill()
-    rule = site.create_rule()
+    site.undo(undone)
+    reconcile(RULES)
+    rule = site.create_rule("New")
     reconcile(RULES)
     assert site.show(rule)["effect"]["state"] == "failing"
     prometheus.start()
+    assert set(prometheus.rules()) == {"Kept"}
     reconcile(RULES)
-    assert (site.show(rule)["effect"]["state"], prometheus.reloads()) == ("in_effect", 0)
+    assert (site.show(rule)["effect"]["state"], set(prometheus.rules())) == ("in_effect", {"Kept", "New"})
+
+
+def test_a_rule_that_prometheus_no_longer_loads_is_failing(sqlite_site, prometheus):
+    reconcile, config = connect(sqlite_site, **to(prometheus)), prometheus.folder / "config.yml"
+    rule = sqlite_site.create_rule()
+    reconcile(RULES)
+    config.write_text(config.read_text().replace(prometheus.rule_file.name, "other.yml"))
+    prometheus.http.post("-/reload")
+    reconcile(RULES)
+    assert sqlite_site.show(rule)["effect"]["state"] == "failing"
+
+
+def test_the_rule_file_keeps_its_mode_and_group(sqlite_site):
+    path, group = sqlite_site.folder / "rules.yml", 65534 if os.geteuid() == 0 else max(os.getgroups())
+    path.touch(0o640)
+    os.chown(path, -1, group)
+    sqlite_site.create_rule()
+    connect(sqlite_site, rule_file=path.name)(RULES)
+    assert ("Lag" in path.read_text(), path.stat().st_mode & 0o777, path.stat().st_gid) == (True, 0o640, group)
 
 
 def test_the_rule_file_works_alone_and_spares_someone_elses(sqlite_site):

@@ -61,6 +61,21 @@ def test_a_bearer_token_is_sent_and_an_answer_from_something_else_is_named(sqlit
     assert "isn't Alertmanager's" in sqlite_site.show(mute)["effect"]["message"]
 
 
+def test_an_alertmanager_with_no_negative_matchers_gets_no_silence(sqlite_site):
+    class Old(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b'{"versionInfo": {"version": "0.21.0"}}' if "status" in self.path else b"[]")
+
+    with HTTPServer(("127.0.0.1", 0), Old) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        mute = sqlite_site.create_mute()
+        connect(sqlite_site, alertmanager=f"http://127.0.0.1:{server.server_port}")()
+        server.shutdown()
+    assert "need 0.22 or later" in sqlite_site.show(mute)["effect"]["message"]
+
+
 @pytest.mark.parametrize(
     ("alerting", "said"),
     [

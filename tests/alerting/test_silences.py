@@ -183,6 +183,59 @@ def test_a_new_end_given_in_alertmanager_becomes_the_mutes_expiry(site, alertman
     assert [parse_time(silence["endsAt"]) for silence in alertmanager.silences()] == [end, end]
 
 
+def test_a_persons_expiry_stands_though_the_agent_has_widened_the_mute_since(site, alertmanager, reconcile):
+    mute = site.create_mute(patterns={"job": "backup"})
+    reconcile()
+    alertmanager.expire(alertmanager.silences()[0])
+    update(site, mute, patterns=None)
+    for _ in range(2):
+        reconcile()
+    assert (alertmanager.silences(), site.mutes()[0]["enabled"]) == ([], False)
+
+
+def test_an_update_that_meets_a_persons_expiry_leaves_no_silence(site, alertmanager, reconcile, monkeypatch):
+    save = client.Alertmanager.save
+
+    def expire_then_save_and_lose_the_answer(self, silence):
+        alertmanager.expire(silence)
+        save(self, silence)
+        raise Unavailable("The connection was reset.")
+
+    mute = site.create_mute()
+    reconcile()
+    update(site, mute, reason="Still noisy.")
+    with monkeypatch.context() as patch:
+        patch.setattr(client.Alertmanager, "save", expire_then_save_and_lose_the_answer)
+        reconcile()
+    for _ in range(2):
+        reconcile()
+    assert (alertmanager.silences(), site.mutes()[0]["enabled"]) == ([], False)
+
+
+def test_an_undo_gets_through_while_new_silences_dont(sqlite_site, alertmanager, monkeypatch):
+    def refuse(*_):
+        raise Unavailable("No.")
+
+    reconcile, mute = connect(sqlite_site, alertmanager=alertmanager.url), sqlite_site.create_mute()
+    reconcile()
+    monkeypatch.setattr(client.Alertmanager, "save", refuse)
+    sqlite_site.create_mute(metric_name="Lag")
+    assert "checkrein serve is running" in sqlite_site.cli("undo", mute["change_id"]).stdout
+    reconcile()
+    assert alertmanager.silences() == []
+
+
+def test_a_change_is_superseded_until_the_later_one_is_undone(site, alertmanager, reconcile):
+    alertmanager.fire(DISK, startsAt="0001-01-01T00:00:00+01:00")
+    mute = site.create_mute(expires_at_utc="9999-12-31T23:59:59.999999Z")
+    narrowed = update(site, mute, server_name="db1")
+    reconcile()
+    assert (effect(site, mute), effect(site, narrowed)) == ("change superseded", "change in_effect")
+    site.undo(narrowed)
+    reconcile()
+    assert (effect(site, mute), len(alertmanager.silences())) == ("change in_effect", 1)
+
+
 def test_a_silence_lost_in_a_crash_is_put_back(site, alertmanager, reconcile):
     site.create_mute()
     reconcile()
@@ -199,13 +252,13 @@ def test_what_a_crash_brings_back_from_an_old_snapshot_is_corrected(site, alertm
     alertmanager.stop()
     alertmanager.start()
     site.undo(undone)
-    update(site, extended, expires_at_utc="2999-01-01T00:00:00Z")
+    update(site, extended, expires_at_utc="2070-01-01T00:00:00Z")
     reconcile()
     alertmanager.kill()
     alertmanager.start()
     assert len(alertmanager.silences()) == 2
     reconcile()
-    assert [silence["endsAt"] for silence in alertmanager.silences()] == ["2999-01-01T00:00:00.000Z"]
+    assert [silence["endsAt"] for silence in alertmanager.silences()] == ["2070-01-01T00:00:00.000Z"]
     assert "person_edited" not in dict(site.events())
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from checkrein.changes.change import RESULTS, Change, has_result
+from checkrein.changes.change import RESULTS, Change, find_change, has_result
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.registry import Registry
 from checkrein.changes.roles import require_person
@@ -69,6 +69,10 @@ class Listing:
             "switch": switch,
             "held": held,
         }
+
+    def one(self, change_id: str) -> Json:
+        with self._store.read() as transaction:
+            return self.describe(transaction, [find_change(transaction, change_id)])[0]
 
     def status(self) -> Json:
         """What every page shows: the switch, and how many calls wait for a person."""

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -10,6 +10,9 @@ from checkrein.cli.common import Function, json_option, location_options, open_a
 from checkrein.errors import Refused
 from checkrein.terminal.text import one_line
 from checkrein.times import parse_since
+
+if TYPE_CHECKING:
+    from checkrein.app.checkrein import Checkrein
 
 _change_id = click.argument("change_id", metavar="ID")
 _dry_run = click.option("--dry-run", is_flag=True, help="Make every check, and change nothing.")
@@ -24,12 +27,17 @@ def _reversal_options(command: Function) -> Function:
     return command
 
 
-def _announce(answer: dict[str, Any]) -> None:
+def _announce(app: "Checkrein", answer: dict[str, Any]) -> None:
     if wants_json():
         print_json(answer)
     else:
         status = answer["status"].replace("_", " ").capitalize()
         click.echo(one_line(f"{status}: change {answer['change_id']}, {answer['summary']}"))
+        change = app.listing.one(answer["change_id"])
+        if "message" in answer:
+            click.echo(one_line(answer["message"]))
+        if change["effect"] and not answer["status"].startswith("would"):
+            click.echo(one_line(change["effect"]["message"]))
 
 
 @click.command()
@@ -37,7 +45,7 @@ def _announce(answer: dict[str, Any]) -> None:
 def undo(change_id: str, dry_run: bool, merge: bool) -> None:
     """Take a change back, unless someone has changed its target since."""
     app = open_app(create=False)
-    _announce(app.undo.undo(person(app), change_id, dry_run=dry_run, merge=merge))
+    _announce(app, app.undo.undo(person(app), change_id, dry_run=dry_run, merge=merge))
 
 
 @click.command()
@@ -45,7 +53,7 @@ def undo(change_id: str, dry_run: bool, merge: bool) -> None:
 def redo(change_id: str, dry_run: bool, merge: bool) -> None:
     """Put an undone change back, with the same comparison."""
     app = open_app(create=False)
-    _announce(app.undo.redo(person(app), change_id, dry_run=dry_run, merge=merge))
+    _announce(app, app.undo.redo(person(app), change_id, dry_run=dry_run, merge=merge))
 
 
 @click.command()
@@ -55,7 +63,7 @@ def redo(change_id: str, dry_run: bool, merge: bool) -> None:
 def approve(change_id: str) -> None:
     """Run a held call, if its target still matches the preview."""
     app = open_app(create=False)
-    _announce(app.approvals.approve(person(app), change_id))
+    _announce(app, app.approvals.approve(person(app), change_id))
 
 
 @click.command()
@@ -66,7 +74,7 @@ def approve(change_id: str) -> None:
 def deny(change_id: str, reason: str | None) -> None:
     """Turn a held call down."""
     app = open_app(create=False, configured=False)  # Saying no must work even while the configuration is broken.
-    _announce(app.approvals.deny(person(app), change_id, reason))
+    _announce(app, app.approvals.deny(person(app), change_id, reason))
 
 
 @click.command()

@@ -36,6 +36,10 @@ _CALLABLE = frozenset(
     quantile_over_time rad rate resets round scalar sgn sin sinh sort sort_desc sqrt stddev stddev_over_time
     stdvar stdvar_over_time sum sum_over_time tan tanh time timestamp topk unless vector without year""".split()  # noqa: SIM905
 )
+_GROUPINGS = ("by", "without", "on", "ignoring", "group_left", "group_right")
+_NEWER_THAN_GO = re.compile(
+    r"(\(\?(?:<|P<[ -=?-~]*+[^>])|\\C|\\[pP]\{\^?+(?!(?:\w\w?|Latin|Greek|Cyrillic|Arabic|Hebrew|Han)\}))|\\."
+)
 _NEWER_AGGREGATIONS = ("limitk", "limit_ratio")
 
 Token = re.Match[str]
@@ -61,12 +65,33 @@ def checked_expression(expr: str) -> str:
 
 
 def _parsed(expr: str) -> Any:
+    """Where the parser reads a token differently from Prometheus, it gets one that is checked alike."""
+    previous = ""
+
     def respelled(token: Token) -> str:
-        if token.lastgroup == "text" and token[0][0] == "`":
-            return to_json(token[0][1:-1])  # The parser reads escapes between backticks, where Prometheus has none.
-        return "-" if token[0] == "+" else token[0]  # It drops a leading plus, unchecked. A minus is checked alike.
+        nonlocal previous
+        is_pattern, previous = previous in ("=~", "!~"), previous if token.lastgroup == "comment" else token[0]
+        if token.lastgroup != "text":
+            return "-" if token[0] == "+" else token[0]  # It drops a leading plus, unchecked.
+        if is_pattern:
+            return '".*"' if _compiled(token[0]).fullmatch("") else '".+"'
+        return to_json(token[0][1:-1]) if token[0][0] == "`" else token[0]
 
     return promql_parser.parse(_TOKEN.sub(respelled, expr))
+
+
+def _compiled(literal: str) -> Any:
+    """Raises ValueError unless the Go of Prometheus 2.42 takes this regular expression."""
+    options = re2.Options()
+    options.log_errors = False
+    try:
+        pattern = _parsed(literal).val
+        if not any(match[1] for match in _NEWER_THAN_GO.finditer(pattern)):
+            re2.compile(f"^(?:{pattern})$", options)  # As Prometheus does, which an unclosed \Q would swallow.
+            return re2.compile(pattern, options)
+    except (ValueError, re2.error):
+        pass
+    raise ValueError("this isn't a regular expression that Prometheus takes")
 
 
 def _error_in(expr: str) -> str | None:
@@ -81,6 +106,10 @@ def _error_in(expr: str) -> str | None:
 def _overlooked_in(node: Any) -> str | None:
     if isinstance(node, promql_parser.UnaryExpr) and _is_range_or_text(node.expr):
         return "a range or a string can't have a sign"
+    if isinstance(node, promql_parser.Call) and node.func.name == "label_replace":
+        label, pattern = (getattr(node.args[index], "val", "_") for index in (1, 4))
+        _compiled(to_json(pattern))
+        return None if re.fullmatch(r"[A-Za-z_]\w*", label, re.ASCII) else f"{label[:40]!r} isn't a label's name"
     is_logarithm = isinstance(node, promql_parser.Call) and node.func.name in ("exp", "ln", "log2", "log10")
     if is_logarithm and isinstance(node.args[0], promql_parser.NumberLiteral):
         return f"{node.func.name} takes a vector, not a number"
@@ -126,9 +155,11 @@ def _endings(tokens: Sequence[Token]) -> Iterator[str]:
 def _beyond_the_common_language(tokens: Sequence[Token]) -> Iterator[tuple[Token, str]]:
     """The parser also takes newer PromQL and other dialects, on which Prometheus would refuse the whole file."""
     texts, bracket = ["", "", *(token[0] for token in tokens), ""], ""
+    in_grouping = False
     for index, token in enumerate(tokens):
         earlier, previous, text, following = texts[index : index + 4]
         bracket = text if text in ("{", "[") else "" if text in ("}", "]") else bracket
+        in_grouping = text != ")" and (in_grouping or (text == "(" and previous.lower() in _GROUPINGS))
         problem = None
         if token.lastgroup == "number":
             after_offset = (earlier if previous == "-" else previous).lower() == "offset"
@@ -136,7 +167,7 @@ def _beyond_the_common_language(tokens: Sequence[Token]) -> Iterator[tuple[Token
             if "@" in (earlier, previous) and len(text) > 15:
                 problem = "that time is out of range"
         elif token.lastgroup == "text":
-            problem = _text_problem(text, previous, in_braces=bracket == "{")
+            problem = _text_problem(text, previous, is_among_labels=bracket == "{" or in_grouping)
         elif bracket == "{" and text.lower() == "or" and previous not in ("{", ","):
             problem = "matchers are separated by commas"
         elif bracket == "[" and text not in ("[", ":"):
@@ -163,15 +194,13 @@ def _number_problem(text: str, *, is_duration: bool) -> str | None:
     return "a duration needs a unit" if text == "0" else None
 
 
-def _text_problem(literal: str, previous: str, *, in_braces: bool) -> str | None:
-    if in_braces and previous not in ("=", "!=", "=~", "!~"):
+def _text_problem(literal: str, previous: str, *, is_among_labels: bool) -> str | None:
+    if is_among_labels and previous not in ("=", "!=", "=~", "!~"):
         return "a label's name can't be in quotes"
     if previous not in ("=~", "!~"):
         return None
-    options = re2.Options()
-    options.log_errors = False
     try:
-        re2.compile(_parsed(literal).val, options)
-    except (ValueError, re2.error):
-        return "this isn't a valid regular expression in RE2's syntax"
+        _compiled(literal)
+    except ValueError as error:
+        return str(error)
     return None

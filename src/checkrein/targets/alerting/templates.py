@@ -1,7 +1,7 @@
 """Checks the Go templates in a rule's labels and annotations.
 
 One that Prometheus can't parse would stop the whole rule file from loading, so only what it certainly can is taken.
-That leaves out `define`, `template`, `block`, `break` and `continue`.
+That leaves out `define`, `template`, `block`, `break`, `continue` and `nil`.
 """
 
 import re
@@ -25,8 +25,8 @@ _OPEN = rf"\{{\{{(?:-{_SPACE})?"
 _COMMENT = rf"/\*(?:(?!\*/).)*\*/(?:{_SPACE}-)?\}}\}}"
 _CLOSE = rf"(?:{_SPACE}+-|{_SPACE}*)\}}\}}"
 _LITERAL = (
-    r'"(?:[^"\\\n]|\\[abfnrtv\\"])*"|`[^`]*`|(?:true|false)\b|\.(?!\w)'
-    r"|-?(?:0|[1-9]\d{0,14})(?:\.\d{1,30})?(?:[eE][+-]?\d{1,2})?"
+    r'"(?:[^"\\\n]|\\(?:[abfnrtv\\"]|u(?![dD][89a-fA-F])[0-9a-fA-F]{4}))*"|`[^`]*`|(?:true|false)\b|\.(?!\w)'
+    r"|-?(?:(?:0|[1-9]\d{0,14})(?:\.\d{1,30})?|\.\d{1,30})(?:[eE][+-]?\d{1,2})?"
 )
 
 
@@ -60,7 +60,7 @@ class _Checker:
             raise problem_at(self._text, block.start, f"this {block.keyword} has no {{{{ end }}}}")
 
     def _action(self, start: int) -> None:
-        block, keyword = self._blocks[-1], self._take(rf"{_SPACE}*((?:if|with|range)(?={_SPACE})|(?:else|end)\b)")
+        block, keyword = self._blocks[-1], self._take(rf"{_SPACE}*((?:if|with|range)(?={_SPACE}|\()|(?:else|end)\b)")
         if keyword in ("else", "end") and (not block.keyword or (keyword == "else" and block.has_else)):
             raise problem_at(self._text, start, f"this {keyword} belongs to no if, with or range")
         if keyword == "end":

@@ -1,9 +1,11 @@
 """The part of Alertmanager's API v2 that mutes need."""
 
+import re
 from datetime import datetime
 
 import msgspec
 
+from checkrein.errors import Unavailable
 from checkrein.journal.records import Json
 from checkrein.targets.alerting.monitoring.service import Service
 
@@ -36,6 +38,10 @@ class FiringAlert(msgspec.Struct, rename="camel"):
     annotations: dict[str, str] | None = None
 
 
+class _Status(msgspec.Struct, rename="camel"):
+    version_info: dict[str, str] = {}
+
+
 class _Saved(msgspec.Struct):
     id: str = msgspec.field(name="silenceID")
 
@@ -45,6 +51,12 @@ class Alertmanager(Service):
 
     def silences(self) -> list[Silence]:
         return self._ask(list[Silence], "GET", "api/v2/silences")
+
+    def require_negative_matchers(self) -> None:
+        """Before 0.22 it would drop the "not", and silence the protected alerts alone."""
+        version = self._ask(_Status, "GET", "api/v2/status").version_info.get("version", "")
+        if (minor := re.match(r"0\.(\d+)\.", version)) and int(minor[1]) < 22:
+            raise Unavailable(f"Alertmanager is {version[:20]}, and mutes need 0.22 or later.")
 
     def save(self, silence: Json) -> str:
         """Returns its id, which is a new one unless a live silence was updated in place."""

@@ -30,7 +30,7 @@ class Delivery(msgspec.Struct, frozen=True):
     """Every write up to this journal entry has reached the service, but for `failures`."""
     reached_digest: str = ""
     failures: dict[str, str] = {}
-    """By a setting's id, why the service won't take it."""
+    """By a setting's id, why the service hasn't got it."""
     problem: str | None = None
     """Why later writes can't get there."""
     problem_since: datetime | None = None
@@ -55,6 +55,7 @@ class Receipt:
     reached_seq: int | None
     """None if the service hasn't got any further yet."""
     failures: Mapping[str, str]
+    problem: str | None = None
 
 
 class Courier(ABC):

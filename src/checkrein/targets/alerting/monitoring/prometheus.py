@@ -28,13 +28,14 @@ class LoadedRule(msgspec.Struct, rename="camel"):
     last_error: str = ""
 
 
-class _Group(msgspec.Struct):
+class Group(msgspec.Struct):
     name: str
+    file: str
     rules: list[LoadedRule]
 
 
 class _Groups(msgspec.Struct):
-    groups: list[_Group]
+    groups: list[Group]
 
 
 class Series(msgspec.Struct):
@@ -58,10 +59,10 @@ class BadQuery(Unavailable):
 class Prometheus(Service):
     name = "Prometheus"
 
-    def rule_groups(self) -> dict[str, list[LoadedRule]]:
+    def rule_groups(self) -> dict[str, Group]:
         query = {"type": "alert", "exclude_alerts": "true"}
         groups = self._ask(_Answer[_Groups], "GET", "api/v1/rules", params=query).data.groups
-        return {group.name: group.rules for group in groups}
+        return {group.name: group for group in groups}
 
     def reload(self) -> None:
         self._send("POST", "-/reload")
@@ -74,7 +75,11 @@ class Prometheus(Service):
 
     def check(self, expr: str) -> None:
         """Runs it in 1970, where there is nothing to read."""
-        self._query("api/v1/query", {"query": expr, "time": 0})
+        try:
+            self._query("api/v1/query", {"query": expr, "time": 0})
+        except Rejection as rejection:
+            if "timed out" not in rejection.text:  # To get that far, it was parsed.
+                raise
 
     def value(self, expr: str) -> float | None:
         found = msgspec.json.decode(self._query("api/v1/query", {"query": expr}), type=_Result).result
@@ -92,6 +97,6 @@ class Prometheus(Service):
                 error = msgspec.json.decode(rejection.text, type=_Error).error
             except msgspec.DecodeError:
                 raise rejection from None
-            if rejection.status in (400, 422) or "timed out" in error:
+            if rejection.status in (400, 422):
                 raise BadQuery(f"Prometheus refuses its expression: {brief(error)}.") from None
             raise

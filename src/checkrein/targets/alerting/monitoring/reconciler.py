@@ -19,6 +19,7 @@ from checkrein.targets.alerting.monitoring.delivery import (
     THRESHOLDS,
     Courier,
     Delivery,
+    Receipt,
     Wanted,
     read_deliveries,
     write_delivery,
@@ -81,13 +82,15 @@ class Reconciler:
     def _attempt(self, wanted: Wanted, last: Delivery) -> Delivery:
         try:
             receipt = self._courier.deliver(wanted, last)
-        except Exception as error:
-            is_foreseen = isinstance(error, CheckreinError)
-            problem = str(error) if is_foreseen else "The reconciler failed. The server's log says why."
-            if problem != last.problem:
-                log.warning("%s", problem, exc_info=not is_foreseen)
-            return replace(last, problem=problem, problem_since=last.problem_since or wanted.now)
-        delivery = replace(last, failures=dict(receipt.failures), problem=None, problem_since=None)
+        except CheckreinError as error:
+            receipt = Receipt(None, last.failures, error.message)
+        except Exception:
+            log.exception("The reconciler failed.")
+            receipt = Receipt(None, last.failures, "The reconciler failed. The server's log says why.")
+        if receipt.problem not in (None, last.problem):
+            log.warning("%s", receipt.problem)
+        since = (last.problem_since or wanted.now) if receipt.problem else None
+        delivery = replace(last, failures=dict(receipt.failures), problem=receipt.problem, problem_since=since)
         if receipt.reached_seq is None:
             return delivery
         is_level = receipt.reached_seq >= wanted.seq or last.reached_digest == wanted.digest

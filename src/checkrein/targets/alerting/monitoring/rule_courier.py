@@ -12,14 +12,20 @@ from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.alerting.fields import seconds_in
 from checkrein.targets.alerting.kind import digest
 from checkrein.targets.alerting.monitoring.delivery import Courier, Delivery, Receipt, Wanted
-from checkrein.targets.alerting.monitoring.prometheus import BadQuery, LoadedRule, Prometheus
-from checkrein.targets.alerting.monitoring.rule_file import GROUP_NAME, group_name, render, write_if_different
+from checkrein.targets.alerting.monitoring.prometheus import BadQuery, Group, Prometheus
+from checkrein.targets.alerting.monitoring.rule_file import (
+    GROUP_NAME,
+    group_name,
+    render,
+    write_if_different,
+    written_groups,
+)
 from checkrein.targets.alerting.monitoring.service import Rejection, brief
 
 # Every reload holds notifications up, even one that fails. This doesn't keep step with their one-minute resend.
 _RETRY_SECONDS = 150
 
-Groups = Mapping[str, list[LoadedRule]]
+Groups = Mapping[str, Group]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,17 +56,24 @@ class RuleCourier(Courier):
                     prometheus, {id_: one for id_, one in rules.items() if group_name(one) not in loaded}
                 )
             except Unavailable:
-                # It reads the file when it comes back, and wouldn't start on a rule that it has refused.
-                self._write({id_: rule for id_, rule in rules.items() if id_ not in last.failures})
+                # It wouldn't start on a rule that it can't parse, so nothing goes in that it hasn't been asked about.
+                if written_groups(self._path).issuperset(map(group_name, rules.values())):
+                    self._write(rules)
                 raise
             rules = {id_: rule for id_, rule in rules.items() if id_ not in refused}
             text = self._write(rules)
             if not _are_loaded(rules, loaded):
-                if not self._may_reload(prometheus, text):
+                if self._may_reload(prometheus, text):
+                    self._reload(prometheus, text)
+                    loaded = _ours(prometheus)
+                    self._note_if_unloaded(rules, loaded, text)
+                elif self._failed is None:
                     return Receipt(None, last.failures)
-                loaded = self._reload(prometheus, rules, text)
+        if self._failed and not _are_loaded(rules, loaded):
+            missing = {id_: self._failed.problem for id_, rule in rules.items() if group_name(rule) not in loaded}
+            return Receipt(None, refused | missing, self._failed.problem)
         self._failed = None
-        errors = {id_: loaded[group_name(rule)][0].last_error for id_, rule in rules.items()}
+        errors = {id_: loaded[group_name(rule)].rules[0].last_error for id_, rule in rules.items()}
         failing = {id_: f"Prometheus can't evaluate it: {brief(error)}." for id_, error in errors.items() if error}
         return Receipt(wanted.seq, refused | failing)
 
@@ -74,26 +87,29 @@ class RuleCourier(Courier):
         if self._failed:
             wait = _RETRY_SECONDS if self._failed.text == text else self._config.reload_gap_seconds
             if time.monotonic() < self._failed.at + wait:
-                raise Unavailable(self._failed.problem)
+                return False
         # Its own record, so that the gap holds for all servers and after other people's reloads.
         return prometheus.seconds_since_reload() >= self._config.reload_gap_seconds
 
-    def _reload(self, prometheus: Prometheus, rules: Mapping[str, Json], text: str) -> Groups:
+    def _reload(self, prometheus: Prometheus, text: str) -> None:
+        self._failed = None
         try:
             prometheus.reload()
-        except Rejection as rejection:
-            advice = "Start it with --web.enable-lifecycle." if rejection.status == 403 else "Its log says why."
-            problem = f"The reload failed. {rejection.message} {advice}"
-        else:
-            if _are_loaded(rules, loaded := _ours(prometheus)):
-                return loaded
-            problem = f"Prometheus reloaded, but doesn't have these rules. Is {self._path} among its rule_files?"
-        self._failed = _FailedReload(text, time.monotonic(), problem)
-        raise Unavailable(problem)
+        except Unavailable as error:
+            is_off = isinstance(error, Rejection) and error.status == 403
+            advice = "Start it with --web.enable-lifecycle." if is_off else "Its log says why."
+            self._failed = _FailedReload(text, time.monotonic(), f"The reload failed. {error.message} {advice}")
+
+    def _note_if_unloaded(self, rules: Mapping[str, Json], loaded: Groups, text: str) -> None:
+        if self._failed is None and not _are_loaded(rules, loaded):
+            wanted = set(map(group_name, rules.values()))
+            stray = next((group.file for name, group in loaded.items() if name not in wanted), None)
+            why = f"It has others of Checkrein's, from {stray}." if stray else f"Is {self._path} among its rule_files?"
+            self._failed = _FailedReload(text, time.monotonic(), f"Prometheus reloaded, but its rules differ. {why}")
 
 
 def _ours(prometheus: Prometheus) -> Groups:
-    return {name: rules for name, rules in prometheus.rule_groups().items() if GROUP_NAME.fullmatch(name)}
+    return {name: group for name, group in prometheus.rule_groups().items() if GROUP_NAME.fullmatch(name)}
 
 
 def _refused(prometheus: Prometheus, rules: Mapping[str, Json]) -> dict[str, str]:
@@ -102,7 +118,7 @@ def _refused(prometheus: Prometheus, rules: Mapping[str, Json]) -> dict[str, str
         try:
             prometheus.check(rule["definition"]["expr"])
         except BadQuery as error:
-            refused[id_] = error.message
+            refused[id_] = f"{error.message} Until that is mended, the rule is off."
     return refused
 
 
@@ -111,8 +127,8 @@ def _are_loaded(rules: Mapping[str, Json], loaded: Groups) -> bool:
         parts = rule["definition"]
         return [(rule["name"], round(seconds_in(parts["for"] or "0"), 3), parts["labels"], parts["annotations"])]
 
-    def as_loaded(group: list[LoadedRule]) -> object:
-        return [(rule.name, round(rule.duration, 3), rule.labels, rule.annotations) for rule in group]
+    def as_loaded(group: Group) -> object:
+        return [(rule.name, round(rule.duration, 3), rule.labels, rule.annotations) for rule in group.rules]
 
     wanted = {group_name(rule): as_wanted(rule) for rule in rules.values()}
     return wanted == {name: as_loaded(group) for name, group in loaded.items()}

@@ -3,6 +3,7 @@
 import os
 import re
 import secrets
+import stat
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -54,7 +55,7 @@ def write_if_different(path: Path, text: str) -> None:
         try:
             with draft.open("x", encoding="ascii") as file:
                 if present is not None:
-                    draft.chmod(path.stat().st_mode)
+                    _keep_access(path.stat(), draft)
                 file.write(text)
                 file.flush()
                 os.fsync(file.fileno())
@@ -63,6 +64,23 @@ def write_if_different(path: Path, text: str) -> None:
             draft.unlink(missing_ok=True)
     except OSError as error:
         raise Unavailable(f"The rule file {path} can't be written: {error.strerror}.") from None
+
+
+def written_groups(path: Path) -> set[str]:
+    try:
+        return set(re.findall(rf'^- "name": "({GROUP_NAME.pattern})"$', path.read_text(errors="replace"), re.MULTILINE))
+    except OSError:
+        return set()
+
+
+def _keep_access(old: os.stat_result, draft: Path) -> None:
+    """Prometheus won't start on a file that it can't read."""
+    draft.chmod(old.st_mode)
+    try:
+        os.chown(draft, old.st_uid, old.st_gid)
+    except PermissionError:
+        if not old.st_mode & stat.S_IROTH:
+            os.chown(draft, -1, old.st_gid)
 
 
 def _has_rules(text: str) -> bool:

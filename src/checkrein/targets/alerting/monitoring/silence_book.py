@@ -15,6 +15,7 @@ from checkrein.targets.alerting.tables import silences
 from checkrein.times import format_time, parse_time
 
 _KEPT_RETIRED = timedelta(days=1)
+_KEPT_UNANSWERED = timedelta(minutes=10)
 _MARK = re.compile(r"\[checkrein ([0-9a-f]{16}) until (\S{20,30})\]\s*\Z")
 
 
@@ -64,8 +65,9 @@ class SilenceBook:
         # A person's copy of one of ours has its mark too, and a later start.
         by_tag = {}
         if any(entry.silence_id is None for entry in self._entries.values()):
+            known = {entry.silence_id for entry in self._entries.values()}
             for silence in sorted(listed, key=lambda one: one.starts_at, reverse=True):
-                if mark := _MARK.search(silence.comment):
+                if silence.id not in known and (mark := _MARK.search(silence.comment)):
                     by_tag[mark[1]] = silence
         found = []
         for entry in list(self._entries.values()):
@@ -75,12 +77,15 @@ class SilenceBook:
                 found.append((entry, match))
             else:
                 entry.retired_at = entry.retired_at or now
-            if entry.retired_at and now - entry.retired_at > _KEPT_RETIRED and (not match or match.is_expired):
+            kept_for = _KEPT_RETIRED if entry.silence_id else _KEPT_UNANSWERED
+            if entry.retired_at and now - entry.retired_at > kept_for and (not match or match.is_expired):
                 self.forget([entry])
         return found
 
     def add(self, entries: Iterable[Entry]) -> None:
+        """They are saved at once."""
         self._entries |= {entry.tag: entry for entry in entries}
+        self.save()
 
     def forget(self, entries: Collection[Entry]) -> None:
         for entry in entries:

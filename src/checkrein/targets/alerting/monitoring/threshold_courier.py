@@ -1,6 +1,5 @@
 """Prometheus fetches the thresholds by itself, so this only finds out whether it has."""
 
-from checkrein.errors import Unavailable
 from checkrein.targets.alerting.config import ServiceConfig
 from checkrein.targets.alerting.monitoring.delivery import Courier, Delivery, Receipt, Wanted
 from checkrein.targets.alerting.monitoring.prometheus import Prometheus
@@ -14,5 +13,6 @@ class ThresholdCourier(Courier):
         with Prometheus(self._prometheus) as prometheus:
             scraped_seq = prometheus.value("min(checkrein_journal_entries)")
         if scraped_seq is None and wanted.stored:
-            raise Unavailable("Prometheus has no recent sample from Checkrein's /metrics. Check its scrape job.")
+            problem = "Prometheus has no recent sample from Checkrein's /metrics. Check its scrape job."
+            return Receipt(None, dict.fromkeys(wanted.stored, problem), problem)
         return Receipt(wanted.seq if scraped_seq is None else int(scraped_seq), {})
