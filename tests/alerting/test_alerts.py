@@ -82,8 +82,10 @@ def test_the_count_is_of_all_alerts_whatever_the_page(site):
     assert len({one["id"] for one in first["alerts"] + rest["alerts"]}) == 1005
 
 
-def test_the_list_costs_the_same_queries_for_one_row_as_for_a_thousand(site):
-    site.configure('[alerting]\nalertmanager = "http://127.0.0.1:1"')  # Only a server would ask it.
+# Showing each change's effect takes three queries more. Only a server would ask that Alertmanager.
+@pytest.mark.parametrize(("config", "most"), [("", 12), ('[alerting]\nalertmanager = "http://127.0.0.1:1"', 18)])
+def test_the_list_costs_the_same_queries_for_one_row_as_for_a_thousand(site, config, most):
+    site.configure(config)
     for number in range(1000):
         site.create_mute(server_name=str(number))
     queries = []
@@ -91,7 +93,7 @@ def test_the_list_costs_the_same_queries_for_one_row_as_for_a_thousand(site):
     assert len(site.changes(limit=1)) == 1
     for_one = len(queries)
     assert len(site.changes(limit=1000)) == 1000
-    assert len(queries) == 2 * for_one <= 20
+    assert len(queries) == 2 * for_one <= most
 
 
 @pytest.mark.parametrize(

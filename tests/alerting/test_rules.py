@@ -144,7 +144,7 @@ def test_whatever_is_accepted_passes_promtool(tmp_path):
     rules = [{"id": f"{n:x}", "name": f"R{n}", "definition": blank | one} for n, one in enumerate(definitions)]
     (tmp_path / "rules.yml").write_text(render(rules))
     checked = promtool("check", "rules", tmp_path / "rules.yml")
-    assert (checked.returncode, len(expressions) > 200, len(templates) > 200) == (0, True, True), checked.stderr
+    assert (checked.returncode, len(expressions) > 300, len(templates) > 300) == (0, True, True), checked.stderr
 
 
 def test_an_agents_text_stays_text(sqlite_site, prometheus):

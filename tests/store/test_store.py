@@ -90,3 +90,16 @@ def test_the_default_store_and_key_are_in_separate_folders(tmp_path):
             sqlite3.connect(tmp_path / "data/checkrein/checkrein.db").execute("SELECT 1 FROM journal_head").fetchall()
         )
         assert (tmp_path / "config/checkrein/key").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("store_url", ["postgresql"], indirect=True)
+def test_a_read_is_one_read_only_snapshot_and_leaves_its_connection_fit_for_writes(site):
+    def mode(transaction):
+        shown = (f"SHOW transaction_{name}" for name in ("isolation", "read_only"))
+        return [transaction.connection.exec_driver_sql(query).scalar() for query in shown]
+
+    for _ in range(10):
+        with site.app.store.read() as transaction:
+            assert mode(transaction) == ["repeatable read", "on"]
+        with site.app.store.write() as transaction:
+            assert mode(transaction) == ["read committed", "off"]

@@ -216,7 +216,8 @@ class PostgreSQL(Dialect):
     def begin(self, *, write: bool) -> Iterator[sa.Connection]:
         with self.engine.connect() as connection:
             if not write:
-                connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+                # The driver puts these in its BEGIN, where a SET TRANSACTION would be a round trip more.
+                connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
             yield connection
 
     def run(self, connection: sa.Connection, statement: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]:
