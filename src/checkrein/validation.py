@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
 
 from checkrein.errors import BadInput
@@ -13,6 +13,9 @@ from checkrein.errors import BadInput
 Model = TypeVar("Model", bound=BaseModel)
 
 MAX_FILE_LENGTH = 1_000_000
+
+ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+"""Lets a list of one string be written as that string."""
 
 _MOST_PROBLEMS = 5
 

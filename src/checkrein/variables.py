@@ -10,13 +10,18 @@ BRACED = re.compile(r"\$\{(?P<braced>[A-Za-z_]\w*)(?::-(?P<default>[^}]*))?\}", 
 ANY_FORM = re.compile(rf"{BRACED.pattern}|\$(?P<bare>[A-Za-z_]\w*)|\$\$", re.ASCII)
 
 
+def name_in(match: re.Match[str]) -> str:
+    """Empty for `$$`."""
+    return match["braced"] or match["bare"] or ""
+
+
 def expand(text: str, through: Callable[[str], str] = str, form: re.Pattern[str] = ANY_FORM) -> str:
     """Fills in `$NAME`, `${NAME}` and `${NAME:-default}`, passing each value `through`. `$$` is a dollar sign."""
 
     def fill(match: re.Match[str]) -> str:
         if match[0] == "$$":
             return "$"
-        name = match["braced"] or match["bare"]
+        name = name_in(match)
         if match["default"] is not None and not os.environ.get(name):
             return match["default"]
         if name not in os.environ:

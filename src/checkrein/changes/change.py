@@ -113,6 +113,10 @@ _NOT_DONE = {
 }
 
 
+def where_to_see(change_id: int, server_url: str | None) -> str:
+    return f"{server_url}/changes/{change_id}" if server_url else f"checkrein show {change_id}"
+
+
 def has_result(result: str, now: datetime) -> sa.ColumnElement[bool]:
     """`Change.result_at`, as a condition."""
     leased = changes.c.lease_until.is_not(None) & (changes.c.lease_until > now)

@@ -11,10 +11,11 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import Field
 
-from checkrein.changes.change import Change, has_result
+from checkrein.changes.change import Change, has_result, where_to_see
 from checkrein.changes.tables import NOT_DONE, changes
 from checkrein.store.engine import Store
 from checkrein.store.schema import Int64, UtcTime, metadata
+from checkrein.text import shortened
 from checkrein.validation import StrictModel
 
 log = logging.getLogger(__name__)
@@ -122,12 +123,11 @@ def _message(change: Change, result: str, address: str | None) -> dict[str, str]
     lines = [_inert(f"{change.agent}: {change.summary}"), _inert(f"Evidence: {change.evidence}")]
     if result == "held" and change.cannot_undo:
         lines.append("It can't be undone.")
-    lines.append(f"{address}/changes/{change.id}" if address else f"checkrein show {change.id}")
+    lines.append(where_to_see(change.id, address))
     return {"title": title, "body": "\n".join(lines)}
 
 
 def _inert(text: str) -> str:
     """One line, in which an agent can't mention people or make a link look like something else."""
-    line = " ".join(text.split())
-    line = line if len(line) <= 500 else f"{line[:500]}…"
+    line = shortened(" ".join(text.split()), 500)
     return line.translate({ord("@"): "@\u200b", ord("<"): "‹", ord(">"): "›", ord("]"): "]\u200b"})

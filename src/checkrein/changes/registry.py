@@ -9,20 +9,14 @@ from checkrein.errors import NotFound
 
 class Registry:
     def __init__(self, sources: Iterable[ToolSource] = ()) -> None:
-        self._sources: list[ToolSource] = []
-        self._targets: dict[str, Target] = {}
+        self._sources = list(sources)
+        self._targets = {source.name: source for source in self._sources if isinstance(source, Target)}
         self._tools: dict[str, tuple[ToolSource, Tool]] = {}
-        for source in sources:
-            self.add(source)
-
-    def add(self, source: ToolSource) -> None:
-        self._sources.append(source)
-        if isinstance(source, Target):
-            self._targets[source.name] = source
-        for tool in source.tools():
-            if tool.name in self._tools:
-                raise ValueError(f"Two targets have a tool named {tool.name}.")
-            self._tools[tool.name] = (source, with_gate_arguments(tool) if tool.writes else tool)
+        for source in self._sources:
+            for tool in source.tools():
+                if tool.name in self._tools:
+                    raise ValueError(f"Two targets have a tool named {tool.name}.")
+                self._tools[tool.name] = (source, with_gate_arguments(tool) if tool.writes else tool)
 
     def tools(self) -> list[Tool]:
         """As agents see them."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from checkrein.journal.records import Json
+from checkrein.text import shortened
 
 MOST_LINES = 2000
 _LONGEST_LINE = 2000
@@ -52,7 +53,7 @@ def _cut(old: str | None, new: str | None) -> list[tuple[str, str]]:
     lines = list(_diff(_lines(old), _lines(new))) or [("@", "The text is the same.")]
     if len(lines) > MOST_LINES:
         lines[MOST_LINES:] = [("@", f"{len(lines) - MOST_LINES:,} more lines are only in the JSON.")]
-    return [(mark, text if len(text) <= _LONGEST_LINE else f"{text[:_LONGEST_LINE]}…") for mark, text in lines]
+    return [(mark, shortened(text, _LONGEST_LINE)) for mark, text in lines]
 
 
 def _lines(text: str | None) -> list[str]:

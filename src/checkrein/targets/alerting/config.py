@@ -5,10 +5,10 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, ValidationInfo, model_validator
 
 from checkrein.targets.alerting.fields import PlainLabelName
-from checkrein.validation import StrictModel
+from checkrein.validation import ONE_OR_MORE, StrictModel
 
 
 def _beside_the_configuration(path: object, info: ValidationInfo) -> Path:
@@ -25,7 +25,7 @@ def _address(url: str) -> str:
 
 _File = Annotated[Path, PlainValidator(_beside_the_configuration)]
 _Value = Annotated[str, Field(min_length=1)]
-_Values = Annotated[list[_Value], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+_Values = Annotated[list[_Value], ONE_OR_MORE]
 
 
 class ServiceConfig(StrictModel):

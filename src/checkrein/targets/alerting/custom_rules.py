@@ -11,6 +11,7 @@ from checkrein.journal.records import Json, Shape
 from checkrein.journal.sealing import to_json
 from checkrein.targets.alerting.fields import (
     ById,
+    Deletion,
     Duration,
     FilledText,
     Name,
@@ -48,10 +49,6 @@ class _Create(Rehearsable, _Fields):
     pass
 
 
-class _Delete(Rehearsable, ById):
-    pass
-
-
 class _Update(Rehearsable, ById):
     name: Name = optional("A new name, which no other custom rule may have.")
     description: Text | None = optional("What the rule is for. Null clears it.")
@@ -76,7 +73,7 @@ class CustomRules(Kind):
         return [
             WriteTool("create_custom_alert_rule", create, _Create, self._create),
             WriteTool("update_custom_alert_rule", update, _Update, self._update),
-            WriteTool("delete_custom_alert_rule", "Delete a custom alert rule.", _Delete, self._delete),
+            WriteTool("delete_custom_alert_rule", "Delete a custom alert rule.", Deletion, self._delete),
         ]
 
     def label(self, image: Json) -> str:

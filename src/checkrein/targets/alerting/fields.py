@@ -89,3 +89,7 @@ class ById(StrictModel):
 
 class Rehearsable(StrictModel):
     dry_run: bool = Field(default=False, description="Change nothing, and only say what the effect would be.")
+
+
+class Deletion(Rehearsable, ById):
+    pass

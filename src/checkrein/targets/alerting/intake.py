@@ -78,10 +78,10 @@ class Intake:
         answers = self._take(source.actor, parse(_Body, body).alerts, polled=False)
         return {"alerts": answers, "received": len(answers), "muted": sum(bool(answer["muted"]) for answer in answers)}
 
-    def note_silenced(self, silenced: Sequence[Alert], firing: Set[Identity]) -> None:
+    def note_silenced(self, actor: str, silenced: Sequence[Alert], firing: Set[Identity]) -> None:
         """Record what a poll of Alertmanager found, and end the silenced alerts that are no longer `firing`."""
         if silenced:
-            self._take("server:reconciler", silenced, polled=True)
+            self._take(actor, silenced, polled=True)
         with self._store.read() as transaction:
             over = [{"alert_id": row.id} for row in transaction.execute(_WATCHED) if row[1:] not in firing]
         if over:

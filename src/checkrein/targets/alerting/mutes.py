@@ -8,7 +8,7 @@ from pydantic import Field, StringConstraints
 
 from checkrein.errors import BadInput, Refused
 from checkrein.journal.records import Json, Shape
-from checkrein.targets.alerting.fields import ById, LabelName, Line, Rehearsable, Text, Time, optional
+from checkrein.targets.alerting.fields import ById, Deletion, LabelName, Line, Rehearsable, Text, Time, optional
 from checkrein.targets.alerting.kind import Edit, Kind, WriteTool, given_fields, new_id
 from checkrein.targets.alerting.matching import Matcher, match_summary
 from checkrein.targets.alerting.settings import Settings
@@ -32,10 +32,6 @@ class _Create(Rehearsable, _Fields):
 
 
 class _Update(Rehearsable, _Fields, ById):
-    pass
-
-
-class _Delete(Rehearsable, ById):
     pass
 
 
@@ -65,7 +61,7 @@ class Mutes(Kind):
             WriteTool("create_mute_rule", create, _Create, self._create),
             WriteTool("update_mute_rule", update, _Update, self._update),
             WriteTool(
-                "delete_mute_rule", "Delete a mute, so that its alerts reach people again.", _Delete, self._delete
+                "delete_mute_rule", "Delete a mute, so that its alerts reach people again.", Deletion, self._delete
             ),
         ]
 

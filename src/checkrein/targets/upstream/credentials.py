@@ -12,7 +12,7 @@ import msgspec
 
 from checkrein.journal.masking import MASK, is_secret_name, mask, secrets_in
 from checkrein.targets.upstream.config import Endpoint
-from checkrein.variables import ANY_FORM, BRACED, expand
+from checkrein.variables import ANY_FORM, BRACED, expand, name_in
 
 Value = TypeVar("Value")
 
@@ -40,7 +40,7 @@ def origin_of(endpoint: Endpoint) -> tuple[tuple[str, str], ...]:
     texts = [*(endpoint.command or ()), *endpoint.env.values(), endpoint.cwd or "", endpoint.url or ""]
     origin = {}
     for match in ANY_FORM.finditer(" ".join(texts)):
-        variable = match["braced"] or match["bare"] or ""
+        variable = name_in(match)
         value = os.environ.get(variable) or match["default"] or ""
         if not names_a_secret(variable) and (match["default"] is not None or _PLACE.fullmatch(value)):
             origin[variable] = hashlib.sha256(os.fsencode(mask(value))).hexdigest()[:8]
@@ -91,10 +91,10 @@ def _secrets(endpoint: Endpoint) -> Iterator[str]:
     paths = " ".join(
         text for text in [*(endpoint.command or ()), *endpoint.env.values()] if text.startswith(("/", "~"))
     )
-    harmless = _ORDINARY.union(match["braced"] or match["bare"] for match in ANY_FORM.finditer(paths))
+    harmless = _ORDINARY.union(map(name_in, ANY_FORM.finditer(paths)))
     for name, text in [*endpoint.env.items(), *endpoint.headers.items(), *(("", text) for text in unnamed)]:
         for match in ANY_FORM.finditer(text):
-            variable = match["braced"] or match["bare"] or ""
+            variable = name_in(match)
             if variable not in endpoint.not_secret and (value := os.environ.get(variable)):
                 yield from _within(value)
                 is_harmless = variable in harmless or _PLACE.fullmatch(value)

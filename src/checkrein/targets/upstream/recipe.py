@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from checkrein.targets.upstream.expressions import Expression, over
-from checkrein.validation import StrictModel, read_toml
+from checkrein.validation import ONE_OR_MORE, StrictModel, read_toml
 
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
 
@@ -120,7 +120,7 @@ class ToolRecipe(StrictModel):
     read_when: Annotated[Expression, over("args")] | None = None
 
 
-_Digests = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+_Digests = Annotated[list[str], ONE_OR_MORE]
 
 
 class Recipe(StrictModel):

@@ -24,6 +24,7 @@ from checkrein.targets.upstream.hub import Hub
 from checkrein.targets.upstream.line import Line, text_of
 from checkrein.targets.upstream.reading import Place, Reading, State, key_object
 from checkrein.targets.upstream.write_back import calls_for
+from checkrein.text import shortened
 
 PLAIN_CALL = "call"
 """The kind of a change that no recipe describes."""
@@ -113,19 +114,19 @@ class Upstream(Target):
         if name not in tools:
             raise NotFound(f"{self.label} no longer has the tool {name}.")
         treatment = self.coverage(tools).treatment(name)
-        plan = Plan(call, self._summary(name, masked(call.arguments)), cannot_undo=treatment.reason)
         with ExitStack() as locks:
-            aims = None
+            aims, plan, cannot_undo = None, None, treatment.reason
             try:
                 if treatment.has_recipe:
                     _check_arguments(tools[name]["inputSchema"], call.arguments)
                     aims = aims_of(self._recipe, name, call.arguments)
                     locks.enter_context(self._locked(places_of(aims)))
-                    plan = self._foreseen(plan, name, aims)
+                    plan = self._foreseen(call, name, aims)
             except RecipeFault as fault:
-                plan = replace(plan, cannot_undo=f"The recipe can't follow this call: {self._brief(fault)}.")
+                cannot_undo = f"The recipe can't follow this call: {self._brief(fault)}."
             if aims is None:
                 locks.enter_context(self._locked([]))
+            plan = plan or Plan(call, self._summary(name, masked(call.arguments)), cannot_undo=cannot_undo)
             if self._credentials and MASK in to_json(call.arguments):
                 plan = replace(plan, ask_because=f"It would write {MASK}, perhaps in place of a hidden credential.")
             if self._line.has_roots:
@@ -196,8 +197,8 @@ class Upstream(Target):
         with self._following():
             return bool(overlaps and overlaps(key=first, other=second))
 
-    def _foreseen(self, plan: Plan, name: str, aims: Sequence[Aim]) -> Plan:
-        forecast = Forecast(self._recipe, Reading(self._recipe, self._line), aims, plan.call.arguments)
+    def _foreseen(self, call: Call, name: str, aims: Sequence[Aim]) -> Plan:
+        forecast = Forecast(self._recipe, Reading(self._recipe, self._line), aims, call.arguments)
         cannot_undo = forecast.cannot_undo and self._credentials.hidden(forecast.cannot_undo)
         if self._credentials.appear_in([list(forecast.before.items()), list(forecast.after.values())]):
             cannot_undo = cannot_undo or _HOLDS_A_CREDENTIAL
@@ -208,7 +209,7 @@ class Upstream(Target):
         preview = self._hidden(self._records(forecast.before, forecast.after)) if forecast.is_complete else None
         keys = [" ".join(map(str, place.key)) for place in places_of(aims)]
         named = ", ".join(keys[:3]) + (f" and {len(keys) - 3:,} more" if keys[3:] else "")
-        return Plan(plan.call, self._summary(name, masked(named)), preview, cannot_undo, forecast)
+        return Plan(call, self._summary(name, masked(named)), preview, cannot_undo, forecast)
 
     def _write_back(self, now: State, goal: State) -> Records:
         problem, calls = None, calls_for(self._recipe, now, goal)
@@ -293,7 +294,7 @@ class Upstream(Target):
     def _brief(self, text: object, length: int = 400) -> str:
         # Hidden before it is cut, since half a credential wouldn't be recognised.
         whole = " ".join(masked(self._credentials.hidden(str(text))[:20_000]).split()).rstrip(".")
-        return whole if len(whole) <= length else f"{whole[:length]}…"
+        return shortened(whole, length)
 
 
 def _check_arguments(schema: Json, arguments: Json) -> None:

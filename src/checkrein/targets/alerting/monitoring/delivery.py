@@ -15,11 +15,14 @@ from checkrein.journal.records import Json
 from checkrein.journal.sealing import Sealer
 from checkrein.store.engine import Transaction
 from checkrein.targets.alerting.config import AlertingConfig
+from checkrein.targets.alerting.custom_rules import CustomRules
 from checkrein.targets.alerting.kind import digest
+from checkrein.targets.alerting.mutes import Mutes
 from checkrein.targets.alerting.settings import Settings
 from checkrein.targets.alerting.tables import deliveries
+from checkrein.targets.alerting.thresholds import ThresholdOverrides
 
-MUTES, RULES, THRESHOLDS = "mute", "custom_rule", "threshold_override"
+MUTES, RULES, THRESHOLDS = Mutes.shape.kind, CustomRules.shape.kind, ThresholdOverrides.shape.kind
 ACTOR = "server:reconciler"
 
 

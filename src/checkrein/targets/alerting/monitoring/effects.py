@@ -46,13 +46,10 @@ def effects_of(transaction: Transaction, config: AlertingConfig, listed: Sequenc
         latest[id_] = max(seq, latest.get(id_, 0))
     effects = {}
     for change in done:
-        delivery, id_ = deliveries.get(change.kind), _setting_of(change)
-        state, message = _effect(change, delivery)
-        if delivery and not change.undone_by and (change.applied_seq or 0) <= delivery.reached_seq:
-            state, message = _overtaken(change, delivery, images.get(id_), latest[id_], transaction.now) or (
-                state,
-                message,
-            )
+        id_ = _setting_of(change)
+        state, message = _effect(
+            change, deliveries.get(change.kind), images.get(id_), latest.get(id_, 0), transaction.now
+        )
         if state == "in_effect" and change.kind == RULES and config.prometheus is None:
             state, message = "unconfirmed", "It is in the rule file. With no prometheus configured, nothing reloads it."
         effects[change.id] = {"of": "undo" if change.undone_by else "change", "state": state, "message": message}
@@ -63,16 +60,20 @@ def _setting_of(change: Change) -> str:
     return (change.subject or "").removeprefix(TURNED_OFF)
 
 
-def _effect(change: Change, delivery: Delivery | None) -> tuple[str, str]:
+def _effect(
+    change: Change, delivery: Delivery | None, image: Json | None, latest_seq: int, now: datetime
+) -> tuple[str, str]:
     if delivery is None:
         return "unconfirmed", "It is at /metrics. With no prometheus configured, nothing confirms that it is scraped."
     service = _SERVICES[change.kind]
-    if (change.applied_seq or 0) <= delivery.reached_seq:
-        failure = delivery.failures.get(_setting_of(change))
-        return ("failing", failure) if failure else ("in_effect", f"It has reached {service}.")
-    if delivery.problem:
-        return "failing", f"{delivery.problem} Nothing is lost: it is tried again."
-    return "pending", f"It reaches {service} shortly, as long as checkrein serve is running."
+    if (change.applied_seq or 0) > delivery.reached_seq:
+        if delivery.problem:
+            return "failing", f"{delivery.problem} Nothing is lost: it is tried again."
+        return "pending", f"It reaches {service} shortly, as long as checkrein serve is running."
+    if not change.undone_by and (overtaken := _overtaken(change, delivery, image, latest_seq, now)):
+        return overtaken
+    failure = delivery.failures.get(_setting_of(change))
+    return ("failing", failure) if failure else ("in_effect", f"It has reached {service}.")
 
 
 def _overtaken(
@@ -81,10 +82,8 @@ def _overtaken(
     """What has become of a change that did reach its service. Only what has reached it too can have overtaken it."""
     expiry = image and image.get("expires_at_utc")
     has_expired = bool(expiry and parse_time(expiry) <= now)
-    is_on, turned_on = (
-        bool(image and image.get("enabled", True)) and not has_expired,
-        change.subject == _setting_of(change),
-    )
+    is_on = bool(image and image.get("enabled", True)) and not has_expired
+    turned_on = change.subject == _setting_of(change)
     is_level = latest_seq <= delivery.reached_seq and not delivery.problem
     if turned_on and (has_expired or (is_level and not is_on)):
         return "ended", "The setting has since expired, or been disabled or removed."

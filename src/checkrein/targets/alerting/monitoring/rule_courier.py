@@ -62,14 +62,16 @@ class RuleCourier(Courier):
                 raise
             rules = {id_: rule for id_, rule in rules.items() if id_ not in refused}
             text = self._write(rules)
-            if not _are_loaded(rules, loaded):
-                if self._may_reload(prometheus, text):
-                    self._reload(prometheus, text)
-                    loaded = _ours(prometheus)
-                    self._note_if_unloaded(rules, loaded, text)
-                elif self._failed is None:
-                    return Receipt(None, last.failures)
-        if self._failed and not _are_loaded(rules, loaded):
+            is_loaded = _are_loaded(rules, loaded)
+            if not is_loaded and self._may_reload(prometheus, text):
+                self._reload(prometheus, text)
+                loaded = _ours(prometheus)
+                is_loaded = _are_loaded(rules, loaded)
+                if not is_loaded and self._failed is None:
+                    self._failed = _FailedReload(text, time.monotonic(), self._why_unloaded(rules, loaded))
+        if not is_loaded:
+            if self._failed is None:
+                return Receipt(None, last.failures)
             missing = {id_: self._failed.problem for id_, rule in rules.items() if group_name(rule) not in loaded}
             return Receipt(None, refused | missing, self._failed.problem)
         self._failed = None
@@ -100,12 +102,11 @@ class RuleCourier(Courier):
             advice = "Start it with --web.enable-lifecycle." if is_off else "Its log says why."
             self._failed = _FailedReload(text, time.monotonic(), f"The reload failed. {error.message} {advice}")
 
-    def _note_if_unloaded(self, rules: Mapping[str, Json], loaded: Groups, text: str) -> None:
-        if self._failed is None and not _are_loaded(rules, loaded):
-            wanted = set(map(group_name, rules.values()))
-            stray = next((group.file for name, group in loaded.items() if name not in wanted), None)
-            why = f"It has others of Checkrein's, from {stray}." if stray else f"Is {self._path} among its rule_files?"
-            self._failed = _FailedReload(text, time.monotonic(), f"Prometheus reloaded, but its rules differ. {why}")
+    def _why_unloaded(self, rules: Mapping[str, Json], loaded: Groups) -> str:
+        wanted = set(map(group_name, rules.values()))
+        stray = next((group.file for name, group in loaded.items() if name not in wanted), None)
+        why = f"It has others of Checkrein's, from {stray}." if stray else f"Is {self._path} among its rule_files?"
+        return f"Prometheus reloaded, but its rules differ. {why}"
 
 
 def _ours(prometheus: Prometheus) -> Groups:

@@ -15,7 +15,7 @@ from checkrein.targets.alerting.intake import Alert, Identity, Intake
 from checkrein.targets.alerting.kind import digest
 from checkrein.targets.alerting.matching import in_force
 from checkrein.targets.alerting.monitoring.alertmanager import Alertmanager, Silence
-from checkrein.targets.alerting.monitoring.delivery import Courier, Delivery, Receipt, Wanted
+from checkrein.targets.alerting.monitoring.delivery import ACTOR, Courier, Delivery, Receipt, Wanted
 from checkrein.targets.alerting.monitoring.silence_book import Entry, SilenceBook
 from checkrein.targets.alerting.monitoring.silence_matchers import matcher_sets
 from checkrein.targets.alerting.monitoring.silence_notes import notes_on
@@ -100,5 +100,6 @@ class SilenceCourier(Courier):
             firing.add(alert.identity)
             if found.status.silenced_by:
                 silenced[alert.identity, frozenset(found.status.silenced_by)] = alert
-        self._intake.note_silenced([alert for key, alert in silenced.items() if key not in self._noted], firing)
+        new = [alert for key, alert in silenced.items() if key not in self._noted]
+        self._intake.note_silenced(ACTOR, new, firing)
         self._noted = set(silenced)

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from checkrein.changes.change import where_to_see
 from checkrein.changes.tables import changes
 from checkrein.journal.masking import mask
 from checkrein.journal.records import Json
@@ -14,6 +15,7 @@ from checkrein.store.engine import Store
 from checkrein.store.sign_ins import SignIns
 from checkrein.targets.alerting.monitoring.delivery import MUTES
 from checkrein.targets.alerting.tables import settings
+from checkrein.text import shortened
 
 _BATCH = 500
 _LONGEST_QUOTE = 1000
@@ -52,7 +54,7 @@ def notes_on(store: Store, mutes: Mapping[str, Json], server_url: str | None) ->
     for id_, mute in mutes.items():
         lines = [f"Reason: {_quote(mute['reason'])}"] if mute["reason"] else []
         if change := latest.get(id_):
-            where = f"{server_url}/changes/{change.id}" if server_url else f"checkrein show {change.id}"
+            where = where_to_see(change.id, server_url)
             lines += [f"Evidence from {change.agent}: {_quote(change.evidence)}", f"See or undo it: {where}"]
         elif server_url:
             lines.append(f"See it: {server_url}/settings/mutes")
@@ -64,5 +66,4 @@ def notes_on(store: Store, mutes: Mapping[str, Json], server_url: str | None) ->
 
 def _quote(text: str) -> str:
     """On one line, so that it can't pass for another."""
-    line = " ".join(mask(text).split())
-    return line if len(line) <= _LONGEST_QUOTE else f"{line[:_LONGEST_QUOTE]}…"
+    return shortened(" ".join(mask(text).split()), _LONGEST_QUOTE)

@@ -1,0 +1,5 @@
+"""Text that is shown in a limited space."""
+
+
+def shortened(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[:length]}…"
