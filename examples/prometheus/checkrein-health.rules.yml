@@ -1,4 +1,5 @@
-# Checkrein's own health. So that no agent can mute these, add team = "checkrein" to alerting.protected_labels.
+# Checkrein's own health. So that no agent can mute these, set under [alerting]:
+#   protected_labels = { severity = "critical", team = "checkrein" }
 groups:
   - name: checkrein-health
     rules:
