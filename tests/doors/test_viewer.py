@@ -165,3 +165,12 @@ async def test_rows_are_a_table_that_is_paged(site):
         await terminal.sees("0 → 100")
         await terminal.press("m")
         await terminal.sees("59 → 159")
+
+
+async def test_cells_are_whole_even_if_drawn_the_moment_they_arrive(site):
+    site.create_mute()
+    async with opened(site) as terminal:
+        await terminal.sees("Rewind")
+        changes = terminal.app.query_one("#changes-list")
+        changes.show([changes.items[0] | {"agent": "a-long-name"}], oldest_first=False)
+        assert "a-long-name" in changes.render_line(1).text

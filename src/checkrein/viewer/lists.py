@@ -81,7 +81,10 @@ class ItemList(DataTable[Text]):
         selected, scrolled = self.selected and key_of(self.selected), self.scroll_offset
         self.items = items
         self.clear(columns=True)
-        self.add_columns(*self._headings)
-        self.add_rows(map(self._cells, items))
+        rows = list(map(self._cells, items))
+        for column, heading in enumerate(self._headings):
+            # Textual measures columns only when idle, and keeps any cell that it drew too narrow before then.
+            self.add_column(heading, width=max([len(heading), *(row[column].cell_len for row in rows)]))
+        self.add_rows(rows)
         self.scroll_to(*scrolled, animate=False)
         self.move_cursor(row=next((row for row, item in enumerate(items) if key_of(item) == selected), 0))
