@@ -3,6 +3,7 @@
 import signal
 import tempfile
 import threading
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -22,7 +23,8 @@ def demo(port: int) -> None:
     from checkrein.cli.demo_script import play, set_stage
     from checkrein.web.server import WebServer
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the folder is removed then too.
+    for ending in (signal.SIGINT, signal.SIGTERM):  # So that the folder is removed, even in a background job.
+        signal.signal(ending, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="checkrein-demo-") as folder, Checkrein(set_stage(Path(folder))) as app:
         server = WebServer(app, "127.0.0.1", port)
         serving = threading.Thread(target=server.run)
@@ -37,7 +39,8 @@ def demo(port: int) -> None:
                     "since, and decide the held call. "
                     "Ctrl-C ends the demo and deletes its store."
                 )
-                signal.pause()
+                while serving.is_alive():
+                    time.sleep(0.5)
         finally:
             server.stop()
             serving.join()
