@@ -23,7 +23,7 @@ async function send(method, url, body) {
 
 function announcement(answer) {
   if ("enabled" in answer) return `${answer.agent ? `Changes by ${answer.agent}` : "Agent changes"} are ${answer.enabled ? "on" : "off"}.`;
-  return `${answer.status[0].toUpperCase()}${answer.status.slice(1)}: ${answer.summary}`;
+  return `${answer.status[0].toUpperCase()}${answer.status.slice(1)}: ${answer.summary}${answer.message ? `. ${answer.message}` : ""}`;
 }
 
 function mergeButton({ put, report }) {
@@ -40,10 +40,11 @@ async function decide({ put, body, report, then }) {
   if (answer.ok && then) return location.assign(then);
   const reportBox = document.getElementById(report);
   if (reportBox) reportBox.textContent = answer.ok ? "" : answer.message;
-  if (answer.can_merge) reportBox.append(" ", mergeButton({ put, report }));
   if (answer.ok || !reportBox) toast(answer.ok ? announcement(answer) : answer.message);
   await refresh();
   pending.delete(put);
+  // Only now, since until then a click on it would be taken for a repeat of the first.
+  if (answer.can_merge) reportBox.append(" ", mergeButton({ put, report }));
 }
 
 function valueOf(field) {
