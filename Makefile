@@ -10,7 +10,7 @@ run: .venv/.base
 demo: .venv/.base
 	@$(BIN)/checkrein demo $(ARGS)
 
-test: .venv/.dev node_modules/.installed
+test: .venv/.dev node_modules/.installed .tools/.installed
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 lint: .venv/.dev
@@ -33,7 +33,7 @@ constraints: .venv/.bench
 	@touch $@
 
 .venv/.dev: .venv/.base
-	$(INSTALL) --editable '.[postgres]' --group dev
+	$(INSTALL) --editable '.[models,postgres]' --group dev
 	@touch $@
 
 .venv/.bench: .venv/.dev
@@ -43,3 +43,9 @@ constraints: .venv/.bench
 # The MCP servers that the tests run against. Without npm, those tests are skipped.
 node_modules/.installed: package.json
 	if command -v npm > /dev/null; then npm install --silent --no-package-lock --ignore-scripts && touch $@; fi
+
+# Gitea and actionlint, from conda-forge. Without micromamba, the tests look for them on the path, or are skipped.
+.tools/.installed:
+	if command -v micromamba > /dev/null; then \
+		micromamba create --yes --quiet --no-deps --prefix $(CURDIR)/.tools --channel conda-forge gitea=1.25 actionlint \
+		&& touch $@; fi

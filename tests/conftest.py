@@ -1,9 +1,13 @@
 import os
+import shutil
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from tests.support import postgres
 from tests.support.site import Site
+
+_OF_JOBS_AND_ACCOUNTS = ("GITHUB_", "GH_", "GITEA_", "OPENAI_", "ANTHROPIC_")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -16,8 +20,10 @@ def pytest_runtest_makereport():
 
 @pytest.fixture(autouse=True)
 def _own_home(tmp_path, monkeypatch):
-    """No test may find the developer's own store, key or configuration."""
+    """No test may find the developer's own store, key, configuration or accounts."""
     for name in [name for name in os.environ if name.startswith("CHECKREIN_") and "_TEST_" not in name]:
+        monkeypatch.delenv(name)
+    for name in [name for name in os.environ if name == "CI" or name.startswith(_OF_JOBS_AND_ACCOUNTS)]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
@@ -55,3 +61,34 @@ def sqlite_site(tmp_path):
     """For what doesn't depend on the kind of store."""
     with Site(f"sqlite:///{tmp_path / 'store.db'}", tmp_path) as site:
         yield site
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        pytest.skip("Chromium isn't installed (on Debian: apt install chromium)")
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=program, args=["--no-proxy-server"])
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def open_page(chromium, sqlite_site):
+    """Signs someone in. A script error or a breach of the content policy fails the test."""
+    contexts, errors = [], []
+
+    def open_page(name="operator", **options):
+        contexts.append(chromium.new_context(base_url=sqlite_site.url, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", errors.append)
+        page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
+        page.goto(f"/sign-in?code={sqlite_site.app.sign_ins.new_link_code(name)}")
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert errors == []

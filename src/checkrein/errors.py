@@ -44,6 +44,11 @@ class Unavailable(CheckreinError):
     code = "unavailable"
 
 
+class MissingExtra(Unavailable):
+    def __init__(self, needer: str, extra: str) -> None:
+        super().__init__(f"{needer} needs the {extra} extra. In Checkrein's folder, run: pip install '.[{extra}]'")
+
+
 class ResultUnknown(Unavailable):
     """A write was sent, and whether it was applied can't be told."""
 

@@ -1,9 +1,10 @@
 """Strict models for what comes from outside, and their errors as sentences that name the field."""
 
+import io
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
@@ -37,10 +38,15 @@ def parse(model: type[Model], value: object, folder: Path | None = None) -> Mode
 def read_text(path: Path, max_length: int = MAX_FILE_LENGTH) -> str:
     """A file that a person wrote. The errors are clauses, to follow its name."""
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(max_length + 1)
+        with path.open("rb") as file:
+            return text_in(file, max_length)
     except OSError as error:
         raise BadInput(f"it can't be read: {error.strerror}.") from None
+
+
+def text_in(file: BinaryIO, max_length: int = MAX_FILE_LENGTH) -> str:
+    try:
+        text = io.TextIOWrapper(file, encoding="utf-8-sig").read(max_length + 1)
     except UnicodeDecodeError:
         raise BadInput("it isn't UTF-8 text. Save it with that encoding.") from None
     if len(text) > max_length:
@@ -48,9 +54,9 @@ def read_text(path: Path, max_length: int = MAX_FILE_LENGTH) -> str:
     return text
 
 
-def read_toml(model: type[Model], path: Path, title: str) -> Model:
+def read_toml(model: type[Model], path: Path, title: str, read: Callable[[Path], str] = read_text) -> Model:
     try:
-        return parse(model, tomllib.loads(read_text(path)), path.absolute().parent)
+        return parse(model, tomllib.loads(read(path)), path.absolute().parent)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         problem = f"it isn't valid TOML: {error}."
     except BadInput as error:

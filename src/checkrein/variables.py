@@ -29,3 +29,10 @@ def expand(text: str, through: Callable[[str], str] = str, form: re.Pattern[str]
         return through(os.environ[name])
 
     return form.sub(fill, text)
+
+
+FORGE_TOKENS = {
+    "github": ("CHECKREIN_FORGE_TOKEN", "GITHUB_TOKEN", "GH_TOKEN"),
+    "gitea": ("CHECKREIN_FORGE_TOKEN", "GITEA_TOKEN"),
+}
+"""Where a forge's token is looked for if the configuration names none."""

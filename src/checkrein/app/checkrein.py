@@ -37,6 +37,7 @@ from checkrein.targets.alerting.catches import MutedAlerts
 from checkrein.targets.alerting.intake import Intake
 from checkrein.targets.alerting.monitoring.effects import delivery_health
 from checkrein.targets.alerting.target import AlertSettings
+from checkrein.targets.forges.target import Reviews
 from checkrein.targets.sql.target import Databases
 from checkrein.targets.upstream.hub import Hub
 from checkrein.targets.upstream.target import Upstream
@@ -78,9 +79,11 @@ class Checkrein:
         self.alert_intake = Intake(store, self.sealer, config.alerting)
         databases = [Databases(config.databases, self.locations.config_folder)] if config.databases else []
         others = [*self._added_targets, *databases, *self.upstreams]
-        registry = Registry([alerting, *others])
+        self.reviews = Reviews(config.forges, store, for_agents=False)
+        registry = Registry([alerting, self.reviews, *others])
         self.listing = Listing(store, registry, config.changes)
-        offered = Registry([*[alerting] * config.alerting.enabled, *others, MyChanges(self.listing)])
+        reviews = [Reviews(config.forges, store, for_agents=True)] if config.forges else []
+        offered = Registry([*[alerting] * config.alerting.enabled, *reviews, *others, MyChanges(self.listing)])
         self.details = Details(store, self._journal, registry, self.listing)
         self.oversight = Oversight(store, self._journal, offered, policy)
         self.remote_calls = RemoteCalls(store, ledger, registry, leases)

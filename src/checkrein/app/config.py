@@ -9,6 +9,7 @@ from checkrein.changes.config import ChangesConfig
 from checkrein.changes.notices import NotifyConfig
 from checkrein.changes.policy import Limits, Policy, Rule
 from checkrein.targets.alerting.config import AlertingConfig
+from checkrein.targets.forges.config import ForgeConfig
 from checkrein.targets.sql.config import DatabaseConfig
 from checkrein.targets.upstream.config import UpstreamConfig, UpstreamName
 from checkrein.validation import StrictModel, read_toml
@@ -50,6 +51,7 @@ class Config(StrictModel):
     notify: NotifyConfig = Field(default_factory=NotifyConfig)
     alerting: AlertingConfig = Field(default_factory=AlertingConfig)
     databases: dict[str, DatabaseConfig] = Field(default_factory=dict)
+    forges: dict[str, ForgeConfig] = Field(default_factory=dict)
     upstreams: dict[UpstreamName, UpstreamConfig] = Field(default_factory=dict)
 
     def build_policy(self) -> Policy:

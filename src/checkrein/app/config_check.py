@@ -8,6 +8,7 @@ from checkrein.changes.policy_check import dead_rules, explain
 from checkrein.changes.target import Tool
 from checkrein.journal.records import Json
 from checkrein.targets.alerting.target import alert_tools
+from checkrein.targets.forges.tool import review_tool
 from checkrein.targets.sql.target import sql_tools
 from checkrein.targets.upstream.target import presumed_tool
 
@@ -29,4 +30,4 @@ def explain_call(config: Config, agent: str, tool: str, arguments: object, recor
 def _tools_like(config: Config, glob: str) -> list[Tool]:
     presumed = (presumed_tool(name, upstream, glob) for name, upstream in config.upstreams.items())
     alerting = alert_tools(config.alerting) if config.alerting.enabled else ()
-    return [*alerting, *sql_tools(config.databases), *filter(None, presumed)]
+    return [*alerting, *sql_tools(config.databases), review_tool(), *filter(None, presumed)]

@@ -138,6 +138,7 @@ class Listing:
             "no_undo_reason": obstacle and obstacle.message,
             "muted_alerts": None,
             "effect": None,
+            "undo_leaves": None,
         }
 
 

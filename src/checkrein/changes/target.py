@@ -50,6 +50,8 @@ class Scope:
     """Given to a remote target as it applies or restores, so that it can leave a marker for `settle`."""
     rehearsal: bool = False
     """A remote target's `restore` must make its checks and keep nothing. The store rolls a local one back."""
+    leftovers: list[str] = field(default_factory=list)
+    """A remote target's `restore` adds a sentence for whatever it leaves, or would leave, in place."""
 
     @property
     def transaction(self) -> Transaction:

@@ -70,22 +70,20 @@ class Undo:
             else:
                 started, lease_until = Draft(Event.RESTORE_STARTED, actor), self._leases.deadline(transaction)
                 self._ledger.write(transaction, started, change=change.id, lease_until=lease_until)
+        scope = Scope(actor, change_id=change.id, rehearsal=dry_run)
         if not reversal.target.local:
             if dry_run:
-                reversal.restore(Scope(actor, change_id=change.id, rehearsal=True), merge=merge)
+                reversal.restore(scope, merge=merge)
             else:
-                self._finish_remotely(verb, reversal, actor, merge=merge)
-        return {
-            "status": f"would_{verb}" if dry_run else f"{verb}ne",
-            "change_id": str(change.id),
-            "summary": change.summary,
-        }
+                self._finish_remotely(verb, reversal, scope, merge=merge)
+        status = f"would_{verb}" if dry_run else f"{verb}ne"
+        return {"status": status, "change_id": str(change.id), "summary": change.summary} | _leftovers(scope)
 
-    def _finish_remotely(self, verb: str, reversal: Reversal, actor: str, *, merge: bool) -> None:
-        change_id = reversal.change.id
+    def _finish_remotely(self, verb: str, reversal: Reversal, scope: Scope, *, merge: bool) -> None:
+        change_id, actor = reversal.change.id, scope.actor
         with self._leases.renewed(change_id):
             try:
-                records = reversal.restore(Scope(actor, change_id=change_id), merge=merge)
+                records = reversal.restore(scope, merge=merge)
             except Exception as error:
                 message = explain(error)
                 if not certainly_not_applied(error):
@@ -97,9 +95,13 @@ class Undo:
                 details = {"message": message, "unresolved_by": reversal.change.restoring_by}
                 self._record(change_id, Draft(Event.RESTORE_FAILED, actor, details))
                 raise
-            self._record(change_id, Draft(_EVENTS[verb], actor, {"merge": merge}, records=records))
+            self._record(change_id, Draft(_EVENTS[verb], actor, {"merge": merge} | _leftovers(scope), records=records))
 
     def _record(self, change_id: int, draft: Draft) -> None:
         with self._store.write() as transaction:
             find_change(transaction, change_id, lock=True)
             self._ledger.write(transaction, draft, change=change_id)
+
+
+def _leftovers(scope: Scope) -> Json:
+    return {"message": " ".join(scope.leftovers)} if scope.leftovers else {}

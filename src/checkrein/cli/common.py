@@ -1,10 +1,11 @@
 """What all commands share: their common options, opening the store, and printing."""
 
 import getpass
+import importlib
 import json
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -16,6 +17,25 @@ if TYPE_CHECKING:
     from checkrein.store.tokens import Principal
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class LazyGroup(click.Group):
+    """A command's module is imported only when it is asked for."""
+
+    def __init__(self, *arguments: Any, modules: Mapping[str, Sequence[str]], **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self._module_of = {command: module for module, commands in modules.items() for command in commands}
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [*self.commands, *self._module_of]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._module_of:
+            return super().get_command(ctx, cmd_name)
+        command: click.Command = getattr(
+            importlib.import_module(f"checkrein.cli.{self._module_of[cmd_name]}"), cmd_name
+        )
+        return command
 
 
 def print_json(document: object) -> None:

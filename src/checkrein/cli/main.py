@@ -1,12 +1,11 @@
 """The `checkrein` command. A subcommand's module is imported only when it runs."""
 
-import importlib
 import sys
 from typing import Any
 
 import click
 
-from checkrein.cli.common import location_options, print_json, wants_json
+from checkrein.cli.common import LazyGroup, location_options, print_json, wants_json
 from checkrein.errors import BadInput, CheckreinError, Forbidden, Refused
 from checkrein.terminal.text import safe
 
@@ -22,19 +21,9 @@ _MODULES = {
     "reviewing": ("review",),
     "upkeep": ("verify", "export", "reindex", "config"),
 }
-_MODULE_OF = {command: module for module, commands in _MODULES.items() for command in commands}
 
 
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULE_OF)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULE_OF:
-            return None
-        command: click.Command = getattr(importlib.import_module(f"checkrein.cli.{_MODULE_OF[cmd_name]}"), cmd_name)
-        return command
-
+class _Commands(LazyGroup):
     def invoke(self, ctx: click.Context) -> Any:
         arguments = list(ctx.args)
         try:
@@ -57,7 +46,9 @@ class _Commands(click.Group):
             sys.exit(1 if refused else 2 if isinstance(error, BadInput) else 4)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.group(
+    cls=_Commands, modules=_MODULES, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @location_options
 @click.version_option(package_name="checkrein")
 def main() -> None:

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from checkrein.errors import BadInput, Unavailable
@@ -65,6 +67,33 @@ class Checkout:
             raise BadInput(f"No common ancestor of {base} and HEAD was found. {error} {advice}") from None
         return self._git("diff", *_DIFF_OPTIONS, fork, "--")
 
+    def head(self) -> str | None:
+        try:
+            return self.commit_of("HEAD") if self._in_git else None
+        except (BadInput, Unavailable):
+            return None
+
+    def commit_of(self, ref: str) -> str:
+        try:
+            return self._git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").decode().strip()
+        except BadInput:
+            raise BadInput(f"git knows no commit named {ref}. In a shallow clone, fetch it first.") from None
+
+    def read_at(self, ref: str, path: str) -> bytes | None:
+        """A file as a commit has it. The path is from the root."""
+        commit = self.commit_of(ref)
+        try:
+            return self._git("cat-file", "blob", f"{commit}:./{path}")
+        except BadInput:
+            return None
+
+    def has_stored_credential(self) -> bool:
+        """Whether git's configuration holds a token, as actions/checkout leaves one by default."""
+        try:
+            return self._in_git and bool(self._git("config", "--name-only", "--get-regexp", r"^http\..*extraheader$"))
+        except (BadInput, Unavailable):
+            return False
+
     def _file(self, path: str) -> Path | None:
         if self.root is None:
             return None
@@ -85,3 +114,17 @@ class Checkout:
             complaint = done.stderr.decode(errors="replace").strip().partition("\n")[0]
             raise BadInput(f"git {arguments[0]} failed{f': {complaint}' if complaint else ''}.")
         return done.stdout
+
+
+class Snapshot(Checkout):
+    """Files that come from elsewhere than a folder. Each is asked for once."""
+
+    def __init__(self, fetch: Callable[[str], bytes | None]) -> None:
+        super().__init__(None)
+        self._fetch = cache(fetch)
+
+    def has(self, path: str) -> bool:
+        return self.read(path) is not None
+
+    def read(self, path: str) -> bytes | None:
+        return None if {"", ".", ".."} & set(path.split("/")) or "\0" in path else self._fetch(path)

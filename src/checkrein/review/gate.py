@@ -34,19 +34,21 @@ def gate_review(
     diff: bytes | str | Diff,
     findings: bytes | str | list[Any] | dict[str, Any],
     *,
-    root: Path | str | None = None,
+    root: Path | str | Checkout | None = None,
     anchoring: str = "content",
     blocking_levels: Collection[str] = ("error",),
     working_folder: Path | None = None,
+    doubts: Sequence[str] = (),
 ) -> Report:
     """`findings` is a reviewer's output, or the same already parsed. Without `root`, no file is read.
 
     `blocking_levels` are the linters' levels that block. Linters' paths are tried from `working_folder` first.
+    `doubts` are sentences about what went unreviewed. Any one of them rules out APPROVE.
     """
     if anchoring not in ANCHORINGS:
         raise BadInput(f"anchoring must be one of {', '.join(ANCHORINGS)}.")
     read = read_findings(findings, blocking_levels)
-    checkout = Checkout(None if root is None else Path(root))
+    checkout = root if isinstance(root, Checkout) else Checkout(None if root is None else Path(root))
     paths = Paths(diff if isinstance(diff, Diff) else parse_diff(diff, checkout), checkout, working_folder)
     places = [None if one.path is None else paths.locate(one.path, from_linter=one.from_linter) for one in read]
     places = [located and paths.settled(located) for located in places]
@@ -71,7 +73,12 @@ def gate_review(
             decisions.update(zip(movable, ANCHORINGS[anchoring](file, list(movable.values())), strict=True))
         if file.checkout_differs:
             notes.append(f"The checkout's {path} isn't the version in the diff, so its text wasn't used.")
-    return judge(diff, [decisions[number] for number in range(len(read))], notes)
+    in_order = [decisions[number] for number in range(len(read))]
+    if any(finding.reviewer for finding in read):
+        from checkrein.review.duplicates import merge_duplicates
+
+        in_order = merge_duplicates(in_order)
+    return judge(diff, in_order, notes, doubts)
 
 
 def _decide_without_lines(finding: Finding, located: Located | None) -> Decision | None:

@@ -15,7 +15,7 @@ _SIDES: tuple[Side, ...] = ("RIGHT", "LEFT")
 def numbered_diff(diff: Diff) -> Iterator[str]:
     """Each line of the diff after its true number: in the new file or, for a removed line, in the old."""
     for file in diff.files.values():
-        yield from _numbered(file)
+        yield from numbered_file(file)
 
 
 def provenance(diff: Diff, checkout: Checkout) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def provenance(diff: Diff, checkout: Checkout) -> dict[str, Any]:
     return {"files": files, "warnings": diff.warnings}
 
 
-def _numbered(file: FileDiff) -> Iterator[str]:
+def numbered_file(file: FileDiff) -> Iterator[str]:
     width = len(str(max(map(abs, file.rows), default=0)))
     rows = zip(file.rows, decode(file.raw).split("\n"), strict=False)
     if not file.raw.startswith(b"diff --git "):

@@ -18,6 +18,8 @@ class Report(NamedTuple):
     decisions: list[Decision]
     """One for each finding, in the order in which they came."""
     diff: Diff
+    doubts: Sequence[str] = ()
+    """The reasons that a person should look into, whatever the verdict."""
 
     @property
     def exit_status(self) -> int:
@@ -37,11 +39,11 @@ def location(decision: Decision) -> str:
     return f"{decision.finding.path}:{lines}{' (old side)' if decision.side == 'LEFT' else ''}"
 
 
-def judge(diff: Diff, decisions: list[Decision], notes: Sequence[str] = ()) -> Report:
-    """`notes` are warnings that cast no doubt on the verdict."""
+def judge(diff: Diff, decisions: list[Decision], notes: Sequence[str] = (), gaps: Sequence[str] = ()) -> Report:
+    """`notes` are warnings that cast no doubt on the verdict. `gaps` say what went unreviewed, and do."""
     blocking = [one for one in decisions if one.finding.severity == "blocking"]
     blockers = [f"{one.finding.id} blocks, at {location(one)}." for one in blocking if one.is_posted]
-    unread = [*diff.warnings, *filter(None, map(_reading_doubt, decisions))]
+    unread = [*gaps, *diff.warnings, *filter(None, map(_reading_doubt, decisions))]
     if not diff.files and not diff.warnings and any(not one.finding.from_linter for one in blocking):
         unread.append("The diff is empty, yet the reviewer has blocking findings: it may have seen another change.")
     doubts = unread + [
@@ -51,7 +53,7 @@ def judge(diff: Diff, decisions: list[Decision], notes: Sequence[str] = ()) -> R
     ]
     verdict: Verdict = "REQUEST_CHANGES" if blockers else "HOLD_FOR_HUMAN" if doubts else "APPROVE"
     reasons = blockers + doubts or ["No blocking finding is about this change."]
-    return Report(verdict, reasons, [*unread, *notes], decisions, diff)
+    return Report(verdict, reasons, [*unread, *notes], decisions, diff, doubts)
 
 
 def _reading_doubt(decision: Decision) -> str | None:

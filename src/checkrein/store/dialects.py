@@ -15,7 +15,7 @@ from typing import Any, cast
 
 import sqlalchemy as sa
 
-from checkrein.errors import BadInput, ResultUnknown, Unavailable
+from checkrein.errors import BadInput, MissingExtra, ResultUnknown, Unavailable
 from checkrein.store.compiled import CompiledStatement
 from checkrein.store.exclusive import AdvisoryLocks, Locks, file_locks
 
@@ -194,9 +194,7 @@ class PostgreSQL(Dialect):
                 pool_timeout=LOCK_WAIT_SECONDS,
             )
         except ImportError:
-            raise Unavailable(
-                "A PostgreSQL store needs the postgres extra. In Checkrein's folder, run: pip install '.[postgres]'"
-            ) from None
+            raise MissingExtra("A PostgreSQL store", "postgres") from None
         sa.event.listen(self.engine, "connect", self._configure)
         self.locks = self._advisory_locks = AdvisoryLocks(self.engine)
 

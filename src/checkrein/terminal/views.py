@@ -11,6 +11,7 @@ from rich.text import Text
 from checkrein.terminal.records import records_view
 from checkrein.terminal.tables import plain, short_time, table
 from checkrein.terminal.text import safe
+from checkrein.text import counted
 
 Json = dict[str, Any]
 
@@ -93,9 +94,10 @@ def change_view(change: Json) -> Iterator[RenderableType]:
         "Evidence": change["evidence"],
         "Call": (is_held or not change["records"]) and json.dumps(change["arguments"], ensure_ascii=False),
         "SQL": change["kind"] == "row" and not is_held and change["records"] and (change["arguments"] or {}).get("sql"),
-        "Muted": None if muted is None else f"{muted:,} alert{'' if muted == 1 else 's'} since",
+        "Muted": None if muted is None else f"{counted(muted, 'alert')} since",
         "Alerts": "would_catch" in change and _catches(change["would_catch"]),
         "Undo": undo,
+        "Stays": change["can_undo"] and change["undo_leaves"],
         "Now": change["now_error"] and f"unknown. {change['now_error']}",
     }
     # In a column of their own, so that a line of evidence can't pass for one of these facts.

@@ -274,7 +274,8 @@ class Viewer(App[None]):
 
     async def _act(self, request: Callable[[], Json]) -> None:
         if answer := await self._ask(request):
-            self.notify(one_line(f"{answer['status'].capitalize()}: {answer['summary']}"), markup=False)
+            said = [f"{answer['status'].capitalize()}: {answer['summary']}", answer.get("message")]
+            self.notify(one_line(". ".join(filter(None, said))), markup=False)
         await self.reload()
 
     def _report(self, error: CheckreinError) -> None:

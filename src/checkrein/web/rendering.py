@@ -10,15 +10,12 @@ from fastapi.responses import HTMLResponse
 
 from checkrein.changes.grids import lay_out, verb_of
 from checkrein.changes.text_diff import table_fields, text_diffs
+from checkrein.text import counted
 from checkrein.times import describe_age, parse_time
 
 
 def _as_text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 _templates = jinja2.Environment(
@@ -32,7 +29,7 @@ _templates.filters |= {
     "age": lambda time: describe_age(parse_time(time), datetime.now(UTC)),
     "is_past": lambda time: parse_time(time) <= datetime.now(UTC),
     "as_text": _as_text,
-    "counted": _counted,
+    "counted": counted,
     "lay_out": lay_out,
     "table_fields": table_fields,
     "text_diffs": text_diffs,

@@ -97,7 +97,7 @@ def terms_of(message: str, lost_quote: str = "") -> Terms:
     return Terms(
         strongest,
         phrases[:_MOST_TERMS],
-        _stems(prose),
+        stems_of(prose),
         code_words[:_MOST_TERMS],
         mentions[:_MOST_TERMS],
         bool(_SPEAKS_OF_REMOVAL.search(prose)),
@@ -110,7 +110,7 @@ def is_sentence(line: str) -> bool:
     return bool(_COMMENT.match(line) or _FIVE_WORDS.search(line, 0, 200))
 
 
-def _stems(text: str) -> frozenset[str]:
+def stems_of(text: str) -> frozenset[str]:
     return frozenset(filter(None, map(_stem, _WORD_PARTS.findall(text))))
 
 
@@ -147,7 +147,7 @@ class Pointer:
                 for place in self._index.nearest(self._index.with_word(word), self._position, _MOST_LINES_PER_WORD):
                     texts[place] = self._text(place)
         # Parts of names, such as "port" in port_as_int, aren't indexed. Their rarity is judged among these lines.
-        stems = {place: self._terms.stems & _stems(text) for place, text in texts.items()}
+        stems = {place: self._terms.stems & stems_of(text) for place, text in texts.items()}
         counts = Counter(stem for of_line in stems.values() for stem in of_line)
         worth = {stem: _WORD_PART * math.log(1 + len(texts) / count) for stem, count in counts.items()}
         return {place: self._on_line(text, [worth[stem] for stem in stems[place]]) for place, text in texts.items()}

@@ -76,6 +76,11 @@ class FileDiff:
         index = index_of(self.shown, place) if place > 0 else index_of(self.removed, -place)
         return None if index is None else self._row_numbers[place < 0][index]
 
+    def text_of(self, place: Place) -> str | None:
+        """The line's text, if the diff shows it."""
+        row = self.row_of(place)
+        return None if row is None else decode(self.row_texts[row][1:]).rstrip()
+
     def gap_of(self, removed_line: int) -> int:
         return self.gaps[bisect_left(self.removed, removed_line)]
 

@@ -22,6 +22,8 @@ class Finding(NamedTuple):
     problem: str | None = None
     """Why it couldn't be read."""
     written_severity: str | None = None
+    reviewer: str | None = None
+    """Set where several reviewers' findings are gated together."""
 
     @property
     def lines(self) -> range:

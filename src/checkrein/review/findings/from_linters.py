@@ -99,3 +99,7 @@ def with_rule(rule: object, message: str) -> str:
 def last_line(end_line: int | None, end_column: int | None) -> int | None:
     # The end is exclusive, so a range that ends at a line's first column doesn't touch that line.
     return end_line - 1 if end_line and end_column == 1 else end_line
+
+
+def levels_down_to(lowest: str) -> tuple[str, ...]:
+    return LEVELS[: LEVELS.index(lowest) + 1]

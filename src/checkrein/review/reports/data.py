@@ -7,7 +7,10 @@ from typing import Any
 
 from checkrein.errors import BadInput
 from checkrein.review.anchoring.decision import Decision
+from checkrein.review.findings.finding import Finding
 from checkrein.review.verdict import Report
+
+_GIVEN_FIELDS = ("id", "path", "line", "start_line", "side", "severity", "message", "quote")
 
 
 def as_json(report: Report) -> dict[str, Any]:
@@ -21,6 +24,20 @@ def audit_files(report: Report) -> dict[str, Any]:
         "snapped.json": [_move(decision) for decision in report.decisions if decision.outcome == "moved"],
         "set_aside.json": [_finding(decision) for decision in report.decisions if not decision.is_posted],
     }
+
+
+def write_audit(folder: Path, report: Report, diff: bytes, findings: bytes, commit: str | None) -> None:
+    for name, document in audit_files(report).items():
+        write_json(folder, name, document)
+    write_json(folder, "review.json", {"commit": commit, "doubts": report.doubts, "files": list(report.diff.files)})
+    write_file(folder, "change.diff", [diff])
+    write_file(folder, "findings.txt", [findings])
+
+
+def as_given(finding: Finding) -> dict[str, Any]:
+    """In the form that the gate reads."""
+    named = {name: getattr(finding, name) for name in _GIVEN_FIELDS}
+    return {name: value for name, value in named.items() if value is not None}
 
 
 def write_file(folder: Path, name: str, parts: Iterable[bytes]) -> None:

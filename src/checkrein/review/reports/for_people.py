@@ -1,19 +1,16 @@
 """The report as text and as Markdown, with each finding under its code."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from checkrein.review.anchoring.decision import Decision
 from checkrein.review.diff.file import decode
+from checkrein.review.reports.markup import fenced, inert, paragraph
 from checkrein.review.verdict import Report, location
 
 _CONTEXT_ROWS = 2
 _MOST_ROWS = 8
 _WIDEST_CODE = 200
-
-_CODE_SPAN = re.compile(r"`([^`\n]+)`")
-_MARKUP = re.compile(r"[\\`*_{}\[\]<>()#!|~&$:]")
 
 
 def text_lines(report: Report) -> Iterator[tuple[str, str]]:
@@ -41,18 +38,17 @@ def text_lines(report: Report) -> Iterator[tuple[str, str]]:
 
 def markdown_lines(report: Report) -> Iterator[str]:
     yield f"## {report.verdict}\n\n{_tally(report)}.\n"
-    yield from (f"- {_inert(line)}" for line in dict.fromkeys(report.reasons + report.warnings))
+    yield from (f"- {inert(line)}" for line in dict.fromkeys(report.reasons + report.warnings))
     for decision in report.posted:
-        yield f"\n### {_inert(_heading(decision))}\n"
+        yield f"\n### {inert(_heading(decision))}\n"
         if code := "\n".join(row for _, row in _code(report, decision)):
-            fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`+", f"`{code}")))
-            yield f"{fence}diff\n{code}\n{fence}\n"
-        yield re.sub(r"^(\d*)([-+=.])", r"\1\\\2", _inert(decision.finding.message))  # Nor a list or a rule.
+            yield f"{fenced(code, 'diff')}\n"
+        yield paragraph(decision.finding.message)
         if decision.outcome == "moved":
-            yield f"\n*Moved from line {decision.finding.line}. {_inert(decision.reason)}*"
+            yield f"\n*Moved from line {decision.finding.line}. {inert(decision.reason)}*"
     if aside := [decision for decision in report.decisions if not decision.is_posted]:
         yield f"\n<details><summary>Set aside: {len(aside):,}</summary>\n"
-        yield from (f"- {_inert(f'{_heading(one)}: {one.finding.message} ({one.reason})')}" for one in aside)
+        yield from (f"- {inert(f'{_heading(one)}: {one.finding.message} ({one.reason})')}" for one in aside)
         yield "\n</details>"
 
 
@@ -84,11 +80,3 @@ def _code(report: Report, decision: Decision) -> list[tuple[int, str]]:
     return [
         (abs(file.rows[row]), decode(file.row_texts[row][:_WIDEST_CODE]).rstrip()) for row in shown if file.rows[row]
     ]
-
-
-def _inert(text: str) -> str:
-    """Text that can't be a link, an image, a mention or HTML. Its code spans stay code."""
-    parts = _CODE_SPAN.split(text.strip())
-    escaped = [_MARKUP.sub(r"\\\g<0>", part).replace("@", "@&#8203;") for part in parts]
-    joined = "".join(f"<code>{part}</code>" if index % 2 else part for index, part in enumerate(escaped))
-    return re.sub(r"\r\n?|\n", "<br>", joined)

@@ -12,7 +12,7 @@ from pydantic import Field
 from checkrein.changes.arguments import input_schema
 from checkrein.changes.change import Change
 from checkrein.changes.target import Call, Images, Keys, Outcome, Plan, Restorer, Scope, Target, Tool
-from checkrein.errors import BadInput, NotFound, Refused, Unavailable
+from checkrein.errors import BadInput, MissingExtra, NotFound, Refused
 from checkrein.journal.records import Json, Records, Shape, count_records
 from checkrein.journal.sealing import to_json
 from checkrein.targets.sql import answers
@@ -72,9 +72,7 @@ def open_database(name: str, config: DatabaseConfig, folder: Path) -> Database:
     try:
         from checkrein.targets.sql.postgres.database import PostgreSQL
     except ImportError:
-        raise Unavailable(
-            f"The database {name} needs the postgres extra. In Checkrein's folder, run: pip install '.[postgres]'"
-        ) from None
+        raise MissingExtra(f"The database {name}", "postgres") from None
     return PostgreSQL(name, config)
 
 

@@ -1,0 +1,1 @@
+"""Reviews on pull requests, at GitHub and Gitea."""

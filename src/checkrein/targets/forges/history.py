@@ -1,0 +1,82 @@
+"""What has been said on a pull request, and which of it is Checkrein's."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from checkrein.targets.forges.forge import Comment, Forge, Review
+from checkrein.targets.forges.markers import Marked, is_as_signed, markers_in, signature
+
+
+class Posted(NamedTuple):
+    """A review of Checkrein's that hasn't been withdrawn."""
+
+    review: Review
+    marks: dict[str, str]
+    comments: dict[str, Comment]
+    """By the id in each one's marker."""
+    replies: list[Comment]
+
+    @property
+    def edits(self) -> int:
+        bodies = (self.review.body, *(comment.body for comment in self.comments.values()))
+        return sum(not is_as_signed(body) for body in bodies)
+
+
+class History:
+    """A marker counts only under the login that posts, since anyone can paste one."""
+
+    def __init__(self, forge: Forge, login: str) -> None:
+        everyones = forge.reviews()
+        self.own = [review for review in everyones if review.author == login]
+        self._comments = forge.comments(everyones) if self.own else []
+        self._login = login
+        signed = ((review, signature(review.body, "review")) for review in self.own if review.state != "PENDING")
+        self.posted = [self._posted(review, marked) for review, marked in signed if marked]
+
+    def find(self, review_id: str) -> Posted | None:
+        return next((one for one in reversed(self.posted) if one.marks.get("id") == review_id), None)
+
+    def by(self, agent: str) -> list[Posted]:
+        return [one for one in self.posted if one.marks.get("agent") == agent]
+
+    def remarks_by(self, agent: str) -> Iterator[tuple[Marked, bool]]:
+        """Each with whether it is inline."""
+        for posted in self.by(agent):
+            bodies = [(posted.review.body, False), *((comment.body, True) for comment in posted.comments.values())]
+            for body, inline in bodies:
+                yield from ((marked, inline) for marked in markers_in(body) if marked.kind == "remark")
+
+    def standing(self, state: str) -> list[tuple[Review, str | None]]:
+        """The login's approvals or blocks that nothing has replaced, each with its agent if Checkrein posted it."""
+        found: list[Review] = []
+        for review in self.own:
+            if review.state == state:
+                found.append(review)
+            elif review.state in ("APPROVE", "REQUEST_CHANGES"):
+                found.clear()
+        marks = (signature(review.body, "review", "withdrawn") for review in found)
+        return [
+            (review, marked.fields.get("agent") if marked else None)
+            for review, marked in zip(found, marks, strict=True)
+        ]
+
+    def comments_of(self, review: Review) -> list[Comment]:
+        return [comment for comment in self._comments if comment.review_id == review.id]
+
+    def is_ours(self, comment: Comment) -> bool:
+        return comment.author == self._login and signature(comment.body, "remark") is not None
+
+    def _posted(self, review: Review, marked: Marked) -> Posted:
+        comments: dict[str, Comment] = {}
+        replies = []
+        for comment in self.comments_of(review):
+            found = signature(comment.body, "remark") if self.is_ours(comment) else None
+            if found is None or comments.setdefault(found.fields.get("id", ""), comment) is not comment:
+                replies.append(comment)
+        threads = {comment.thread: comment.id for comment in comments.values()}
+        replies += [
+            one
+            for one in self._comments
+            if one.review_id != review.id and one.id > threads.get(one.thread, one.id) and not self.is_ours(one)
+        ]
+        return Posted(review, marked.fields, comments, replies)

@@ -1,0 +1,100 @@
+"""Sends a drafted review, and takes back the agent's earlier stance where it no longer holds."""
+
+import re
+from contextlib import suppress
+from typing import NamedTuple
+
+import msgspec
+
+from checkrein.errors import CheckreinError, ResultUnknown, Unavailable
+from checkrein.targets.forges.api import ReadOnly, Rejection, Request
+from checkrein.targets.forges.drafting import Draft
+from checkrein.targets.forges.forge import Event, Forge, Review, Submission, User, login_of
+from checkrein.targets.forges.history import History, Posted
+
+_ABOUT_THE_EVENT = re.compile(r"approve|own pull|request changes", re.IGNORECASE)
+
+
+class _Receipt(msgspec.Struct):
+    user: User
+
+
+class Sent(NamedTuple):
+    posted: Posted
+    notes: list[str]
+
+
+def requests_of(draft: Draft) -> list[Request]:
+    """All that will be sent, if the forge accepts it."""
+    forge = draft.forge
+    posting = (
+        [] if draft.is_repeat else [*map(forge.to_delete, draft.leftover_drafts()), forge.to_submit(draft.submission())]
+    )
+    return posting + [_dismissal(draft, review) for review in _to_dismiss(draft, draft.stance.event)]
+
+
+def post(draft: Draft) -> Sent:
+    forge, notes = draft.forge, []
+    for leftover in draft.leftover_drafts():
+        forge.api.write(forge.to_delete(leftover))
+    event, inline = draft.stance.event, True
+    while True:
+        try:
+            posted = submit(forge, draft.submission(event, inline=inline), draft.id, forge.login)
+            break
+        except Rejection as rejection:
+            if rejection.status == 422 and event != "COMMENT" and _ABOUT_THE_EVENT.search(rejection.text):
+                event = "COMMENT"
+                notes.append(f"It was posted as a comment. {rejection.message}")
+            elif rejection.status == 422 and inline and draft.inline:
+                inline = False
+                notes.append(f"All findings went in the body. {rejection.message}")
+            else:
+                raise
+    if posted.review.author != forge.login:
+        notes.append(f"It was posted as {posted.review.author}. Name that login, or the next run will post it again.")
+    return Sent(posted, notes + dismiss_outdated(draft, event)[1])
+
+
+def submit(forge: Forge, submission: Submission, review_id: str, login: str) -> Posted:
+    """Returns it as the forge has it."""
+    lost = ResultUnknown(f"{forge.name} took the review, but doesn't list it.")
+    try:
+        reply = forge.api.write(forge.to_submit(submission))
+        with suppress(Unavailable):
+            login = login_of(reply.read_as(_Receipt).user)
+    except Rejection as rejection:
+        raise ReadOnly(rejection) if rejection.status in (403, 404) else rejection from None
+    except ResultUnknown as error:
+        lost = error
+    try:
+        posted = History(forge, login).find(review_id)
+    except CheckreinError as error:
+        raise ResultUnknown(f"The review was sent, but can't be read back. {error.message}") from None
+    if posted is None:
+        raise lost
+    return posted
+
+
+def dismiss_outdated(draft: Draft, event: Event) -> tuple[bool, list[str]]:
+    """Whether any was dismissed, and what to say about it."""
+    what = "request for changes" if draft.gated.verdict == "APPROVE" else "approval"
+    outdated, dismissed = _to_dismiss(draft, event), False
+    for review in outdated:
+        try:
+            draft.forge.api.write(_dismissal(draft, review))
+        except CheckreinError as error:
+            stays = "may remain" if isinstance(error, ResultUnknown) else "remains"
+            block = ", and still blocks" if draft.gated.verdict == "APPROVE" else ""
+            return dismissed, [f"The earlier {what} {stays}{block}: it couldn't be dismissed. {error.message}"]
+        dismissed = True
+    return dismissed, [f"The earlier {what} no longer counts."] * bool(draft.stance.outdated)
+
+
+def _to_dismiss(draft: Draft, event: Event) -> list[Review]:
+    """An approval or a block replaces the other by itself."""
+    return draft.stance.outdated if event == "COMMENT" or draft.is_repeat else []
+
+
+def _dismissal(draft: Draft, review: Review) -> Request:
+    return draft.forge.to_dismiss(review, f"Checkrein's verdict is now {draft.gated.verdict}.")

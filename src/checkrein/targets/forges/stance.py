@@ -1,0 +1,31 @@
+"""What a verdict may do on this pull request: approve, block, or only comment, and what it takes back."""
+
+from typing import NamedTuple
+
+from checkrein.targets.forges.forge import Event, Forge, Review, login_of
+from checkrein.targets.forges.history import History
+
+
+class Stance(NamedTuple):
+    event: Event
+    outdated: list[Review]
+    """The agent's own earlier blocks or approvals that contradict the verdict."""
+    notes: list[str]
+
+
+def stance_for(verdict: str, forge: Forge, history: History, agent: str) -> Stance:
+    contradicting = history.standing("REQUEST_CHANGES" if verdict == "APPROVE" else "APPROVE")
+    outdated = [review for review, by in contradicting if by == agent]
+    if verdict == "HOLD_FOR_HUMAN":
+        is_blocking = any(by == agent for _, by in history.standing("REQUEST_CHANGES"))
+        return Stance("COMMENT", outdated, ["The earlier request for changes remains."] * is_blocking)
+    if verdict == "APPROVE" and not forge.config.approve:
+        return Stance("COMMENT", outdated, [])
+    if forge.login == login_of(forge.pull.user):
+        return Stance("COMMENT", outdated, ["This is only a comment, since the pull request is this account's own."])
+    if verdict == "REQUEST_CHANGES":
+        return Stance("REQUEST_CHANGES", outdated, [])
+    if len(outdated) < len(contradicting):
+        why = "This is only a comment, since an approval would lift another reviewer's block under the same account."
+        return Stance("COMMENT", outdated, [why])
+    return Stance("APPROVE", outdated, [])

@@ -1,0 +1,204 @@
+"""Pull requests as a target: a posted review is a change."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime, timedelta
+from itertools import count
+from typing import Literal, NamedTuple, TypeVar
+
+import msgspec
+
+from checkrein.changes.change import Change
+from checkrein.changes.target import Call, Images, Keys, Outcome, Plan, Scope, Target, Tool
+from checkrein.errors import NotFound, Refused
+from checkrein.journal.records import Json, Records, Shape
+from checkrein.journal.sealing import to_json
+from checkrein.review.checkout import Snapshot
+from checkrein.review.gate import gate_review
+from checkrein.review.reports.data import as_json
+from checkrein.review.verdict import Report
+from checkrein.store.engine import Store, Transaction
+from checkrein.targets.forges.address import PullAddress
+from checkrein.targets.forges.config import ForgeConfig, forge_for
+from checkrein.targets.forges.connecting import FORGES, open_forge
+from checkrein.targets.forges.drafting import Draft, Reviewed
+from checkrein.targets.forges.forge import Forge
+from checkrein.targets.forges.gated import Gated
+from checkrein.targets.forges.history import History, Posted
+from checkrein.targets.forges.images import Site
+from checkrein.targets.forges.posting import dismiss_outdated, post, requests_of
+from checkrein.targets.forges.restoring import current_images, restore
+from checkrein.targets.forges.tool import NAME, FromAgent, FromCommandLine, review_tool
+from checkrein.text import counted
+from checkrein.validation import parse
+
+Of = TypeVar("Of")
+
+LOCK_SECONDS = 120
+IN_FLIGHT = timedelta(minutes=5)
+"""How long after it was sent a review might still appear."""
+MOST_FILES_FETCHED = 200
+
+_VERBS = {"APPROVE": "Approved", "REQUEST_CHANGES": "Requested changes on"}
+
+
+class _Subject(NamedTuple):
+    site: Site
+    review_id: str
+    lifts: bool
+
+
+class _Planned(NamedTuple):
+    draft: Draft
+    answer: Json
+
+
+class Reviews(Target):
+    name = "forges"
+    local = False
+
+    def __init__(self, configs: Mapping[str, ForgeConfig], store: Store, *, for_agents: bool) -> None:
+        """An agent reaches only the configured repositories, and can't bring a verdict of its own."""
+        self._configs, self._store, self._for_agents = configs, store, for_agents
+
+    def tools(self) -> Sequence[Tool]:
+        return [review_tool()]
+
+    def query(self, call: Call, scope: Scope) -> Json:
+        raise NotFound(f"{NAME} is the only tool for reviews.")
+
+    @contextmanager
+    def plan(self, call: Call, scope: Scope) -> Iterator[Plan]:
+        is_gated = "gated" in call.arguments and not self._for_agents
+        asked = parse(FromCommandLine, call.arguments) if is_gated else parse(FromAgent, call.arguments)
+        address = PullAddress.of(asked.pull_request)
+        with self._store.exclusive([address.url], LOCK_SECONDS), self._open_for(asked, address) as forge:
+            reviewed, answer = Reviewed(forge, asked.commit), {}
+            if isinstance(asked, FromAgent):
+                report = _gate(forge, reviewed, asked)
+                gated, answer = Gated.of(report), _told(report)
+            else:
+                gated = asked.gated
+            draft = Draft(forge, reviewed, gated, scope.actor.removeprefix("agent:"))
+            site, requests = Site(address.url, forge.api.url, forge.login), requests_of(draft)
+            answer |= {"verdict": draft.gated.verdict, "doubts": draft.gated.doubts, "already_posted": draft.repeats}
+            shown = [{"method": one.method, "url": f"{site.api_url}/{one.path}", "body": one.body} for one in requests]
+            yield Plan(
+                call,
+                _summary(draft, draft.stance.event, len(draft.inline)),
+                {} if draft.is_repeat else site.planned(draft.id, draft.submission()),
+                state=_Planned(draft, answer),
+                exact=not requests,
+                subject=to_json(_Subject(site, draft.id, bool(draft.stance.outdated))),
+                dry_run=answer | {"requests": shown} if asked.dry_run else None,
+            )
+
+    def apply(self, plan: Plan, scope: Scope) -> Outcome:
+        draft, answer = plan.state
+        site, _, lifts = _subject_in(plan.subject)
+        if draft.is_repeat:
+            dismissed, notes = dismiss_outdated(draft, draft.stance.event)
+            message = " ".join(["The pull request already has this review.", *notes])
+            answer |= {"message": message}
+            if not dismissed:
+                return Outcome("already_exists", plan.summary, answer=answer, message=message)
+            summary = f"Dismissed an earlier review of {draft.forge.address.title}"
+            return Outcome("done", summary, answer=answer, message=message, cannot_undo="A dismissal is final.")
+        posted, notes = post(draft)
+        message = " ".join([*draft.gated.doubts[:1], *draft.stance.notes, *notes])
+        site = site._replace(login=posted.review.author)
+        review = {"url": posted.review.url, "state": posted.review.state, "inline_comments": len(posted.comments)}
+        return Outcome(
+            "created",
+            _summary(draft, posted.review.state, len(posted.comments)),
+            _as_posted(site, posted),
+            answer | {"review": review, "message": message},
+            subject=to_json(_Subject(site, draft.id, lifts)),
+            message=message or None,
+        )
+
+    def settle(self, change: Change) -> Outcome | Literal["failed"] | None:
+        site, review_id, lifts = _subject_in(change.subject)
+        if not change.record_count:
+            return None if lifts else Outcome("unchanged", change.summary)
+        with self._open(site) as forge:
+            if posted := History(forge, site.login).find(review_id):
+                return Outcome("created", change.summary, _as_posted(site, posted), subject=change.subject)
+        return "failed" if datetime.now(UTC) - (change.decided_at or change.at) > IN_FLIGHT else None
+
+    def read(self, keys: Keys, scope: Scope) -> Images:
+        images: Images = {}
+        for site in {Site.of(shape) for shape in keys}:
+            with self._open(site) as forge:
+                images |= current_images(History(forge, site.login), site, _at(site, keys))
+        return images
+
+    def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
+        records: Records = {}
+        for site in {Site.of(shape) for shape in expected}:
+            with ExitStack() as held:
+                if not scope.rehearsal:
+                    held.enter_context(self._store.exclusive([site.pull_request], LOCK_SECONDS))
+                forge = held.enter_context(self._open(site))
+                records |= restore(forge, site, _at(site, expected), _at(site, wanted), scope)
+        return records
+
+    def list_fields(self, transaction: Transaction, changes: Sequence[Change]) -> Mapping[int, Json]:
+        fields = {}
+        for change in (change for change in changes if change.subject):
+            site, _, lifts = _subject_in(change.subject)
+            leaves = FORGES[PullAddress.of(site.pull_request).kind].undo_leaves
+            leaves += " An earlier review that it dismissed stays dismissed." * lifts
+            fields[change.id] = {"undo_leaves": f"After an undo: {leaves}"}
+        return fields
+
+    def _open_for(self, asked: FromAgent | FromCommandLine, address: PullAddress) -> Forge:
+        config = forge_for(self._configs, address)
+        if isinstance(asked, FromCommandLine):
+            return open_forge(address, config, api_url=asked.api_url, login=asked.login, approve=asked.approve)
+        if config is None:
+            known = ", ".join(f"{one.url}/{glob}" for one in self._configs.values() for glob in one.repositories)
+            raise Refused("not_allowed", f"{address.url} isn't in a repository that you may review: {known or 'none'}.")
+        return open_forge(address, config)
+
+    def _open(self, site: Site) -> Forge:
+        address = PullAddress.of(site.pull_request)
+        config = forge_for(self._configs, address)
+        return open_forge(address, config, api_url=None if config and config.api_url else site.api_url)
+
+
+def _gate(forge: Forge, reviewed: Reviewed, asked: FromAgent) -> Report:
+    fetched = count()
+
+    def fetch(path: str) -> bytes | None:
+        return forge.file(reviewed.commit or reviewed.head, path) if next(fetched) < MOST_FILES_FETCHED else None
+
+    return gate_review(reviewed.diff, asked.findings, root=Snapshot(fetch))
+
+
+def _told(report: Report) -> Json:
+    """What became of each finding, without the text that the agent sent."""
+    told = as_json(report)
+    findings = [{name: one[name] for name in one if name not in ("message", "quote")} for one in told["findings"]]
+    return told | {"findings": findings}
+
+
+def _as_posted(site: Site, posted: Posted) -> Records:
+    """A reply that came before it was read back is still someone else's."""
+    return site.records(posted._replace(replies=[]))
+
+
+def _summary(draft: Draft, state: str, inline: int) -> str:
+    where = draft.forge.address.title
+    if draft.is_repeat:
+        return f"{where} already has this review ({draft.gated.verdict})"
+    verb = _VERBS.get(state, f"Commented {draft.gated.verdict} on")
+    return f"{verb} {where}, with {counted(inline, 'inline comment')}"
+
+
+def _subject_in(subject: str | None) -> _Subject:
+    return msgspec.json.decode(subject or "", type=_Subject)
+
+
+def _at(site: Site, by_shape: Mapping[Shape, Of]) -> dict[Shape, Of]:
+    return {shape: value for shape, value in by_shape.items() if Site.of(shape) == site}

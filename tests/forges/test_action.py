@@ -1,0 +1,73 @@
+"""The Action's own steps, run as a runner would."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from tests.support.pulls import BLOCKING
+from tests.support.repository import Repository
+from tests.support.tools import ROOT, tool
+
+
+def run_job(pull, folder, token="bot", **inputs):
+    """From the review on, with this installation in place of the one that the Action makes."""
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    inputs = {name: about.get("default", "") for name, about in action["inputs"].items()} | inputs
+    values = {f"inputs.{name}": value for name, value in (inputs | {"token": pull.token(token)}).items()}
+    values["github.event.pull_request.base.sha"] = pull.forge.base
+    (folder / "checkrein").symlink_to(Path(sys.executable).parents[1])
+    (folder / "event.json").write_text(json.dumps({"pull_request": {"html_url": pull.url, "title": "Change"}}))
+    job = {name: value for name, value in os.environ.items() if not name.startswith("CHECKREIN_")}
+    job |= {"CI": "true", "GITHUB_ACTIONS": "true", "GITHUB_RUN_ID": "77", "RUNNER_TEMP": str(folder)}
+    job |= {"GITHUB_API_URL": f"{pull.origin}/api/v3", "GITHUB_EVENT_PATH": str(folder / "event.json")}
+    job |= {"GITHUB_OUTPUT": str(folder / "output"), "GITHUB_STEP_SUMMARY": str(folder / "summary")}
+    log = ""
+    for step in (step for step in action["runs"]["steps"] if step.get("name") in ("Review", "Post")):
+        own = {name: values[value.strip("${} ")] for name, value in step["env"].items()}
+        command = ["bash", "-eo", "pipefail", "-c", step["run"]]
+        done = subprocess.run(command, cwd=pull.repository.folder, env=job | own, capture_output=True, text=True)
+        log += done.stdout + done.stderr
+        if done.returncode:
+            break
+    return done.returncode, log
+
+
+def test_a_job_posts_to_the_shared_store_and_keeps_a_summary_and_the_audit(on_github, tmp_path):
+    where = on_github.site.locations
+    shared = {"store": where.store, "key": where.key_file.read_text().strip()}
+    status, log = run_job(on_github, tmp_path, command=f"echo '{json.dumps([BLOCKING])}'", **shared)
+    assert (status, on_github.blocks()) == (0, True), log
+    assert (tmp_path / "output").read_text() == "verdict=REQUEST_CHANGES\n"
+    assert "divides by zero" in (tmp_path / "summary").read_text()
+    assert (tmp_path / "checkrein-audit" / "report.json").exists()
+    assert [(change["agent"], change["run"]) for change in on_github.site.changes()] == [("reviewer", "77")]
+
+
+def test_a_forks_job_falls_back_to_annotations(on_github, tmp_path):
+    status, log = run_job(on_github, tmp_path, "read-only", linter="echo 'app.py:5:1: error: Division by zero'; exit 1")
+    assert (status, "::error file=app.py," in log) == (0, True), log
+
+
+def test_a_job_with_no_reviewer_fails_and_posts_nothing(on_github, tmp_path):
+    status, log = run_job(on_github, tmp_path)
+    assert (status, "Name a reviewer" in log, on_github.asked) == (2, True, [])
+
+
+@pytest.mark.parametrize("name", ["review.yml", "review-forks.yml"])
+def test_the_example_workflows_and_the_action_pass_actionlint(name, tmp_path):
+    folder = Repository(tmp_path / "user").folder
+    workflows = folder / ".github" / "workflows"
+    workflows.mkdir(parents=True)
+    shutil.copy(ROOT / "action.yml", folder)
+    (workflows / name).write_text(
+        re.sub(r"OWNER/checkrein@\w+", "./", (ROOT / "examples/workflows" / name).read_text())
+    )
+    done = subprocess.run([tool("actionlint")], cwd=folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
