@@ -3,7 +3,7 @@ description: Reviews a pull request, puts each finding on its line, and posts on
 
 inputs:
   model:
-    description: A model, such as anthropic:claude-sonnet-4-5. With no reviewer here, .checkrein/review.toml names them.
+    description: A model, such as anthropic:claude-sonnet-5-5. With no reviewer here, .checkrein/review.toml names them.
   base-url:
     description: A server that is compatible with OpenAI's API.
   command:

@@ -10,5 +10,5 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - uses: OWNER/checkrein@main
-        with: { model: "anthropic:claude-sonnet-4-5", max-cost: "1" }
+        with: { model: "anthropic:claude-sonnet-5-5", max-cost: "1" }
         env: { ANTHROPIC_API_KEY: "${{ secrets.ANTHROPIC_API_KEY }}" }

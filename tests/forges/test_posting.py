@@ -14,7 +14,7 @@ def test_one_review_has_each_finding_on_its_line_and_is_a_change(pull):
     [review] = pull.reviews()
     assert (review.state, review.commit) == ("block", pull.repository.head)
     assert [comment.place for comment in pull.comments()] == [("app.py", "RIGHT", 5), ("app.py", "LEFT", 30)]
-    assert all(text in review.body for text in ("REQUEST_CHANGES", "app.py\\:5", "No test covers it."))
+    assert all(text in review.body for text in ("REQUEST_CHANGES", "app.py:5", "No test covers it."))
     assert "An old fault" not in review.body
     [change] = pull.site.changes()
     assert (change["id"], change["agent"], change["tool"], change["kind"]) == (

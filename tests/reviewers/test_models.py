@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.support.models import numbers_shown, question_in
-from tests.support.pulls import BLOCKING
+from tests.support.pulls import ADVISORY, BLOCKING
 
 LONG = {"long.py": "".join(f"step_{number} = run({number})\n" for number in range(1, 401))}
 
@@ -21,8 +21,8 @@ def configure(project, model, more="", **settings):
 @pytest.mark.parametrize(
     ("name", "path", "is_priced"),
     [
-        ("anthropic:claude-sonnet-4-5", "/v1/messages", True),
-        ("openai:gpt-5", "/chat/completions", True),
+        ("anthropic:claude-sonnet-5-5", "/v1/messages", True),
+        ("openai:gpt-6.1-sol", "/chat/completions", True),
         ("qwen2.5-coder:7b", "/chat/completions", False),
     ],
 )
@@ -85,6 +85,7 @@ def test_the_spending_limit_is_never_passed_and_what_it_leaves_out_holds(project
     ("reply", "finish", "reason"),
     [
         ("The change looks fine to me.", "stop", "can't be read"),
+        ({"findings": [ADVISORY | {"path": "the file's path"}]}, "stop", "files that don't exist"),
         ("", "stop", "printed nothing"),
         ({"findings": []}, "length", "cut off"),
         ((401, {"error": {"message": "Bad key the-models-own-key"}}), "stop", "answered 401"),
@@ -113,7 +114,7 @@ def test_a_line_too_long_for_any_part_holds(project, model):
 
 
 def test_a_missing_key_price_or_extra_is_named_before_anything_is_asked(project, model, monkeypatch):
-    assert "ANTHROPIC_API_KEY" in project.review("--model", "claude-sonnet-4-5", status=2)["message"]
+    assert "ANTHROPIC_API_KEY" in project.review("--model", "claude-sonnet-5-5", status=2)["message"]
     local = ("--model", "local", "--base-url", model.url)
     assert "input_price" in project.review(*local, "--max-cost", 1, status=2)["message"]
     monkeypatch.delitem(sys.modules, "checkrein.reviewers.model")

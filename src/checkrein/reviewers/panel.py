@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -167,7 +168,19 @@ class Panel:
             ]
         ids = _numbered_apart([finding.id for finding in findings])
         named = [finding._replace(id=id_) for finding, id_ in zip(findings, ids, strict=True)]
-        return gate_review(diff, named, root=checkout, anchoring=self._config.anchoring, doubts=doubts)
+        gate = partial(gate_review, diff, named, root=checkout, anchoring=self._config.anchoring)
+        report = gate(doubts=doubts)
+        strays = list(_about_no_real_file(attempts, report))
+        return gate(doubts=[*doubts, *strays]) if strays else report
+
+
+def _about_no_real_file(attempts: Sequence[Attempt], report: Report) -> Iterator[str]:
+    """A weak model may only echo the form of the answer, which is then no sign that it read anything."""
+    decisions = iter(report.decisions)
+    for attempt in attempts:
+        own = list(islice(decisions, len(attempt.findings)))
+        if own and all(one.rule == "unknown_path" and not one.finding.from_linter for one in own):
+            yield f"{attempt.reviewer} named only files that don't exist, so it may not have read the change."
 
 
 def _numbered_apart(names: Sequence[str]) -> Iterator[str]:

@@ -3,7 +3,8 @@
 import re
 
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
-_MARKUP = re.compile(r"[\\`*_{}\[\]<>()#!|~&$:]")
+# No more than could be markup, since people also read it raw. Gitea takes an escaped parenthesis for mathematics.
+_MARKUP = re.compile(r"[\\`*{}\[\]<>#|~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=[^\s\d])")
 _FENCED = re.compile(r"^ {0,3}(`{3,}+)[^`\n]*+\n(.*?)(?:^ {0,3}\1`*+[ \t]*+$|\Z)", re.DOTALL | re.MULTILINE)
 
 
@@ -17,7 +18,7 @@ def inert(text: str) -> str:
 
 def paragraph(text: str) -> str:
     """For the start of a line, where text could also be a list or a rule."""
-    return re.sub(r"^(\d*)([-+=.])", r"\1\\\2", inert(text))
+    return re.sub(r"^(\d*)([-+=.)])", r"\1\\\2", inert(text))
 
 
 def fenced(code: str, language: str = "") -> str:
