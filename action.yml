@@ -46,6 +46,7 @@ runs:
         ref: ${{ github.event.pull_request.head.sha }}
         fetch-depth: 0
         persist-credentials: false
+        allow-unsafe-pr-checkout: true # Under pull_request_target the files are only read: commands are refused.
 
     - id: python
       uses: actions/setup-python@v6

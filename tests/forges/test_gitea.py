@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from tests.support.pulls import ADVISORY, BLOCKING, REMOVED
 
 HOSTILE = [
+    "See [[{url}/pixel.png]] and [[[{url}/pixel.png]]], as in #1.",
     "Ask @colleague and `@colleague`, or ` @colleague.",
     "![pixel]({url}/pixel.png) <img src='{url}/pixel.png'> [![x][1]][1]\n\n[1]: {url}/pixel.png",
     "```\ncode @colleague\n````\n![pixel]({url}/pixel.png) @colleague",
@@ -23,8 +24,8 @@ def test_in_a_browser_each_comment_sits_under_its_line_and_text_stays_text(on_gi
             row = page.locator("tr.add-comment", has_text=finding["message"])
             expect(row.locator("xpath=preceding-sibling::tr[1]")).to_contain_text(code)
         comments = page.locator(".comment-body .markup")
-        expect(comments).to_have_count(8)
-        expect(comments.locator("img, a.mention, a[href$='/colleague']")).to_have_count(0)
+        expect(comments).to_have_count(9)
+        expect(comments.locator("img, a.mention, a.ref-issue, a[href$='/colleague']")).to_have_count(0)
         expect(comments.filter(has_text="checkrein remark")).to_have_count(0)
     assert on_gitea.server.api("GET", "notifications", login="colleague") == []
 

@@ -105,12 +105,9 @@ def test_a_refused_approval_or_comment_falls_back_and_isnt_repeated(on_github):
     assert (on_github.blocks(), "divides by zero" in on_github.reviews()[-1].body) == (True, True)
 
 
-def test_a_block_that_a_person_dismissed_returns_only_with_a_new_commit(on_github):
+def test_a_block_that_a_person_dismissed_returns_with_the_next_run_and_its_comments_dont(on_github):
     on_github.post([BLOCKING])
     on_github.forge.reviews[0]["state"] = "DISMISSED"
-    assert on_github.post([BLOCKING])["status"] == "already_exists"
-    on_github.repository.commit({"app.py": NEW + "more = 1\n"})
-    on_github.push()
     on_github.post([BLOCKING])
     assert (on_github.blocks(), len(on_github.comments())) == (True, 1)
 
@@ -163,3 +160,14 @@ def test_a_missing_or_wrong_token_is_a_sentence(on_github, monkeypatch):
     assert "Bad credentials" in on_github.post([], status=4)["message"]
     monkeypatch.delenv("CHECKREIN_FORGE_TOKEN")
     assert "GITHUB_TOKEN" in on_github.post([], status=4)["message"]
+
+
+def test_a_push_while_an_approval_is_prepared_stops_it(on_github):
+    def push_meanwhile(asked, answer):
+        if "/reviews" in asked.path:
+            on_github.repository.commit({"app.py": NEW + "more = 1\n"})
+            on_github.push()
+        return answer(asked)
+
+    on_github.spoil = push_meanwhile
+    assert (on_github.post([], "--approve", status=1)["code"], on_github.writes) == ("changed_since", [])

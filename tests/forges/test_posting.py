@@ -94,7 +94,7 @@ def test_a_commit_that_isnt_in_the_pull_request_or_part_of_its_diff_doesnt_appro
     (tmp_path / "empty.diff").write_text("")
     gating = ("--diff", str(tmp_path / "empty.diff"), "--findings", "-", "--commit", pull.repository.head)
     said = pull.site.cli("review", "post", "--pr", pull.url, *gating, "--approve", stdin="[]").stdout
-    assert "also changes app.py" in said
+    assert "changes app.py otherwise" in said
     assert [review.state for review in pull.reviews()] == ["comment", "comment"]
 
 
@@ -187,3 +187,23 @@ def test_the_switch_and_policy_hold_for_the_command(pull):
     assert pull.writes == []
     pull.site.approve(held)
     assert pull.blocks()
+
+
+def test_a_review_of_other_code_than_the_pull_requests_doesnt_approve(pull):
+    (pull.repository.folder / "app.py").write_text(NEW.replace("total / count", "total / max(count, 1)"))
+    assert pull.post([], "--approve")["verdict"] == "HOLD_FOR_HUMAN"
+    pull.repository.commit({})
+    pull.push()
+    assert pull.post([], "--approve", "--base", "HEAD~1")["verdict"] == "HOLD_FOR_HUMAN"
+    assert "approval" not in [review.state for review in pull.reviews()]
+
+
+def test_one_agents_approve_never_uncovers_anothers_block(pull):
+    pull.act_as("maintainer")
+    for agent in ("first", "second"):
+        pull.post([BLOCKING], "--agent", agent)
+    assert "block remains" in pull.post([], "--agent", "second")["message"]
+    pull.post([], "--agent", "first")
+    assert pull.blocks()
+    pull.post([], "--agent", "second")
+    assert not pull.blocks()

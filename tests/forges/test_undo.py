@@ -70,3 +70,14 @@ def test_a_rewind_takes_back_each_review_of_a_run(pull):
         pull.post([finding], "--run", "run-1")
     assert pull.site.rewind()["status"] == "rewound"
     assert (pull.live_reviews(), pull.comments(), pull.blocks()) == ([], [], False)
+
+
+def test_after_undoing_an_approval_the_block_can_return_and_redo_doesnt_lift_it(pull):
+    pull.post([BLOCKING])
+    approval = pull.post([], "--approve")
+    assert "may not come back" in pull.site.undo(approval, dry_run=True)["message"]
+    pull.site.undo(approval)
+    pull.post([BLOCKING])
+    with refused("changed_since", "would lift"):
+        pull.site.redo(approval)
+    assert (pull.blocks(), len(pull.comments())) == (True, 1)

@@ -122,6 +122,7 @@ def test_one_failure_among_several_holds_and_keeps_the_others_findings(project):
     [
         ({"run.js": "/* \0 */ steal();\n"}, 3),
         ({".gitattributes": "app.py -diff\n"}, 3),
+        ({".gitattributes": "app.py -diff\n", "app.py": None}, 3),
         ({"logo.png": b"\x89PNG\0" + bytes(range(256))}, 0),
     ],
 )

@@ -107,6 +107,11 @@ def test_a_model_that_times_out_holds_and_is_counted_at_its_most(project, model)
     assert ("timed out" in report["reasons"][0], report["usage"]["estimated"]) == (True, True)
 
 
+def test_a_server_that_read_only_part_of_the_question_holds(project, model):
+    project.commit(LONG | {"longer.py": LONG["long.py"]})
+    assert "read only 1,000" in project.review("--model", "local", "--base-url", model.url, status=3)["reasons"][0]
+
+
 def test_a_line_too_long_for_any_part_holds(project, model):
     project.commit({"bundle.js": "x();" * 2000})
     configure(project, model, part_characters=4000)

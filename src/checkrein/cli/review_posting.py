@@ -124,7 +124,7 @@ def _show_posted(answer: dict[str, Any]) -> None:
     if answer["status"] == "held":
         click.echo(f"It waits for a person. To post it: checkrein approve {answer['change_id']}")
     elif answer["message"]:
-        click.echo(one_line(answer["message"]))
+        click.echo(one_line(f"Note: {answer['message']}"))  # Never first on a line, where CI would obey it.
 
 
 @click.command()

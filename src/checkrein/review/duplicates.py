@@ -1,23 +1,34 @@
 """Tells when two remarks say the same thing."""
 
 import re
+from difflib import SequenceMatcher
 from functools import lru_cache
 
 from checkrein.review.anchoring.decision import Decision
 from checkrein.review.anchoring.prose import stems_of
 
 _LEAST_OVERLAP = 0.6
+_SAME_SENTENCE = 0.7
 _LONGEST_COMPARED = 4000
+_CODE = re.compile(r"`([^`]+)`|<code>([^<]+)<|\b(\w*(?:_|\d|[a-z][A-Z])\w*)")
 _RANKS = {"blocking": 0, "unknown": 1, "advisory": 2}
 
 
-def say_the_same(one: str, other: str) -> bool:
+def say_the_same(one: str, other: str, *, on_a_line: bool) -> bool:
     """Of two remarks about one place. It errs towards no: a repeat costs less than a lost finding."""
-    first, second = _words(one), _words(other)
-    fewest = min(len(first), len(second))
-    if fewest < 3:
-        return one.lower().split() == other.lower().split()
-    return len(first & second) >= max(3, _LEAST_OVERLAP * fewest)
+    one, other = one[:_LONGEST_COMPARED], other[:_LONGEST_COMPARED]
+    if one.lower().split() == other.lower().split():
+        return True
+    (first, first_code), (second, second_code) = _terms(one), _terms(other)
+    fewest, most = sorted((len(first), len(second)))
+    if len(first & second) < max(3, _LEAST_OVERLAP * fewest, _LEAST_OVERLAP * most / 2):
+        return False
+    if first_code - second_code and second_code - first_code:
+        return False
+    if first <= second or second <= first:
+        return on_a_line or first == second
+    # One sentence with another word in one place is about another thing, where a rewording differs throughout.
+    return on_a_line and SequenceMatcher(None, one.split(), other.split()).ratio() < _SAME_SENTENCE
 
 
 def merge_duplicates(decisions: list[Decision]) -> list[Decision]:
@@ -30,7 +41,10 @@ def merge_duplicates(decisions: list[Decision]) -> list[Decision]:
         ends = [(finding.path, decision.side, line) for line in {decision.line, decision.start_line or decision.line}]
         others = (other.finding for end in ends for other in staying.get(end, ()))
         twins = (
-            one for one in others if one.reviewer != finding.reviewer and say_the_same(one.message, finding.message)
+            one
+            for one in others
+            if one.reviewer != finding.reviewer
+            and say_the_same(one.message, finding.message, on_a_line=decision.line is not None)
         )
         if twin := next(twins, None):
             merged[number] = decision._replace(outcome="set_aside", rule="duplicate", reason=f"It repeats {twin.id}.")
@@ -42,6 +56,8 @@ def merge_duplicates(decisions: list[Decision]) -> list[Decision]:
 
 
 @lru_cache(maxsize=4096)
-def _words(text: str) -> frozenset[str]:
-    text = text[:_LONGEST_COMPARED]
-    return stems_of(text) | frozenset(re.findall(r"\d+", text))
+def _terms(text: str) -> tuple[frozenset[str], frozenset[str]]:
+    """Its words' stems, and those of its words that are code."""
+    return stems_of(text), frozenset(
+        word for found in _CODE.findall(text) for word in re.findall(r"\w+", "".join(found))
+    )

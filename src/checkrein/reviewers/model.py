@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _BYTES_PER_TOKEN = 2
 """Code takes three to four, so what is reserved for a request is more than it uses."""
+_MOST_CHARACTERS_PER_TOKEN = 7
 _UNFINISHED = {
     "length": "its answer was cut off at max_output_tokens",
     "content_filter": "its answer was stopped by a content filter",
@@ -59,7 +60,7 @@ class Model:
         most = replace(self._priced(length // _BYTES_PER_TOKEN, self._config.max_output_tokens), estimated=True)
         with self._allowance.reserve(most) as charge:
             try:
-                answer = self._read(asyncio.run(self._send(instructions, question, schema)), most)
+                answer = self._read(asyncio.run(self._send(instructions, question, schema)), most, question)
             except TimeoutError:
                 answer = failed(f"it timed out after {self._config.timeout_seconds:g} seconds", spent=most)
             except ModelHTTPError as error:
@@ -97,10 +98,16 @@ class Model:
 
         return OpenAIChatModel(self._name, provider=OpenAIProvider(api_key=self._key, base_url=self._base_url))
 
-    def _read(self, response: ModelResponse, most: Spent) -> Answer:
+    def _read(self, response: ModelResponse, most: Spent, question: str) -> Answer:
         usage = response.usage
         spent = self._priced(usage.input_tokens, usage.output_tokens) if usage.input_tokens else most
-        return Answer(response.text or "", _UNFINISHED.get(response.finish_reason or ""), spent)
+        failure = _UNFINISHED.get(response.finish_reason or "")
+        # Some local servers silently drop what doesn't fit in their context.
+        if spent.input_tokens * _MOST_CHARACTERS_PER_TOKEN < len("".join(question.split())):
+            failure = (
+                f"its server read only {spent.input_tokens:,} tokens. Enlarge its context, or lower part_characters"
+            )
+        return Answer(response.text or "", failure, spent)
 
     def _priced(self, input_tokens: int, output_tokens: int) -> Spent:
         config = self._config

@@ -45,7 +45,9 @@ def hidden_text(diff: Diff, checkout: Checkout) -> list[str]:
 
 
 def _is_hidden(file: FileDiff, checkout: Checkout) -> bool:
-    if not file.is_binary or file.is_deleted or not (content := checkout.read(file.path)):
+    if not file.is_binary:
+        return False
+    if not (content := checkout.read_blob(file.old_blob) if file.is_deleted else checkout.read(file.path)):
         return False
     sample = content[:100_000].decode(errors="replace")
     unreadable = sum(

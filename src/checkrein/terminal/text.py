@@ -12,4 +12,5 @@ def safe(text: str) -> str:
 
 
 def one_line(text: str) -> str:
-    return safe(text).replace("\n", "\\n").replace("\t", " ")
+    """Nor can it hold `##[`, which an Actions runner obeys anywhere in a line."""
+    return safe(text).replace("\n", "\\n").replace("\t", " ").replace("##[", "##\\[")

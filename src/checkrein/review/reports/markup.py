@@ -5,13 +5,16 @@ import re
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")
 # No more than could be markup, since people also read it raw. Gitea takes an escaped parenthesis for mathematics.
 _MARKUP = re.compile(r"[\\`*{}\[\]<>#|~&$]|(?<![^\W_])_|_(?![^\W_])|:(?=[^\s\d])")
+# A forge looks for mentions, references and [[images]] once the escapes are gone, so a zero-width space parts these.
+_ACTED_ON = re.compile(r"@|[#!](?=\d)|\[(?=\\\[)")
 _FENCED = re.compile(r"^ {0,3}(`{3,}+)[^`\n]*+\n(.*?)(?:^ {0,3}\1`*+[ \t]*+$|\Z)", re.DOTALL | re.MULTILINE)
 
 
 def inert(text: str) -> str:
-    """One paragraph that can't be a link, an image, a mention or HTML. Its code spans stay code."""
+    """One paragraph that can't be an image, a mention, HTML or a disguised link. Its code spans stay code."""
     parts = _CODE_SPAN.split(text.strip())
-    escaped = [_MARKUP.sub(r"\\\g<0>", part).replace("@", "@&#8203;") for part in parts]
+    escaped = [_MARKUP.sub(r"\\\g<0>", part) for part in parts]
+    escaped = [_ACTED_ON.sub(r"\g<0>&#8203;", part) for part in escaped]
     joined = "".join(f"<code>{part}</code>" if index % 2 else part for index, part in enumerate(escaped))
     return re.sub(r"\r\n?|\n", "<br>", joined)
 

@@ -37,11 +37,9 @@ class Reviewed:
             ]
         if self.commit != self.head:
             return [f"The head has moved from the reviewed commit {self.commit[:10]} to {self.head[:10]}."]
-        seen = set(gated.files or ())
-        unseen = [path for path in self.diff.files if gated.files is not None and digest(path) not in seen]
-        if unseen:
+        if unseen := [path for path, file in self.diff.files.items() if not gated.covers(file)]:
             more = f" and {counted(len(unseen) - 1, 'other file')}" if len(unseen) > 1 else ""
-            return [f"The pull request also changes {unseen[0]}{more}, which the reviewed diff doesn't have."]
+            return [f"The pull request changes {unseen[0]}{more} otherwise than the diff that was reviewed."]
         return []
 
 
@@ -73,8 +71,10 @@ class Draft:
         review, marks = earlier[-1].review, earlier[-1].marks
         if any(marks.get(name) != value for name, value in self._gist.items()):
             return False
-        # A dismissal is respected until there is a new commit, and an approval is of one commit only.
-        return review.commit == self.commit or review.state not in ("DISMISSED", "APPROVE")
+        if self.stance.event == "REQUEST_CHANGES" and review.state != "COMMENT":
+            return review.state == "REQUEST_CHANGES" and self._history.is_blocking
+        # An approval is of one commit only. If it was dismissed, it isn't given again for that one.
+        return review.commit == self.commit or review.state == "COMMENT"
 
     def leftover_drafts(self) -> list[Review]:
         """A submission that failed half way leaves one, which the forge would send along with the next."""
@@ -91,7 +91,8 @@ class Draft:
         placed = self.inline if inline else []
         in_body = self.in_body if inline else [*(remark for remark, _ in self.inline), *self.in_body]
         text, _ = wording.review_text(self.gated, in_body, self._notes(event))
-        body = signed(text, "review", id=self.id, agent=self.agent, **self._gist)
+        lifts = {"lifts": "1"} if self.stance.outdated else {}
+        body = signed(text, "review", id=self.id, agent=self.agent, **self._gist, **lifts)
         comments = [
             place._replace(body=wording.comment_body(remark, str(number), says_lines=self._loses_range(remark, place)))
             for number, (remark, place) in enumerate(placed, 1)
@@ -146,7 +147,8 @@ class _Said:
         here = self._by_place.get(wording.place_of(remark), [])
         for marked in here:
             is_graver = remark.severity == "blocking" and marked.fields.get("severity") != "blocking"
-            if not is_graver and say_the_same(wording.message_in(marked.text), wording.message_of(remark)):
+            said = wording.message_in(marked.text)
+            if not is_graver and say_the_same(said, wording.message_of(remark), on_a_line=remark.line is not None):
                 here.remove(marked)
                 return True
         return False

@@ -107,6 +107,10 @@ class Forge(ABC):
                 raise
             return self._login_of_a_token_that_may_not_ask()
 
+    def head_has_moved(self) -> bool:
+        """Since `pull` was read."""
+        return self.api.get(self._pull).read_as(Pull).head != self.pull.head
+
     def find_commit(self, start: str) -> str | None:
         """The pull request's commit whose hash starts so."""
         if self.pull.head.sha.startswith(start):

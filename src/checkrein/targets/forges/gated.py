@@ -1,10 +1,12 @@
 """A review that has passed the gate, in the form in which it is journaled and posted."""
 
+from collections import Counter
 from typing import Literal, Self
 
 from pydantic import Field
 
 from checkrein.review.anchoring.decision import Decision
+from checkrein.review.diff.file import FileDiff
 from checkrein.review.findings.finding import Severity, Side
 from checkrein.review.verdict import Report
 from checkrein.targets.forges.markers import digest
@@ -44,13 +46,13 @@ class Gated(StrictModel):
     """The blocking ones first."""
     left_out: int = 0
     set_aside: int = 0
-    files: list[str] | None = None
-    """Digests of the paths in the diff that was reviewed, unless they are too many."""
+    files: dict[str, list[str]] | None = None
+    """The reviewed diff's files, unless they are too many: by each path's digest, its `_fingerprint`."""
 
     @classmethod
     def of(cls, report: Report) -> Self:
         posted = sorted(report.posted, key=lambda decision: decision.finding.severity != "blocking")
-        kept = posted[:MAX_REMARKS]
+        kept, files = posted[:MAX_REMARKS], report.diff.files
         is_long = sum(len(one.finding.message[:_LONGEST_MESSAGE]) for one in kept) > _MESSAGES_LENGTH
         longest = _MESSAGES_LENGTH // len(kept) if is_long else _LONGEST_MESSAGE
         doubts = [_whole(shortened(doubt, 500)) for doubt in report.doubts[:_MOST_DOUBTS]]
@@ -62,8 +64,17 @@ class Gated(StrictModel):
             remarks=[_remark(report, decision, longest) for decision in kept],
             left_out=len(posted) - len(kept),
             set_aside=len(report.decisions) - len(posted),
-            files=list(map(digest, report.diff.files)) if len(report.diff.files) <= _MOST_FILES else None,
+            files={digest(path): _fingerprint(file) for path, file in files.items()}
+            if len(files) <= _MOST_FILES
+            else None,
         )
+
+    def covers(self, file: FileDiff) -> bool:
+        """Whether the review saw this very change to the file."""
+        if self.files is None:
+            return True
+        seen = self.files.get(digest(file.path))
+        return seen is not None and all(a == b or not (a and b) for a, b in zip(seen, _fingerprint(file), strict=False))
 
     def doubting(self, doubts: list[str]) -> Self:
         verdict = "HOLD_FOR_HUMAN" if doubts and self.verdict == "APPROVE" else self.verdict
@@ -72,6 +83,14 @@ class Gated(StrictModel):
 
 def code_digest(text: str | None) -> str | None:
     return None if text is None else digest(text.split())
+
+
+def _fingerprint(file: FileDiff) -> list[str]:
+    """Its net change of lines, which is the same by any diff algorithm, and its new hash. Either may be unknown."""
+    net = Counter(file.text_of(line) for line in file.added)
+    net.subtract(file.text_of(-line) for line in file.removed)
+    lines = digest(sorted((text, count) for text, count in net.items() if count))
+    return ["" if file.is_binary else lines, file.new_blob[:7]]
 
 
 def _remark(report: Report, decision: Decision, longest: int) -> Remark:

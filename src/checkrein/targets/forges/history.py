@@ -6,6 +6,8 @@ from typing import NamedTuple
 from checkrein.targets.forges.forge import Comment, Forge, Review
 from checkrein.targets.forges.markers import Marked, is_as_signed, markers_in, signature
 
+STAYS_LIFTED = "An earlier block or approval that it lifted may not come back: review again to restore it."
+
 
 class Posted(NamedTuple):
     """A review of Checkrein's that hasn't been withdrawn."""
@@ -15,6 +17,10 @@ class Posted(NamedTuple):
     comments: dict[str, Comment]
     """By the id in each one's marker."""
     replies: list[Comment]
+
+    @property
+    def lasting_effects(self) -> list[str]:
+        return [STAYS_LIFTED] if self.marks.get("lifts") else []
 
     @property
     def edits(self) -> int:
@@ -59,6 +65,12 @@ class History:
             (review, marked.fields.get("agent") if marked else None)
             for review, marked in zip(found, marks, strict=True)
         ]
+
+    @property
+    def is_blocking(self) -> bool:
+        """A forge counts only a login's last approval or block, even if that was dismissed."""
+        decisive = (one.state for one in reversed(self.own) if one.state in ("APPROVE", "REQUEST_CHANGES", "DISMISSED"))
+        return next(decisive, None) == "REQUEST_CHANGES"
 
     def comments_of(self, review: Review) -> list[Comment]:
         return [comment for comment in self._comments if comment.review_id == review.id]

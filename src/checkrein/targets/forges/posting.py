@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from checkrein.errors import CheckreinError, ResultUnknown, Unavailable
+from checkrein.errors import CheckreinError, Refused, ResultUnknown, Unavailable
 from checkrein.targets.forges.api import ReadOnly, Rejection, Request
 from checkrein.targets.forges.drafting import Draft
 from checkrein.targets.forges.forge import Event, Forge, Review, Submission, User, login_of
@@ -35,6 +35,7 @@ def requests_of(draft: Draft) -> list[Request]:
 
 def post(draft: Draft) -> Sent:
     forge, notes = draft.forge, []
+    _require_same_head(draft)
     for leftover in draft.leftover_drafts():
         forge.api.write(forge.to_delete(leftover))
     event, inline = draft.stance.event, True
@@ -82,6 +83,7 @@ def dismiss_outdated(draft: Draft, event: Event) -> tuple[bool, list[str]]:
     outdated, dismissed = _to_dismiss(draft, event), False
     for review in outdated:
         try:
+            _require_same_head(draft)
             draft.forge.api.write(_dismissal(draft, review))
         except CheckreinError as error:
             stays = "may remain" if isinstance(error, ResultUnknown) else "remains"
@@ -89,6 +91,11 @@ def dismiss_outdated(draft: Draft, event: Event) -> tuple[bool, list[str]]:
             return dismissed, [f"The earlier {what} {stays}{block}: it couldn't be dismissed. {error.message}"]
         dismissed = True
     return dismissed, [f"The earlier {what} no longer counts."] * bool(draft.stance.outdated)
+
+
+def _require_same_head(draft: Draft) -> None:
+    if draft.gated.verdict == "APPROVE" and draft.forge.head_has_moved():
+        raise Refused("changed_since", "The head has just moved, so this verdict is of an old commit. Review again.")
 
 
 def _to_dismiss(draft: Draft, event: Event) -> list[Review]:

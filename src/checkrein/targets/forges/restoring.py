@@ -30,6 +30,7 @@ def restore(forge: Forge, site: Site, expected: Images, wanted: Images, scope: S
     require_unchanged(expected | {site.comment: left}, current, _describe)
     for posted in filter(None, removed):
         scope.leftovers.extend([forge.undo_leaves] if scope.rehearsal else remove(forge, posted))
+        scope.leftovers.extend(posted.lasting_effects)
     records: Records = {
         shape: [(key, expected[shape][key], None) for key, image in images.items() if image is None]
         for shape, images in wanted.items()
@@ -38,6 +39,8 @@ def restore(forge: Forge, site: Site, expected: Images, wanted: Images, scope: S
         submission = site.submission(wanted, review_id)
         if forge.pull.head.sha != submission.commit or forge.pull.state != "open":
             raise ChangedSince("Since then, the pull request has a new head or was closed. Review it afresh.")
+        if submission.event == "APPROVE" and history.standing("REQUEST_CHANGES"):
+            raise ChangedSince(f"{site.login} has requested changes there, and this approval would lift that block.")
         if not scope.rehearsal:
             return site.records(submit(forge, submission, review_id, site.login))
     return records

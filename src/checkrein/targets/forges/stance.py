@@ -19,13 +19,15 @@ def stance_for(verdict: str, forge: Forge, history: History, agent: str) -> Stan
     if verdict == "HOLD_FOR_HUMAN":
         is_blocking = any(by == agent for _, by in history.standing("REQUEST_CHANGES"))
         return Stance("COMMENT", outdated, ["The earlier request for changes remains."] * is_blocking)
+    if verdict == "APPROVE" and len(outdated) < len(contradicting) and (outdated or forge.config.approve):
+        # Approving would lift the other's block, and so would dismissing the account's last one.
+        last_others = max(review.id for review, by in contradicting if by != agent)
+        older = [review for review in outdated if review.id < last_others]
+        return Stance(
+            "COMMENT", older, ["The block remains, since another reviewer's block is under the same account."]
+        )
     if verdict == "APPROVE" and not forge.config.approve:
         return Stance("COMMENT", outdated, [])
     if forge.login == login_of(forge.pull.user):
         return Stance("COMMENT", outdated, ["This is only a comment, since the pull request is this account's own."])
-    if verdict == "REQUEST_CHANGES":
-        return Stance("REQUEST_CHANGES", outdated, [])
-    if len(outdated) < len(contradicting):
-        why = "This is only a comment, since an approval would lift another reviewer's block under the same account."
-        return Stance("COMMENT", outdated, [why])
-    return Stance("APPROVE", outdated, [])
+    return Stance("APPROVE" if verdict == "APPROVE" else "REQUEST_CHANGES", outdated, [])

@@ -24,7 +24,7 @@ from checkrein.targets.forges.connecting import FORGES, open_forge
 from checkrein.targets.forges.drafting import Draft, Reviewed
 from checkrein.targets.forges.forge import Forge
 from checkrein.targets.forges.gated import Gated
-from checkrein.targets.forges.history import History, Posted
+from checkrein.targets.forges.history import STAYS_LIFTED, History, Posted
 from checkrein.targets.forges.images import Site
 from checkrein.targets.forges.posting import dismiss_outdated, post, requests_of
 from checkrein.targets.forges.restoring import current_images, restore
@@ -148,7 +148,7 @@ class Reviews(Target):
         for change in (change for change in changes if change.subject):
             site, _, lifts = _subject_in(change.subject)
             leaves = FORGES[PullAddress.of(site.pull_request).kind].undo_leaves
-            leaves += " An earlier review that it dismissed stays dismissed." * lifts
+            leaves += f" {STAYS_LIFTED}" * lifts
             fields[change.id] = {"undo_leaves": f"After an undo: {leaves}"}
         return fields
 

@@ -27,6 +27,7 @@ def withdraw(forge: Forge, agent: str, *, every: bool, dry_run: bool) -> dict[st
     if not dry_run:
         with forge.api.in_steps():
             stays = list(dict.fromkeys(sentence for one in chosen for sentence in remove(forge, one)))
+    stays += {sentence for one in chosen for sentence in one.lasting_effects}
     comments = sum(len(one.comments) for one in chosen)
     return {
         "status": "would_withdraw" if dry_run else "withdrawn",

@@ -1,11 +1,12 @@
 """The Markdown of a review and its comments."""
 
+import re
 from collections.abc import Sequence
 
 from checkrein.review.reports.markup import blocks, inert
 from checkrein.targets.forges.gated import Gated, Remark
 from checkrein.targets.forges.markers import defused, digest, marker, signed
-from checkrein.text import counted
+from checkrein.text import counted, shortened
 
 MAX_BODY_BYTES = 60_000
 """GitHub takes 65,536 characters, and Gitea on MySQL as many bytes."""
@@ -52,7 +53,7 @@ def review_text(gated: Gated, in_body: Sequence[Remark], notes: Sequence[str]) -
     if blocking:
         parts += [
             f"{counted(len(blocking), 'finding')} must be dealt with:",
-            _listed([f"`{one.where}`" for one in blocking]),
+            _listed([f"`{one.where}`: {_opening(one)}" for one in blocking]),
         ]
     if gated.doubts:
         parts += ["What to look at:", _listed(gated.doubts)]
@@ -77,6 +78,11 @@ def review_text(gated: Gated, in_body: Sequence[Remark], notes: Sequence[str]) -
 def epitaph(agent: str, *, still: str | None) -> str:
     stays = f" Its {still} couldn't be dismissed, so a maintainer has to do that." if still else ""
     return signed(f"*This review was withdrawn.{stays}*", "withdrawn", agent=agent)
+
+
+def _opening(remark: Remark) -> str:
+    """So that a block has its reasons even if the earlier review that holds their comments is taken back."""
+    return shortened(re.split(r"(?<=[.!?])\s|\n", remark.message, maxsplit=1)[0], 200)
 
 
 def _listed(items: Sequence[str]) -> str:
