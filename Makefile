@@ -33,7 +33,7 @@ constraints: .venv/.bench
 	@touch $@
 
 .venv/.dev: .venv/.base
-	$(INSTALL) --editable '.[models,postgres]' --group dev
+	$(INSTALL) --editable '.[models,postgres,stats]' --group dev
 	@touch $@
 
 .venv/.bench: .venv/.dev

@@ -5,7 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("gate", "review", "sql", "upstream", "monitoring")
+NAMES = ("gate", "review", "sql", "upstream", "monitoring", "evals")
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support import postgres
+from tests.support.models import model_server
 from tests.support.site import Site
 
 _OF_JOBS_AND_ACCOUNTS = ("GITHUB_", "GH_", "GITEA_", "OPENAI_", "ANTHROPIC_")
@@ -92,3 +93,9 @@ def open_page(chromium, sqlite_site):
     for context in contexts:
         context.close()
     assert errors == []
+
+
+@pytest.fixture
+def model():
+    with model_server() as server:
+        yield server

@@ -7,3 +7,8 @@ def shortened(text: str, length: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def storable(text: str) -> str:
+    """Without half a surrogate pair or a NUL, which a JSON answer can hold and few other things can."""
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")

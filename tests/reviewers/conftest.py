@@ -4,7 +4,6 @@ import pytest
 from click.testing import CliRunner
 
 from checkrein.cli.main import main
-from tests.support.models import model_server
 from tests.support.pulls import NEW, OLD
 from tests.support.repository import Repository
 
@@ -29,9 +28,3 @@ def project(tmp_path):
     project = Project(tmp_path / "project")
     project.start()
     return project
-
-
-@pytest.fixture
-def model():
-    with model_server() as server:
-        yield server

@@ -19,6 +19,7 @@ _MODULES = {
     "databases": ("databases",),
     "upstreams": ("upstreams",),
     "reviewing": ("review",),
+    "evaluating": ("eval",),
     "upkeep": ("verify", "export", "reindex", "config"),
 }
 

@@ -13,6 +13,7 @@ from checkrein.cli.review_options import FOLDER, change_options, gate_files, gat
 from checkrein.errors import BadInput
 from checkrein.review.verdict import Report
 from checkrein.terminal.text import one_line, safe
+from checkrein.text import storable
 
 
 def _forge_options(command: Function) -> Function:
@@ -76,7 +77,7 @@ def post(
         "pull_request": url,
         "commit": commit,
         "gated": Gated.of(report).model_dump(exclude_defaults=True),
-        "evidence": " ".join(report.reasons)[:2000].encode(errors="replace").decode(),
+        "evidence": storable(" ".join(report.reasons)[:2000]),
     } | {name: value for name, value in options.items() if value}
     app = open_app()
     app.tokens.register_agent(agent)

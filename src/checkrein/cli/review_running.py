@@ -3,7 +3,8 @@
 import json
 import signal
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -83,14 +84,10 @@ def run(
     prompts = [
         settings.prompt(prompt or (settings.folder / one.prompt if one.prompt else None)) for one in config.reviewers
     ]
-    panel = Panel(config, prompts, token_variables=_configured_token_variables())
+    panel = Panel(config, prompts, token_variables=configured_token_variables())
 
-    with suppress(ValueError):  # Only the main thread may. It lets a cancelled job end its reviewers.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
+    with interruptible("There is no verdict."):
         review = panel.review(written_diff, checkout, _description(description), _show_progress)
-    except KeyboardInterrupt:
-        sys.exit(130)  # Click's own 1 would read as REQUEST_CHANGES.
     if any(reviewer.model for reviewer in config.reviewers):
         click.echo(f"Used {review.spent}.", err=True)
     usage = {"usage": review.spent.as_json(), "reviewers": [attempt.as_json() for attempt in review.attempts]}
@@ -98,6 +95,20 @@ def run(
         _write_audit(out, review, written_diff, checkout.head(), usage)
     click.echo(render(review.report, form, **usage))
     sys.exit(review.report.exit_status)
+
+
+@contextmanager
+def interruptible(consequence: str) -> Iterator[None]:
+    """A cancelled job ends its reviewers too, and doesn't exit with 1, which would read as a verdict."""
+    before = {ending: signal.signal(ending, signal.default_int_handler) for ending in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    except KeyboardInterrupt:
+        click.echo(f"\nInterrupted. {consequence}", err=True)
+        sys.exit(130)
+    finally:
+        for ending, handler in before.items():
+            signal.signal(ending, handler)
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:
@@ -119,7 +130,7 @@ def _check_commands(reviewers: list[Reviewer], checkout: Checkout) -> None:
         )
 
 
-def _configured_token_variables() -> list[str]:
+def configured_token_variables() -> list[str]:
     if (path := locations().config) is None:
         return []
     from checkrein.app.config import load_config

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -21,8 +21,15 @@ def enclosing_root(folder: Path) -> Path:
     return next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), folder)
 
 
+def is_plain_path(path: str) -> bool:
+    """Whether it stays below whatever folder it is joined to, and out of git's own files."""
+    return {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")) and "\0" not in path
+
+
 class Checkout:
-    def __init__(self, root: Path | None) -> None:
+    def __init__(self, root: Path | None, line_counts: Mapping[str, int] | None = None) -> None:
+        """`line_counts` are the lengths of files that aren't there to be read."""
+        self.line_counts = line_counts or {}
         if root is not None and not root.is_dir():
             raise BadInput(f"The root {root} isn't a folder.")
         self.root = root and root.resolve()
@@ -127,4 +134,4 @@ class Snapshot(Checkout):
         return self.read(path) is not None
 
     def read(self, path: str) -> bytes | None:
-        return None if {"", ".", ".."} & set(path.split("/")) or "\0" in path else self._fetch(path)
+        return self._fetch(path) if is_plain_path(path) else None

@@ -9,7 +9,9 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Annotated, BinaryIO
+
+import msgspec
 
 from checkrein.review.findings.reader import MAX_FINDINGS_BYTES
 from checkrein.reviewers.answer import Answer, failed
@@ -55,6 +57,18 @@ def run_command(
                 return Answer(text), status
             ending = f"it exited with status {status}" if status > 0 else f"it was killed by signal {-status}"
             return failed(ending + _last_words(err), text), status
+
+
+class _Priced(msgspec.Struct):
+    cost: Annotated[float, msgspec.Meta(ge=0)]
+
+
+def stated_cost(output: str) -> float | None:
+    """In US dollars, from an answer such as `{"findings": [], "cost": 0.02}`."""
+    try:
+        return msgspec.json.decode(output, type=_Priced).cost
+    except (msgspec.DecodeError, RecursionError):
+        return None
 
 
 def _watch(

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from functools import partial
 from itertools import islice
@@ -22,8 +22,8 @@ from checkrein.review.prepare import numbered_diff
 from checkrein.review.verdict import Report
 from checkrein.reviewers import prompts
 from checkrein.reviewers.answer import Answer, failed
-from checkrein.reviewers.command import run_command
-from checkrein.reviewers.config import ReviewConfig, Reviewer
+from checkrein.reviewers.command import run_command, stated_cost
+from checkrein.reviewers.config import ReviewConfig
 from checkrein.reviewers.parts import hidden_text, split
 from checkrein.reviewers.secrets import reviewers_environment, without_secrets
 from checkrein.reviewers.spending import Allowance, OverLimit, Spent
@@ -85,17 +85,24 @@ class Panel:
         self._names = list(_numbered_apart([reviewer.title for reviewer in config.reviewers]))
         self._environment = reviewers_environment(token_variables)
         self._models = {}
-        allowance = allowance or Allowance(config.max_cost, config.max_tokens)
+        self._allowance = allowance or Allowance(config.max_cost, config.max_tokens)
+        self._dearest = 0.0
         for name, reviewer in zip(self._names, config.reviewers, strict=True):
             if reviewer.model:
                 from checkrein.reviewers.model import Model
 
-                self._models[name] = Model(reviewer, allowance)
+                self._models[name] = Model(reviewer, self._allowance)
         self.stop = threading.Event()
 
     def review(
-        self, diff: bytes, checkout: Checkout, description: str = "", progress: Progress = lambda *_: None
+        self,
+        diff: bytes,
+        checkout: Checkout,
+        description: str = "",
+        progress: Progress = lambda *_: None,
+        variables: Mapping[str, str] | None = None,
     ) -> Review:
+        """`variables` are added to a command's environment."""
         parsed = parse_diff(diff, checkout)
         doubts = [
             f"{path} went unreviewed: it is text, but the diff calls it binary."
@@ -112,14 +119,25 @@ class Panel:
                     tasks.append(_Task(name, f"part {number} ({part.title})" if len(parts) > 1 else None, ask))
             else:
                 prompt = f"{told}\n\n{prompts.question(''.join(numbered_diff(parsed)), description)}\n"
-                tasks.append(_Task(name, None, partial(self._run, reviewer, diff, prompt, checkout.root or Path.cwd())))
+                environment, root = {**self._environment, **(variables or {})}, checkout.root or Path.cwd()
+                run = partial(run_command, reviewer, diff, prompt, root, environment, self.stop)
+                tasks.append(_Task(name, None, partial(self._lint if reviewer.linter else self._pay_for, run)))
         attempts = self._attempt_all(tasks, progress)
         doubts += filter(None, (attempt.doubt for attempt in attempts))
         return Review(self._gate(parsed, checkout, attempts, doubts), attempts)
 
-    def _run(self, reviewer: Reviewer, diff: bytes, prompt: str, root: Path) -> Answer:
-        answer, status = run_command(reviewer, diff, prompt, root, self._environment, self.stop)
-        if not reviewer.linter or answer.failure:
+    def _pay_for(self, run: Callable[[], tuple[Answer, int | None]]) -> Answer:
+        """A command's cost is known only if it says, so the dearest so far stands for the next."""
+        with self._allowance.reserve(Spent(cost=self._dearest)) as charge:
+            answer, _ = run()
+            cost = stated_cost(answer.text)
+            self._dearest = max(self._dearest, cost or 0)
+            charge(Spent(cost=cost or 0))
+        return answer._replace(spent=Spent(cost=cost))
+
+    def _lint(self, run: Callable[[], tuple[Answer, int | None]]) -> Answer:
+        answer, status = run()
+        if answer.failure:
             return answer
         if not answer.text.strip():
             return Answer("[]")

@@ -47,7 +47,8 @@ class ChangedFile:
         if self.diff.line_count is not None:
             return self.diff.line_count
         content = self._new_content or self._checked_out
-        count = None if content is None else content.count(b"\n") + (content[-1:] not in (b"\n", b""))
+        stated = self._checkout.line_counts.get(self.diff.path)
+        count = stated if content is None else content.count(b"\n") + (content[-1:] not in (b"\n", b""))
         return count if count is not None and count >= max(self.diff.shown[-1:], default=0) else None
 
     @property

@@ -42,6 +42,7 @@ def read_finding(given: dict[str, Any]) -> Finding:
         written_severity=None if severity is None else _as_text(severity),
         message="" if message is None else _as_text(message),
         quote=quote if isinstance(quote, str) and quote.strip() else None,
+        from_linter=fields.get("fromlinter") is True,
     )
     try:
         finding = _anchored(finding, fields)

@@ -30,9 +30,17 @@ class _Decided(msgspec.Struct):
     message: str
     quote: str | None
 
-    def decision(self) -> Decision:
+    def decision(self, *, from_linter: bool) -> Decision:
         finding = Finding(
-            self.id, self.path, self.line, self.start_line, self.side, self.severity, self.message, self.quote
+            self.id,
+            self.path,
+            self.line,
+            self.start_line,
+            self.side,
+            self.severity,
+            self.message,
+            self.quote,
+            from_linter,
         )
         if self.outcome != "moved" or self.line is None:
             return Decision(finding, self.outcome, self.rule, self.reason)
@@ -51,6 +59,8 @@ class _Review(msgspec.Struct):
     commit: str | None
     doubts: list[str]
     files: list[str]
+    from_linters: set[int]
+    """Indexes into the report's findings."""
 
 
 class Audit(NamedTuple):
@@ -65,7 +75,7 @@ def read_audit(folder: Path) -> Audit:
     parsed = parse_diff(diff)
     if len(review.files) == len(parsed.files):  # The gate may have found their true paths in the checkout.
         parsed = parsed._replace(files=dict(zip(review.files, parsed.files.values(), strict=True)))
-    decisions = [finding.decision() for finding in written.findings]
+    decisions = [one.decision(from_linter=index in review.from_linters) for index, one in enumerate(written.findings)]
     placed = (one for one in decisions if one.is_posted and (one.finding.path, one.line) != (None, None))
     if stray := {one.finding.path for one in placed} - set(parsed.files):
         raise BadInput(f"In {folder}, report.json isn't about change.diff, which has no file {min(map(str, stray))}.")

@@ -29,7 +29,9 @@ def audit_files(report: Report) -> dict[str, Any]:
 def write_audit(folder: Path, report: Report, diff: bytes, findings: bytes, commit: str | None) -> None:
     for name, document in audit_files(report).items():
         write_json(folder, name, document)
-    write_json(folder, "review.json", {"commit": commit, "doubts": report.doubts, "files": list(report.diff.files)})
+    from_linters = [index for index, decision in enumerate(report.decisions) if decision.finding.from_linter]
+    about = {"commit": commit, "doubts": report.doubts, "files": list(report.diff.files), "from_linters": from_linters}
+    write_json(folder, "review.json", about)
     write_file(folder, "change.diff", [diff])
     write_file(folder, "findings.txt", [findings])
 
@@ -37,7 +39,9 @@ def write_audit(folder: Path, report: Report, diff: bytes, findings: bytes, comm
 def as_given(finding: Finding) -> dict[str, Any]:
     """In the form that the gate reads."""
     named = {name: getattr(finding, name) for name in _GIVEN_FIELDS}
-    return {name: value for name, value in named.items() if value is not None}
+    return {name: value for name, value in named.items() if value is not None} | (
+        {"from_linter": True} if finding.from_linter else {}
+    )
 
 
 def write_file(folder: Path, name: str, parts: Iterable[bytes]) -> None:

@@ -10,7 +10,7 @@ from checkrein.review.diff.file import FileDiff
 from checkrein.review.findings.finding import Severity, Side
 from checkrein.review.verdict import Report
 from checkrein.targets.forges.markers import digest
-from checkrein.text import shortened
+from checkrein.text import shortened, storable
 from checkrein.validation import StrictModel
 
 MAX_REMARKS = 500
@@ -55,7 +55,7 @@ class Gated(StrictModel):
         kept, files = posted[:MAX_REMARKS], report.diff.files
         is_long = sum(len(one.finding.message[:_LONGEST_MESSAGE]) for one in kept) > _MESSAGES_LENGTH
         longest = _MESSAGES_LENGTH // len(kept) if is_long else _LONGEST_MESSAGE
-        doubts = [_whole(shortened(doubt, 500)) for doubt in report.doubts[:_MOST_DOUBTS]]
+        doubts = [storable(shortened(doubt, 500)) for doubt in report.doubts[:_MOST_DOUBTS]]
         if (more := len(report.doubts) - len(doubts)) > 0:
             doubts.append(f"There are {more:,} more such doubts.")
         return cls(
@@ -103,16 +103,11 @@ def _remark(report: Report, decision: Decision, longest: int) -> Remark:
             line = -place
         text = file.text_of(place)
     return Remark(
-        path=finding.path and _whole(finding.path),
+        path=finding.path and storable(finding.path),
         line=line,
         start_line=start_line if start_line != line else None,
         side=side,
         severity=finding.severity,
-        message=_whole(shortened(finding.message.strip(), longest)),
+        message=storable(shortened(finding.message.strip(), longest)),
         code=code_digest(text),
     )
-
-
-def _whole(text: str) -> str:
-    """Without half a surrogate pair or a NUL, which neither the store nor a forge takes."""
-    return text.encode(errors="replace").decode().replace("\0", "\ufffd")

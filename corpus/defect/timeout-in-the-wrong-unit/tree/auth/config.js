@@ -1,0 +1,4 @@
+module.exports = {
+  cookieName: "sid",
+  sessionMinutes: 30,
+};

@@ -1,0 +1,1 @@
+"""Replaying a corpus of reviews, and comparing two reviewers on it."""

@@ -1,0 +1,67 @@
+"""An arm: one reviewer, with its prompt and its anchoring."""
+
+import hashlib
+import json
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from checkrein.errors import BadInput
+from checkrein.evals.results import ArmStamp
+from checkrein.review.checkout import Checkout, enclosing_root
+from checkrein.reviewers.config import Anchoring, Level, ModelConfig, ReviewConfig, Reviewer
+from checkrein.reviewers.prompts import instructions
+from checkrein.reviewers.sources import Files
+from checkrein.validation import read_toml
+
+FOLDER_VARIABLE = "CHECKREIN_ARM_DIR"
+
+_REFEREES_OUTPUT_TOKENS = 2048
+_IN_ARM_FOLDER = re.compile(rf"""(> *"?)?\$\{{?{FOLDER_VARIABLE}\}}?"?/([^\s"';|&<>()]+)""")
+
+
+class ArmConfig(Reviewer):
+    anchoring: Anchoring = "content"
+    block_on: Level = "error"
+
+
+class Arm(NamedTuple):
+    config: ArmConfig
+    prompt: str | None
+    folder: Path
+    stamp: ArmStamp
+
+    @property
+    def review_config(self) -> ReviewConfig:
+        """The runs go side by side, so each one's parts needn't."""
+        config = self.config
+        return ReviewConfig(reviewers=[config], anchoring=config.anchoring, block_on=config.block_on, parallel=1)
+
+
+def load_arm(path: Path, ref: str | None = None) -> Arm:
+    """With a `ref`, the file and its prompt are read as that commit has them."""
+    folder = path.absolute().parent
+    files = Files(Checkout(enclosing_root(folder.resolve())), ref)
+    config = read_toml(ArmConfig, path, f"At {ref}, the arm" if ref else "The arm", files.text)
+    prompt = files.prompt(folder / config.prompt) if config.prompt else None
+    named = _IN_ARM_FOLDER.findall(str(config.command or ""))
+    written_to = {name for redirection, name in named if redirection}
+    scripts = (folder / name for _, name in named if name not in written_to)
+    identity = [
+        config.model_dump(exclude={"name", "prompt"}),
+        instructions(prompt),
+        [hashlib.sha256(script.read_bytes()).hexdigest() for script in scripts if script.is_file()],
+    ]
+    digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
+    name = ref or config.name or path.stem
+    return Arm(config, prompt, folder, ArmStamp(name, config.title, config.anchoring, digest))
+
+
+def load_referee(given: str) -> ModelConfig:
+    """A model's name, or a TOML file that has `model` and its settings."""
+    if not given.endswith(".toml"):
+        return ModelConfig(model=given, max_output_tokens=_REFEREES_OUTPUT_TOKENS)
+    config = read_toml(ModelConfig, Path(given), "The model's file")
+    if config.model is None:
+        raise BadInput(f"The model's file {given}: model is required.")
+    return config

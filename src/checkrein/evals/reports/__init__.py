@@ -1,0 +1,1 @@
+"""An A/B's answer, as Markdown and as a page."""
