@@ -78,7 +78,7 @@ class Checkrein:
         alerting = AlertSettings(config.alerting, store, self.sealer)
         self.alert_intake = Intake(store, self.sealer, config.alerting)
         databases = [Databases(config.databases, self.locations.config_folder)] if config.databases else []
-        others = [*self._added_targets, *databases, *self.upstreams]
+        others = [*self._added_targets, *config.own_targets, *databases, *self.upstreams]
         self.reviews = Reviews(config.forges, store, for_agents=False)
         registry = Registry([alerting, self.reviews, *others])
         self.listing = Listing(store, registry, config.changes)

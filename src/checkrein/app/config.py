@@ -1,13 +1,16 @@
 """The configuration file. Each package defines its own section."""
 
 from pathlib import Path
+from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
+from checkrein.app.own_targets import OwnTargetConfig, own_targets
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.notices import NotifyConfig
 from checkrein.changes.policy import Limits, Policy, Rule
+from checkrein.changes.target import Target
 from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.forges.config import ForgeConfig
 from checkrein.targets.sql.config import DatabaseConfig
@@ -53,6 +56,18 @@ class Config(StrictModel):
     databases: dict[str, DatabaseConfig] = Field(default_factory=dict)
     forges: dict[str, ForgeConfig] = Field(default_factory=dict)
     upstreams: dict[UpstreamName, UpstreamConfig] = Field(default_factory=dict)
+    targets: dict[str, OwnTargetConfig] = Field(default_factory=dict)
+    _own_targets: list[Target] = PrivateAttr(default_factory=list)
+
+    @model_validator(mode="after")
+    def _make_own_targets(self, info: ValidationInfo) -> Self:
+        """Here, so that one that can't be made is a broken file like any other."""
+        self._own_targets = own_targets(self.targets, (info.context or {}).get("folder") or Path.cwd())
+        return self
+
+    @property
+    def own_targets(self) -> list[Target]:
+        return self._own_targets
 
     def build_policy(self) -> Policy:
         return Policy(self.policy, self.agents)

@@ -29,5 +29,6 @@ def explain_call(config: Config, agent: str, tool: str, arguments: object, recor
 
 def _tools_like(config: Config, glob: str) -> list[Tool]:
     presumed = (presumed_tool(name, upstream, glob) for name, upstream in config.upstreams.items())
+    own = (tool for target in config.own_targets for tool in target.tools())
     alerting = alert_tools(config.alerting) if config.alerting.enabled else ()
-    return [*alerting, *sql_tools(config.databases), review_tool(), *filter(None, presumed)]
+    return [*alerting, *sql_tools(config.databases), review_tool(), *own, *filter(None, presumed)]
