@@ -1,6 +1,7 @@
 """Named locks that hold against every thread and process on a store, outside any transaction.
 
-The operating system or the database releases them when their process dies.
+The operating system or the database releases them when their process dies. PostgreSQL also releases them when
+their connection is lost, with the holder still at work, so a holder calls `confirm_locks` just before it writes.
 """
 
 import fcntl
@@ -9,9 +10,10 @@ import os
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from contextvars import ContextVar
+from functools import cache, partial
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -19,6 +21,24 @@ import sqlalchemy as sa
 from checkrein.errors import Unavailable
 
 _POLL_SECONDS = 0.005
+# So that the locks of a machine that has vanished go within a minute, rather than after two hours.
+_KEEP_ALIVE = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
+
+_holds: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("holds", default=())
+
+
+class Busy(Unavailable):
+    """Someone else has the lock."""
+
+
+def still_locked() -> bool:
+    """Whether every lock that this thread is holding has been its own throughout."""
+    return all(is_kept() for is_kept in _holds.get())
+
+
+def confirm_locks() -> None:
+    if not still_locked():
+        raise Unavailable("The connection to the store was lost, and with it this write's lock, so it wasn't sent.")
 
 
 class Locks(ABC):
@@ -39,12 +59,15 @@ class Locks(ABC):
         with self._turn:
             while (is_ours := not self._held.isdisjoint(numbers)) or not self._take_all(numbers):
                 if (left := deadline - time.monotonic()) <= 0:
-                    raise Unavailable(f"Another write still had the lock after {seconds:g} seconds. Nothing was sent.")
+                    raise Busy(f"Another write still had the lock after {seconds:g} seconds. Nothing was sent.")
                 self._turn.wait(left if is_ours else _POLL_SECONDS)
             self._held |= numbers
+        is_kept = partial(self._kept, numbers)
+        _holds.set((*_holds.get(), is_kept))
         try:
             yield
         finally:
+            _holds.set(tuple(other for other in _holds.get() if other is not is_kept))
             with self._turn:
                 self._held -= numbers
                 self._turn.notify_all()
@@ -57,6 +80,9 @@ class Locks(ABC):
                 self._release(taken)
                 return False
             taken.append(number)
+        return True
+
+    def _kept(self, numbers: Collection[int]) -> bool:
         return True
 
     @abstractmethod
@@ -103,30 +129,45 @@ class AdvisoryLocks(Locks):
         super().__init__()
         self._engine = engine
         self._connection: sa.Connection | None = None
+        self._granted: set[int] = set()
+        """On the present connection."""
 
     def close(self) -> None:
         with self._turn:
+            self._granted.clear()
             if self._connection is not None:
                 self._connection.invalidate()
                 self._connection.close()
             self._connection = None
 
-    def _take(self, number: int) -> bool:
+    def _take_all(self, numbers: Collection[int]) -> bool:
         # The connection may have been lost while it was idle. A new one gets the second try.
         with suppress(Unavailable):
-            return self._call("pg_try_advisory_lock", number)
-        return self._call("pg_try_advisory_lock", number)
+            return super()._take_all(numbers)
+        return super()._take_all(numbers)
+
+    def _kept(self, numbers: Collection[int]) -> bool:
+        with self._turn, suppress(Unavailable):
+            return self._granted.issuperset(numbers) and self._select("true")
+        return False
+
+    def _take(self, number: int) -> bool:
+        if is_taken := self._select(f"pg_try_advisory_lock({number}::bigint)"):
+            self._granted.add(number)
+        return is_taken
 
     def _release(self, numbers: Collection[int]) -> None:
         with suppress(Unavailable):
-            for number in numbers:
-                self._call("pg_advisory_unlock", number)
+            for number in self._granted.intersection(numbers):
+                self._granted.remove(number)
+                self._select(f"pg_advisory_unlock({number}::bigint)")
 
-    def _call(self, function: str, number: int) -> bool:
+    def _select(self, condition: str) -> bool:
         try:
             if self._connection is None:
                 self._connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-            return bool(self._connection.exec_driver_sql(f"SELECT {function}({number}::bigint)").scalar_one())
+                self._connection.exec_driver_sql(_KEEP_ALIVE)
+            return bool(self._connection.exec_driver_sql(f"SELECT {condition}").scalar_one())
         except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
             self.close()
             raise Unavailable("The store can't be reached to take a lock. Nothing was sent.") from error

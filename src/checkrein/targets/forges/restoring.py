@@ -3,6 +3,7 @@
 from checkrein.changes.compare import ChangedSince, Conflict, after_images, keys_of, require_unchanged
 from checkrein.changes.target import Images, Keys, Scope
 from checkrein.journal.records import Records
+from checkrein.store.exclusive import confirm_locks
 from checkrein.targets.forges.forge import Forge
 from checkrein.targets.forges.history import History
 from checkrein.targets.forges.images import KIND, Site
@@ -28,6 +29,7 @@ def restore(forge: Forge, site: Site, expected: Images, wanted: Images, scope: S
     # A comment that is to go and has gone is no one's work.
     left = {key: image for key, image in expected.get(site.comment, {}).items() if current[site.comment][key]}
     require_unchanged(expected | {site.comment: left}, current, _describe)
+    confirm_locks()
     for posted in filter(None, removed):
         scope.leftovers.extend([forge.undo_leaves] if scope.rehearsal else remove(forge, posted))
         scope.leftovers.extend(posted.lasting_effects)

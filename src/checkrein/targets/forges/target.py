@@ -18,6 +18,7 @@ from checkrein.review.gate import gate_review
 from checkrein.review.reports.data import as_json
 from checkrein.review.verdict import Report
 from checkrein.store.engine import Store, Transaction
+from checkrein.store.exclusive import confirm_locks
 from checkrein.targets.forges.address import PullAddress
 from checkrein.targets.forges.config import ForgeConfig, forge_for
 from checkrein.targets.forges.connecting import FORGES, open_forge
@@ -96,6 +97,7 @@ class Reviews(Target):
     def apply(self, plan: Plan, scope: Scope) -> Outcome:
         draft, answer = plan.state
         site, _, lifts = _subject_in(plan.subject)
+        confirm_locks()
         if draft.is_repeat:
             dismissed, notes = dismiss_outdated(draft, draft.stance.event)
             message = " ".join(["The pull request already has this review.", *notes])

@@ -15,6 +15,7 @@ from checkrein.journal.masking import MASK
 from checkrein.journal.records import Json, Key, Records, Shape
 from checkrein.journal.sealing import masked, to_json
 from checkrein.store.engine import Store
+from checkrein.store.exclusive import confirm_locks, still_locked
 from checkrein.targets.upstream.config import UpstreamConfig
 from checkrein.targets.upstream.coverage import Coverage
 from checkrein.targets.upstream.credentials import Credentials, origin_of
@@ -139,6 +140,7 @@ class Upstream(Target):
             # Should the server take the write all the same, nothing would be known of what it overwrote.
             self._line.answer_with(self._credentials.hidden(forecast.refusal))
             raise Rejected(f"{self.label} refuses: {self._brief(text_of(forecast.refusal))}. The write wasn't sent.")
+        confirm_locks()
         answer = self._line.write(plan.call.tool.removeprefix(self.prefix), plan.call.arguments)
         outcome = self._outcome(plan, forecast, answer)
         if self._line is not self._shared_line:
@@ -150,6 +152,8 @@ class Upstream(Target):
     def _outcome(self, plan: Plan, forecast: Forecast | None, answer: Json) -> Outcome:
         after = self._read_back(forecast.before) if forecast else None
         records = None if forecast is None or after is None else self._records(forecast.before, after)
+        if records != plan.preview and not still_locked():
+            records = None  # What was read back may be another writer's, which an undo would then overwrite.
         if answer.get("isError"):
             said = f"{self.label} answered with an error: {self._brief(text_of(answer))}."
             raise Rejected(f"{said} Nothing changed.") if records == {} else ResultUnknown(said)
@@ -215,6 +219,7 @@ class Upstream(Target):
         problem, calls = None, calls_for(self._recipe, now, goal)
         for number, (tool, arguments) in enumerate(calls):
             try:
+                confirm_locks()
                 answer = self._line.write(tool, arguments)
             except Unavailable as error:
                 raise (ResultUnknown(error.message) if number else error) from None
