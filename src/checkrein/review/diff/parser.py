@@ -17,6 +17,9 @@ _COMMIT = re.compile(rb"(?:From|commit) [0-9a-f]{40}")
 _WITHOUT_LINES = re.compile(
     rb"Submodule (.{1,4096}) [0-9a-f]+\.{2,3}[0-9a-f]+|Binary files (.{1,4096}) and (.{1,4096}) differ"
 )
+# Rows of dashes divide a mail or a report, and Subversion lists changed properties under a header of its own.
+_CHANGED_LINE = re.compile(rb"\+|-(?!-*\s*$)")
+_PROPERTIES = b"Property changes on: "
 _FAULTS = {
     (b"diff --cc ", b"diff --combined ", b"@@@ "): "A combined diff of a merge can't be read. Diff against one parent.",
     (b"\x1b[",): "The diff has colour codes. Write it with --no-color.",
@@ -38,6 +41,8 @@ def parse_diff(diff: bytes | str, checkout: Checkout | None = None) -> Diff:
     files = parser.net_files()
     if not parser.warnings and (cause := parser.missing_end(checkout or Checkout(None))):
         parser.warnings[f"The diff is cut short: {cause}."] = None
+    if files and parser.has_stray_lines and not parser.warnings:
+        parser.warnings["The diff has added or removed lines that belong to no hunk."] = None
     if data.strip() and not files and not parser.warnings:
         hint = " It has NUL bytes, as UTF-16 does: write it with git diff --output=FILE." if b"\0" in data else ""
         parser.warnings[f"The input is not a diff: it has no file header in unified form.{hint}"] = None
@@ -51,6 +56,8 @@ class _Parser:
         self._commits: list[list[FileDiff]] = [[]]
         self._is_log = False
         self._last_commit_offset = 0
+        self._in_properties = False
+        self.has_stray_lines = False
 
     def run(self) -> None:
         cursor = self._cursor
@@ -73,7 +80,17 @@ class _Parser:
                 file.is_binary = named[1] is None
                 file.path = without_prefix(decode(named[2]), decode(named[3])) if file.is_binary else decode(named[1])
                 self._commits[-1].append(file)
+            elif not passing_over:
+                self._note_stray(line)
             cursor.advance()
+
+    def _note_stray(self, line: bytes) -> None:
+        """A hunk whose header is damaged looks like any other text between files, but for its changed lines."""
+        if line.startswith(_PROPERTIES):
+            self._in_properties = True
+        elif _CHANGED_LINE.match(line) and not self._in_properties:
+            # Before the first file, a dash is more likely to be a bullet in a description.
+            self.has_stray_lines |= bool(self._commits[-1]) or line.startswith(b"+")
 
     def missing_end(self, checkout: Checkout) -> str | None:
         if len(self._commits) == 1 and not self._commits[0]:
@@ -96,7 +113,7 @@ class _Parser:
             return later
 
     def _read_file(self) -> bool:
-        file = FileDiff()
+        file, self._in_properties = FileDiff(), False
         try:
             read_section(self._cursor, file)
         except Unreadable as fault:

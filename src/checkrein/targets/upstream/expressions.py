@@ -48,7 +48,8 @@ def _find(text: str, pattern: str) -> str | None:
     return match and match[match.lastindex or 0]
 
 
-_environment = _Environment(undefined=jinja2.StrictUndefined)
+# The optimiser would work out constants, however costly, as soon as a recipe is read.
+_environment = _Environment(undefined=jinja2.StrictUndefined, optimized=False)
 _environment.globals.clear()
 _environment.filters |= {
     "as_text": _as_text,

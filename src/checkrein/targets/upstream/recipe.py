@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
 from checkrein.targets.upstream.expressions import Expression, over
 from checkrein.validation import ONE_OR_MORE, StrictModel, read_toml
@@ -17,14 +17,24 @@ _OfRestore = Annotated[Expression, over("key", "now", "wanted", "to")]
 _OfItem = Annotated[Expression, over("args", "item")]
 
 
+def _compiled(pattern: object, compile_it: ValidatorFunctionWrapHandler) -> object:
+    try:
+        return compile_it(pattern)
+    except (OverflowError, RecursionError):
+        raise ValueError("the regular expression repeats or nests too much") from None
+
+
+_Pattern = Annotated[re.Pattern[str], WrapValidator(_compiled)]
+
+
 class Read(StrictModel):
     """Made only if an expression looks at its answer."""
 
     tool: str
     arguments: Annotated[Expression, over("key", "keys")] | None = None
-    absent: re.Pattern[str] | None = None
+    absent: _Pattern | None = None
     """Matches the errors which mean that nothing exists at the key."""
-    out_of_reach: re.Pattern[str] | None = None
+    out_of_reach: _Pattern | None = None
     """Matches the errors which mean that the server would refuse to write there too."""
 
 
