@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run demo test lint bench constraints
+.PHONY: run demo test soak lint bench constraints
 
 run: .venv/.base
 	@$(BIN)/checkrein serve --sign-in $(ARGS)
@@ -12,6 +12,10 @@ demo: .venv/.base
 
 test: .venv/.dev node_modules/.installed .tools/.installed
 	$(BIN)/pytest --numprocesses auto $(ARGS)
+
+soak: .venv/.dev
+	$(BIN)/python -m tests.faults.soak $(ARGS)
+	CHECKREIN_TEST_FUZZ_EXAMPLES=20000 $(BIN)/pytest --numprocesses auto --timeout 0 tests/fuzz
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
