@@ -71,6 +71,7 @@ def test_the_samples_are_understood(read):
 
 @fuzz
 @given(damaged(st.sampled_from(RECIPES), TOKENS))
+@example("a." * 100_000 + "a = 1")
 def test_any_text_is_a_recipe_or_is_refused(read, text):
     check(read(text))
 
