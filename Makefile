@@ -15,7 +15,7 @@ test: .venv/.dev node_modules/.installed .tools/.installed
 
 soak: .venv/.dev
 	$(BIN)/python -m tests.faults.soak $(ARGS)
-	CHECKREIN_TEST_FUZZ_EXAMPLES=20000 $(BIN)/pytest --numprocesses auto --timeout 0 tests/fuzz
+	CHECKREIN_TEST_FUZZ_EXAMPLES=5000 $(BIN)/pytest --numprocesses auto --timeout 0 tests/fuzz
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

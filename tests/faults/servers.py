@@ -16,7 +16,9 @@ from tests.faults.gaps import Trap
 def launcher():
     """Yields a function that sends it a request."""
     command, pipe = [sys.executable, "-m", "tests.faults.launcher"], subprocess.PIPE
-    with subprocess.Popen(command, cwd=Path(__file__).parents[2], stdin=pipe, stdout=pipe, text=True) as process:
+    # In a session of its own, an interrupt leaves it there to clear up.
+    options = {"cwd": Path(__file__).parents[2], "text": True, "start_new_session": True}
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, **options) as process:
 
         def ask(**request):
             print(json.dumps(request), file=process.stdin, flush=True)
