@@ -81,7 +81,7 @@ def _p_value(moved: tuple[float, ...]) -> float:
         return 1
     if len(moved) <= _MOST_ENUMERATED:
         return float(stats.permutation_test((moved,), total, permutation_type="samples", vectorized=True).pvalue)
-    return float(stats.monte_carlo_test((moved,), swapped, total, vectorized=True).pvalue)
+    return float(stats.monte_carlo_test(list(moved), swapped, total, vectorized=True).pvalue)
 
 
 def conclude(differences: Sequence[float]) -> Conclusion:
