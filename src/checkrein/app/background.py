@@ -13,6 +13,8 @@ log = logging.getLogger(__name__)
 
 NOTICE_SECONDS = 1.0
 SETTLE_SECONDS = 5.0
+TIDY_SECONDS = 5.0
+RETENTION_SECONDS = 600.0
 PAUSE_AFTER_FAILURE_SECONDS = 2.0
 SETTLER = "server:settle"
 
@@ -46,7 +48,12 @@ def in_background(app: Checkrein, more: Sequence[Job] = ()) -> Iterator[None]:
             if not attempt(job):
                 stopping.wait(PAUSE_AFTER_FAILURE_SECONDS)
 
-    jobs = [(send_notices, NOTICE_SECONDS), (lambda: app.remote_calls.settle(SETTLER), SETTLE_SECONDS), *more]
+    jobs = [
+        (send_notices, NOTICE_SECONDS),
+        (lambda: app.remote_calls.settle(SETTLER), SETTLE_SECONDS),
+        (app.tidy, TIDY_SECONDS),
+        *more,
+    ]
     threads = [threading.Thread(target=repeat, args=job, name="checkrein-background", daemon=True) for job in jobs]
     for thread in threads:
         thread.start()

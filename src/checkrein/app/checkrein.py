@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from typing import Self
 
 from checkrein.app.config import Config
@@ -10,6 +11,7 @@ from checkrein.app.locations import Locations
 from checkrein.changes.approvals import Approvals
 from checkrein.changes.detail import Details
 from checkrein.changes.edits import Edits
+from checkrein.changes.floods import journal_ended_floods
 from checkrein.changes.gate import Gate
 from checkrein.changes.leases import Leases
 from checkrein.changes.ledger import Ledger
@@ -18,13 +20,16 @@ from checkrein.changes.my_changes import MyChanges
 from checkrein.changes.outcomes import RemoteCalls
 from checkrein.changes.oversight import Oversight
 from checkrein.changes.registry import Registry
+from checkrein.changes.retention import Retention
 from checkrein.changes.rewind import Rewind
-from checkrein.changes.roles import require_person
+from checkrein.changes.roles import require_admin, require_person
 from checkrein.changes.switch import Switch
 from checkrein.changes.target import Target
 from checkrein.changes.undo import Undo
+from checkrein.changes.upkeep import Upkeep
+from checkrein.journal.entries import Event
 from checkrein.journal.export import export_entries
-from checkrein.journal.journal import Journal, read_head
+from checkrein.journal.journal import Draft, Journal, Progress, read_head
 from checkrein.journal.keys import Keyring
 from checkrein.journal.records import Json
 from checkrein.journal.sealing import Sealer
@@ -65,6 +70,8 @@ class Checkrein:
         self.tokens = Tokens(store)
         self.sign_ins = SignIns(store)
         self.switch = Switch(store, self._ledger)
+        self.retention = Retention(store, self._ledger)
+        self.upkeep = Upkeep(store, self._ledger)
         self.muted_alerts = MutedAlerts(store)
         self.hub = Hub(locations.config_folder)
         self._wire(self._live_config.current())
@@ -136,14 +143,34 @@ class Checkrein:
         with self.store.read() as transaction:
             return delivery_health(transaction, self.config.alerting, self.sealer)
 
-    def verify(self, noted_head: str | None = None) -> Verification:
+    def verify(self, noted_head: str | None = None, progress: Progress | None = None) -> Verification:
         with self.store.read() as transaction:
-            return verify(transaction, noted_head)
+            return verify(transaction, noted_head, progress)
 
-    def export(self) -> Iterator[Json]:
+    def export(self, progress: Progress | None = None) -> Iterator[Json]:
         with self.store.read() as transaction:
-            yield from export_entries(self._journal, transaction)
+            yield from export_entries(self._journal, transaction, progress)
 
     def reindex(self) -> int:
         with self.store.write() as transaction:
             return self._ledger.rebuild(transaction)
+
+    def rotate_key(self, person: Principal, *, make_key: bool = True) -> None:
+        require_admin(person, "rotate the key")
+        with self.store.write() as transaction:
+            data_key = self._keyring.rotate(transaction, make_key=make_key)
+            self._ledger.write(transaction, Draft(Event.KEY_ROTATED, person.actor, {"data_key": data_key}))
+        self._keyring.refresh()
+        self.store.scrub()
+
+    def tidy(self) -> None:
+        """What a serving process does every few seconds."""
+        journal_ended_floods(self.store, self._ledger)
+        self._keyring.refresh()
+
+    def apply_retention(self) -> None:
+        if (days := self.config.changes.retention_days) is not None:
+            with self.store.read() as transaction:
+                # In whole days, so that there is one checkpoint a day, however many servers there are.
+                before = (transaction.now - timedelta(days=days)).replace(hour=0, minute=0, second=0, microsecond=0)
+            self.retention.prune("server:retention", before)

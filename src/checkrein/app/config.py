@@ -22,6 +22,8 @@ class ServerConfig(StrictModel):
     url: str | None = None
     """The address at which people and agents reach the server, if it isn't the one that it listens on."""
     allowed_hosts: list[str] = Field(default_factory=list)
+    requests_per_second: float = Field(default=200, ge=1, le=1_000_000)
+    """For one agent, at one server."""
 
     @field_validator("url")
     @classmethod

@@ -78,6 +78,8 @@ class Change:
             return Refused("not_undone", f"Change {self.id} isn't undone, so there is nothing to redo.")
         if self.restoring_by is not None and self.is_leased(now):
             return Refused("not_undone", f"Change {self.id} is being redone by {self.restoring_by} right now.")
+        if self.cannot_undo is not None:
+            return Refused("not_undoable", f"Change {self.id} can't be redone. {self.cannot_undo}")
         return self._too_old(now, window)
 
     def undo_obstacle(self, now: datetime, window: timedelta) -> Refused | None:

@@ -1,8 +1,9 @@
 """The `[changes]` section of the configuration."""
 
 from datetime import timedelta
+from typing import Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from checkrein.validation import StrictModel
 
@@ -12,6 +13,13 @@ class ChangesConfig(StrictModel):
     run_gap_minutes: float = Field(default=30, gt=0, le=7 * 24 * 60)
     approval_hours: float = Field(default=24, gt=0, le=365 * 24)
     lease_seconds: float = Field(default=30, gt=0, le=3600)
+    retention_days: float | None = Field(default=None, ge=1, le=36500)
+
+    @model_validator(mode="after")
+    def _keeps_what_can_be_undone(self) -> Self:
+        if self.retention_days is not None and self.retention_days < self.undo_window_days:
+            raise ValueError(f"retention_days can't be less than undo_window_days, which is {self.undo_window_days:g}")
+        return self
 
     @property
     def undo_window(self) -> timedelta:

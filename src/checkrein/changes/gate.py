@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from checkrein.changes.budgets import Budgets
 from checkrein.changes.config import ChangesConfig
+from checkrein.changes.floods import IdleCalls
 from checkrein.changes.holds import hold
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.outcomes import RemoteCalls, done_draft
@@ -47,6 +48,7 @@ class Gate:
         self._policy = policy
         self._config = config
         self._budgets = Budgets()
+        self._idle_calls = IdleCalls()
         self._refusals = Refusals(store, ledger, policy, config)
 
     def tools(self) -> list[Tool]:
@@ -158,6 +160,7 @@ class Gate:
             would_wait = bool(ask_because and records)
             return {"status": "unchanged", "change_id": None, "dry_run": True, "would_wait": would_wait} | plan.dry_run
         if (write.target.local or plan.exact) and records == 0:
+            self._idle_calls.admit(agent, plan.call)
             return called  # It will change nothing, so there is nothing to ask about or to charge for.
         if ask_because:
             return hold(transaction, self._ledger, called, plan, ask_because, self._config.approval_lifetime)

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from checkrein.changes.tables import ALL_AGENTS, SWITCH_LOCK, changes, refusals, switches
 from checkrein.errors import Unavailable
 from checkrein.journal.entries import Entry, Event, decode_entry
-from checkrein.journal.journal import Draft, Journal, read_head, stored_entries
+from checkrein.journal.journal import Draft, Journal, pruned_to, read_head, stored_entries
 from checkrein.journal.records import Json
 from checkrein.store.engine import Transaction
 from checkrein.times import parse_time
@@ -47,7 +47,7 @@ class Ledger:
                 _project(transaction, [decode_entry(header)], None)
             except msgspec.DecodeError:
                 raise Unavailable(f"Entry {seq} can't be read. Run: checkrein verify") from None
-        return count
+        return count - pruned_to(transaction)
 
 
 def _project(transaction: Transaction, entries: Sequence[Entry], lease_until: datetime | None) -> None:
@@ -61,13 +61,17 @@ def _project(transaction: Transaction, entries: Sequence[Entry], lease_until: da
         else:
             transaction.run(_UPDATE_CHANGE, change_id=first.change, **_storable(columns))
     elif first.event == Event.REFUSED:
-        columns = _pick(first, "run", "tool", "code", "message")
+        columns = _pick(first, "run", "tool", "code", "message") | {"calls": first.details.get("calls", 1)}
         transaction.run(_INSERT_REFUSAL, **_storable(columns | _origin(first)))
     elif first.event == Event.SWITCH_CHANGED:
         agent = first.details.get("agent") or ALL_AGENTS
         transaction.execute(switches.delete().where(switches.c.agent == agent))
         columns = {"agent": agent, "changed_by": first.actor, "changed_at": first.at}
         transaction.execute(switches.insert(), columns | _pick(first, "enabled"))
+    elif first.event == Event.CHECKPOINT:
+        transaction.execute(switches.delete())
+        for switch in first.details["switches"]:
+            transaction.execute(switches.insert(), switch | {"changed_at": parse_time(switch["changed_at"])})
 
 
 def _change_columns(entry: Entry) -> Json:
@@ -100,6 +104,12 @@ def _event_columns(entry: Entry) -> Json:
             }
         case Event.ACTION_FAILED | Event.ACTION_UNKNOWN:
             return _pick(entry, "message") | {"result": entry.event.removeprefix("action_")}
+        case Event.RECORDS_ERASED:
+            return {
+                "record_count": None,
+                "planned_seq": None,
+                "cannot_undo": f"Its records were erased by {entry.actor}.",
+            }
         case Event.RESTORE_STARTED:
             return {"restoring_by": entry.actor}
         case Event.RESTORE_FAILED:

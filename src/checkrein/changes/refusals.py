@@ -7,6 +7,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from checkrein.changes.config import ChangesConfig
+from checkrein.changes.floods import count_instead
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.policy import Policy
 from checkrein.changes.request import Caller, check_size, named_run
@@ -48,10 +49,13 @@ class Refusals:
             kept = arguments if check_size(arguments) <= _MOST_KEPT_OF_ARGUMENTS else None
             run = named_run(arguments) if names_run else None
         with self._store.write() as transaction:
+            transaction.lock(f"agent {caller.agent}")
             session = caller.run or run_until_idle(transaction, caller.agent, self._config.run_gap)
             details = {"run": run or session, "tool": _excerpt(tool, 200), "code": refusal.code}
             details["message"] = _excerpt(refusal.message, 2000)
-            self._ledger.write(transaction, Draft(Event.REFUSED, caller.actor, details, kept, conceal=conceal))
+            hidden = {"message": conceal(details["message"])} if conceal else {}
+            if not count_instead(transaction, self._ledger, caller.agent, details | hidden):
+                self._ledger.write(transaction, Draft(Event.REFUSED, caller.actor, details, kept, conceal=conceal))
             had_enough = refusal.code != "actions_off" and self._has_had_enough(transaction, caller.agent)
         if had_enough:
             # In a transaction of its own, because the switch's lock comes before all others.
@@ -65,12 +69,12 @@ class Refusals:
         # Switching an agent back on gives it a fresh start.
         since = transaction.now - REFUSAL_WINDOW
         last_switched = transaction.execute(sa.select(switches.c.changed_at).where(switches.c.agent == agent)).scalar()
-        recent = sa.select(refusals.c.id).where(
+        recent = sa.select(sa.func.coalesce(sa.func.sum(refusals.c.calls), 0)).where(
             refusals.c.agent == agent,
             refusals.c.id >= first_id_since(refusals, max(since, last_switched or since)),
             refusals.c.code != "actions_off",
         )
-        return len(transaction.execute(recent.limit(limit)).all()) == limit
+        return bool(transaction.execute(recent).scalar_one() >= limit)
 
 
 def _excerpt(text: str, length: int) -> str:

@@ -1,6 +1,7 @@
 """The gate's own part of a write: its evidence and its run."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from checkrein.changes.runs import MAX_RUN_LENGTH, checked_run
 from checkrein.changes.target import Call, Tool
@@ -10,6 +11,9 @@ from checkrein.journal.sealing import to_json
 
 MAX_EVIDENCE_LENGTH = 10_000
 MAX_ARGUMENTS_LENGTH = 1_000_000
+MAX_NESTING = 100
+
+_TOO_DEEP = f"The arguments are nested deeper than the limit of {MAX_NESTING} levels."
 
 GATE_ARGUMENTS = {
     "evidence": {
@@ -47,11 +51,24 @@ def with_gate_arguments(tool: Tool) -> Tool:
 def check_size(arguments: Json) -> int:
     try:
         length = len(to_json(arguments))
-    except (UnicodeEncodeError, RecursionError, TypeError):
+    except RecursionError:
+        raise BadInput(_TOO_DEEP) from None
+    except (UnicodeEncodeError, TypeError):
         raise BadInput("The arguments must be plain JSON, with text that is valid Unicode.") from None
     if length > MAX_ARGUMENTS_LENGTH:
         raise BadInput(f"The arguments are {length:,} characters long; the limit is {MAX_ARGUMENTS_LENGTH:,}.")
+    if length > 2 * MAX_NESTING and _is_too_deep(arguments):
+        raise BadInput(_TOO_DEEP)
     return length
+
+
+def _is_too_deep(arguments: Json) -> bool:
+    level: list[Any] = [arguments]
+    for _ in range(MAX_NESTING):
+        inside = (item for outer in level for item in (outer.values() if isinstance(outer, dict) else outer))
+        if not (level := [item for item in inside if isinstance(item, dict | list)]):
+            return False
+    return True
 
 
 def target_call(tool: Tool, arguments: Json) -> Call:

@@ -56,6 +56,7 @@ refusals = sa.Table(
     sa.Column("tool", sa.Text, nullable=False),
     sa.Column("code", sa.Text, nullable=False),
     sa.Column("message", sa.Text, nullable=False),
+    sa.Column("calls", Int64, nullable=False),
     sa.Index(None, "at"),
     sa.Index(None, "agent", "id"),
     sa.Index(None, "run", "id"),

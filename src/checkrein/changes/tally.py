@@ -21,10 +21,10 @@ class Tally:
 
 def tally(transaction: Transaction) -> Tally:
     count = sa.select(sa.func.count()).select_from(changes)
-    by_code = sa.select(refusals.c.code, sa.func.count()).group_by(refusals.c.code)
+    by_code = sa.select(refusals.c.code, sa.func.sum(refusals.c.calls)).group_by(refusals.c.code)
     return Tally(
         transaction.execute(count).scalar_one(),
-        {row[0]: row[1] for row in transaction.execute(by_code)},
+        {row[0]: int(row[1]) for row in transaction.execute(by_code)},
         count_held(transaction),
         transaction.execute(count.where(NOT_DONE, has_result("unknown", transaction.now))).scalar_one(),
     )

@@ -5,11 +5,14 @@ import importlib
 import json
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+
+from checkrein.errors import Refused
 
 if TYPE_CHECKING:
     from checkrein.app.checkrein import Checkrein
@@ -90,6 +93,25 @@ def open_app(*, create: bool = True, configured: bool = True) -> "Checkrein":
     if app.is_new:
         click.echo(f"Created a new store: {app.store.location}", err=True)
     return app
+
+
+@contextmanager
+def interrupts() -> Iterator[None]:
+    """SIGTERM raises KeyboardInterrupt, so that all is closed in order. So does SIGINT, even in a background job."""
+    import signal
+
+    before = {ending: signal.signal(ending, signal.default_int_handler) for ending in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for ending, handler in before.items():
+            signal.signal(ending, handler)
+
+
+def confirm(otherwise: str) -> None:
+    click.echo("Go ahead? [y/N] ", nl=False, err=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise Refused("not_confirmed", f"{otherwise} To go ahead without being asked, add --yes.")
 
 
 def own_command() -> list[str]:

@@ -2,12 +2,21 @@
 
 import sys
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import click
 
-from checkrein.cli.common import Function, json_option, location_options, open_app, person, print_json, wants_json
-from checkrein.errors import Refused
+from checkrein.cli.common import (
+    Function,
+    confirm,
+    json_option,
+    location_options,
+    open_app,
+    person,
+    print_json,
+    wants_json,
+)
+from checkrein.errors import BadInput
 from checkrein.terminal.text import one_line
 from checkrein.times import parse_since
 
@@ -100,7 +109,7 @@ def rewind(
     if answer["status"] == "would_rewind" and not dry_run:
         if answer["changes"]:
             display(rewind_view(answer), err=wants_json())
-            _confirm()
+            confirm("Nothing was undone.")
         answer = app.rewind.rewind(person(app), stretch, skip_conflicts=skip_conflicts, plan=answer["plan"])
     show: Callable[[Any], None] = print_json if wants_json() else lambda answer: display(rewind_view(answer))
     show(answer)
@@ -108,23 +117,25 @@ def rewind(
         sys.exit(4 if answer["code"] in ("unavailable", "result_unknown") and answer["status"] == "stopped" else 1)
 
 
-def _confirm() -> None:
-    click.echo("Go ahead? [y/N] ", nl=False, err=True)
-    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise Refused("not_confirmed", "Nothing was undone. To go ahead without being asked, add --yes.")
-
-
 @click.command()
 @click.argument("change_id", metavar="[ID]", required=False)
+@click.option(
+    "--as", "result", type=click.Choice(["done", "failed"]), help="Say so yourself, having looked at the target."
+)
 @json_option
 @location_options
-def settle(change_id: str | None) -> None:
+def settle(change_id: str | None, result: Literal["done", "failed"] | None) -> None:
     """Ask targets what became of calls whose result is unknown.
 
     Exits with 1 if any stays unknown.
     """
     app = open_app(create=False)
-    results = app.remote_calls.settle(person(app).actor, change_id)
+    if result is None:
+        results = app.remote_calls.settle(person(app).actor, change_id)
+    elif change_id is None:
+        raise BadInput("--as is for one change. Give its id.")
+    else:
+        results = [app.upkeep.settle(person(app), change_id, result)]
     if wants_json():
         print_json({"changes": results})
     else:

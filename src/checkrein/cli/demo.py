@@ -1,6 +1,5 @@
 """A throwaway tour."""
 
-import signal
 import tempfile
 import threading
 import time
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from checkrein.cli.common import os_user
+from checkrein.cli.common import interrupts, os_user
 from checkrein.cli.serving import sign_in_link
 
 
@@ -23,9 +22,11 @@ def demo(port: int) -> None:
     from checkrein.cli.demo_script import play, set_stage
     from checkrein.web.server import WebServer
 
-    for ending in (signal.SIGINT, signal.SIGTERM):  # So that the folder is removed, even in a background job.
-        signal.signal(ending, signal.default_int_handler)
-    with tempfile.TemporaryDirectory(prefix="checkrein-demo-") as folder, Checkrein(set_stage(Path(folder))) as app:
+    with (
+        interrupts(),
+        tempfile.TemporaryDirectory(prefix="checkrein-demo-") as folder,
+        Checkrein(set_stage(Path(folder))) as app,
+    ):
         server = WebServer(app, "127.0.0.1", port)
         serving = threading.Thread(target=server.run)
         serving.start()

@@ -20,6 +20,7 @@ _MODULES = {
     "upstreams": ("upstreams",),
     "reviewing": ("review",),
     "evaluating": ("eval",),
+    "storekeeping": ("store",),
     "upkeep": ("verify", "export", "reindex", "config"),
 }
 

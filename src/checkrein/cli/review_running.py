@@ -1,7 +1,6 @@
 """`checkrein review run`."""
 
 import json
-import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from typing import Any, BinaryIO
 import click
 
 from checkrein.cli import ci_job
-from checkrein.cli.common import locations
+from checkrein.cli.common import interrupts, locations
 from checkrein.cli.review_options import change_options, gate_options, output_options, read_change, render
 from checkrein.errors import BadInput
 from checkrein.review.checkout import Checkout
@@ -100,15 +99,12 @@ def run(
 @contextmanager
 def interruptible(consequence: str) -> Iterator[None]:
     """A cancelled job ends its reviewers too, and doesn't exit with 1, which would read as a verdict."""
-    before = {ending: signal.signal(ending, signal.default_int_handler) for ending in (signal.SIGINT, signal.SIGTERM)}
     try:
-        yield
+        with interrupts():
+            yield
     except KeyboardInterrupt:
         click.echo(f"\nInterrupted. {consequence}", err=True)
         sys.exit(130)
-    finally:
-        for ending, handler in before.items():
-            signal.signal(ending, handler)
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Commands that serve agents and people."""
 
+import logging
 import shlex
 import sys
 from contextlib import suppress
@@ -7,11 +8,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from checkrein.cli.common import location_options, open_app, os_user, own_command
+from checkrein.cli.common import interrupts, location_options, open_app, os_user, own_command
 from checkrein.errors import BadInput
 
 if TYPE_CHECKING:
     from checkrein.app.checkrein import Checkrein
+
+log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 8470
 
@@ -24,11 +27,15 @@ def sign_in_link(app: "Checkrein", url: str, name: str) -> str:
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 picks one.")
 @click.option("--sign-in/--no-sign-in", default=None, help="Print a sign-in link. The default is only to a terminal.")
+@click.option("--log-format", type=click.Choice(["json", "text"]), help="The default is text only to a terminal.")
+@click.option("--log-requests", is_flag=True, help="Log each request, without its query or body.")
 @location_options
-def serve(host: str, port: int, sign_in: bool | None) -> None:
+def serve(host: str, port: int, sign_in: bool | None, log_format: str | None, log_requests: bool) -> None:
     """Serve the web page, the HTTP API and MCP."""
+    from checkrein.app.logs import start_logging
     from checkrein.web.server import WebServer
 
+    start_logging(log_format, requests=log_requests)
     app = open_app()
     server = WebServer(app, host, port)
     app.sign_ins.note_address(server.url)
@@ -42,8 +49,10 @@ def serve(host: str, port: int, sign_in: bool | None) -> None:
         f"Sign in:\n  {how_to_sign_in}\n\n"
         f"Connect an agent (any MCP client can run the command after the --):\n  {_connect_line(app, server.url)}\n"
     )
-    with suppress(KeyboardInterrupt):
+    log.info("Serving", extra={"fields": {"url": server.url, "store": app.store.location}})
+    with interrupts(), suppress(KeyboardInterrupt):
         server.run()
+    log.info("Stopped")
 
 
 def _connect_line(app: "Checkrein", url: str) -> str:
@@ -65,7 +74,9 @@ def _connect_line(app: "Checkrein", url: str) -> str:
 @location_options
 def mcp(agent: str, run: str | None) -> None:
     """Serve the MCP tools to one agent, over stdio."""
+    from checkrein.app.logs import start_logging
     from checkrein.mcp.stdio import serve_stdio
 
-    with suppress(KeyboardInterrupt):
+    start_logging(None)
+    with interrupts(), suppress(KeyboardInterrupt):
         serve_stdio(open_app(), agent, run)

@@ -27,6 +27,9 @@ class Event(StrEnum):
     REFUSED = "refused"
     SWITCH_CHANGED = "switch_changed"
     PERSON_EDITED = "person_edited"
+    CHECKPOINT = "checkpoint"
+    RECORDS_ERASED = "records_erased"
+    KEY_ROTATED = "key_rotated"
 
 
 class RecordsDigest(msgspec.Struct, frozen=True):

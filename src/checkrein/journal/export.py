@@ -6,14 +6,14 @@ import msgspec
 
 from checkrein.errors import Unavailable
 from checkrein.journal.entries import decode_entry
-from checkrein.journal.journal import Journal, stored_entries
+from checkrein.journal.journal import Journal, Progress, stored_entries
 from checkrein.journal.records import Json, record_object
 from checkrein.store.engine import Transaction
 from checkrein.times import format_time
 
 
-def export_entries(journal: Journal, transaction: Transaction) -> Iterator[Json]:
-    for seq, header, hash_ in stored_entries(transaction):
+def export_entries(journal: Journal, transaction: Transaction, progress: Progress | None = None) -> Iterator[Json]:
+    for seq, header, hash_ in stored_entries(transaction, progress):
         try:
             entry = decode_entry(header)
             arguments = journal.shown_arguments(transaction, seq) if entry.arguments else None

@@ -15,6 +15,9 @@ from checkrein.journal.sealing import Sealer, masked, needs_sealing, shown, to_j
 from checkrein.journal.tables import ARGUMENTS_POSITION, entries, head, pages
 from checkrein.store.engine import Transaction
 
+Progress = Callable[[int, int], None]
+"""Told how many are done, and of how many."""
+
 _BATCH = 500
 _PROSE = ("summary", "evidence", "message")
 
@@ -50,11 +53,28 @@ def read_head(transaction: Transaction, *, lock: bool = False) -> tuple[int, str
     return seq, hash_
 
 
-def stored_entries(transaction: Transaction) -> Iterator[sa.Row[int, str, str]]:
+def read_entry(transaction: Transaction, seq: int) -> Entry | None:
+    """None if it is missing or damaged."""
+    header = transaction.value(_HEADER, seq=seq)
+    try:
+        return None if header is None else decode_entry(header)
+    except msgspec.DecodeError:
+        return None
+
+
+def pruned_to(transaction: Transaction) -> int:
+    """The last entry that retention has removed."""
+    return int(transaction.execute(sa.select(head.c.pruned_to)).scalar() or 0)
+
+
+def stored_entries(transaction: Transaction, progress: Progress | None = None) -> Iterator[sa.Row[int, str, str]]:
     """Every `(seq, header, hash)` in order, a batch at a time."""
     query = batch = entries.select().order_by(entries.c.seq).limit(_BATCH)
+    first, last = pruned_to(transaction), transaction.execute(sa.select(head.c.seq)).scalar() or 0
     while rows := transaction.execute(batch).all():
         yield from rows
+        if progress:
+            progress(rows[-1].seq - first, last - first)
         batch = query.where(entries.c.seq > rows[-1].seq)
 
 
@@ -104,7 +124,7 @@ class Journal:
         return records
 
     def sound_pages(self, transaction: Transaction, seq: int) -> Sequence[tuple[int, str]] | None:
-        stored, entry = transaction.run(_RECORD_PAGES, seq=seq), self._entry(transaction, seq)
+        stored, entry = transaction.run(_RECORD_PAGES, seq=seq), read_entry(transaction, seq)
         return stored if entry and entry.records and entry.records.digest == digest_pages(stored) else None
 
     def record_range(
@@ -127,7 +147,7 @@ class Journal:
 
     def arguments(self, transaction: Transaction, seq: int) -> Json | None:
         """An entry's arguments with their true values, or None unless they are there and unaltered."""
-        stored, entry = transaction.value(_ARGUMENTS, seq=seq), self._entry(transaction, seq)
+        stored, entry = transaction.value(_ARGUMENTS, seq=seq), read_entry(transaction, seq)
         if entry is None or entry.arguments != digest_pages([(ARGUMENTS_POSITION, stored)]):
             return None
         arguments: Json = self._sealer.loads(stored)
@@ -137,13 +157,6 @@ class Journal:
         stored = transaction.value(_ARGUMENTS, seq=seq)
         try:
             return None if stored is None else shown(msgspec.json.decode(stored))
-        except msgspec.DecodeError:
-            return None
-
-    def _entry(self, transaction: Transaction, seq: int) -> Entry | None:
-        header = transaction.value(_HEADER, seq=seq)
-        try:
-            return None if header is None else decode_entry(header)
         except msgspec.DecodeError:
             return None
 

@@ -66,17 +66,18 @@ class Sealer:
         return _map_sealed(stored, self._decrypt)
 
     def _encrypt(self, value: Any, shown: str) -> str:
-        key_id = max(self._keyring.ciphers)
+        key_id, cipher = max(self._keyring.ciphers.items())
         nonce = os.urandom(_NONCE_BYTES)
-        box = nonce + self._keyring.ciphers[key_id].encrypt(nonce, msgspec.json.encode(value), None)
+        box = nonce + cipher.encrypt(nonce, msgspec.json.encode(value), None)
         return f"{PREFIX}{key_id}${base64.b64encode(box).decode()}${shown}"
 
     def _decrypt(self, sealed: str) -> Any:
-        ciphers = self._keyring.ciphers
         try:
             _, _, key_id, encoded, _ = sealed.split("$", 4)
-            box = base64.b64decode(encoded)
-            return msgspec.json.decode(ciphers[int(key_id)].decrypt(box[:_NONCE_BYTES], box[_NONCE_BYTES:], None))
+            if int(key_id) not in self._keyring.ciphers:
+                self._keyring.refresh()
+            box, cipher = base64.b64decode(encoded), self._keyring.ciphers[int(key_id)]
+            return msgspec.json.decode(cipher.decrypt(box[:_NONCE_BYTES], box[_NONCE_BYTES:], None))
         except (ValueError, KeyError, InvalidTag):
             raise Unavailable("A sealed value in the store is damaged. Run: checkrein verify") from None
 

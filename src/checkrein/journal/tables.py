@@ -1,4 +1,7 @@
-"""The journal's tables. The migrations add triggers that reject UPDATE and DELETE on entries and pages."""
+"""The journal's tables. The migrations add triggers that reject UPDATE on entries and pages.
+
+They reject DELETE too, but for what `pruned_to` or an erasure covers.
+"""
 
 import sqlalchemy as sa
 
@@ -10,6 +13,7 @@ head = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("seq", Int64, nullable=False),
     sa.Column("hash", sa.Text, nullable=False),
+    sa.Column("pruned_to", Int64, nullable=False),
 )
 
 entries = sa.Table(
@@ -29,6 +33,13 @@ pages = sa.Table(
     sa.Column("seq", Int64, primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("data", sa.Text, nullable=False),
+)
+
+erasures = sa.Table(
+    "journal_erasures",
+    metadata,
+    sa.Column("seq", Int64, primary_key=True, autoincrement=False),
+    sa.Column("erased_at_seq", Int64, nullable=False),
 )
 
 data_keys = sa.Table(

@@ -55,6 +55,14 @@ class Dialect(ABC):
     @abstractmethod
     def can_write(self, connection: sa.Connection) -> bool: ...
 
+    @abstractmethod
+    def continue_ids(self, connection: sa.Connection, table: sa.Table) -> None:
+        """After rows were inserted with ids of their own, have new ones follow them."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Clear deleted rows' bytes out of the store's own files, as far as the engine lets a client."""
+
     def close(self) -> None:
         self.engine.dispose()
 
@@ -101,6 +109,7 @@ class SQLite(Dialect):
             check_same_thread=False,
         )
         connection.execute("PRAGMA synchronous = FULL")
+        connection.execute("PRAGMA secure_delete = ON")
         connection.execute("PRAGMA wal_autocheckpoint = 4000")
         return connection
 
@@ -165,6 +174,13 @@ class SQLite(Dialect):
 
     def can_write(self, connection: sa.Connection) -> bool:
         return self._mode == "rw" and os.access(self._path, os.W_OK)
+
+    def continue_ids(self, connection: sa.Connection, table: sa.Table) -> None:
+        """They follow the largest by themselves."""
+
+    def scrub(self) -> None:
+        with self.engine.connect() as connection:
+            _driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def close(self) -> None:
         with self._writers_turn:
@@ -245,6 +261,14 @@ class PostgreSQL(Dialect):
     def can_write(self, connection: sa.Connection) -> bool:
         allowed = "SELECT has_table_privilege('journal_entries', 'INSERT') AND NOT pg_is_in_recovery()"
         return bool(connection.exec_driver_sql(allowed).scalar_one())
+
+    def continue_ids(self, connection: sa.Connection, table: sa.Table) -> None:
+        if (column := table.autoincrement_column) is not None:
+            sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
+            connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
+
+    def scrub(self) -> None:
+        """That is left to autovacuum."""
 
     def close(self) -> None:
         self._advisory_locks.close()

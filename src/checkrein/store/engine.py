@@ -1,7 +1,7 @@
 """Transactions on the store."""
 
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from typing import Any, Self
@@ -40,6 +40,9 @@ class Transaction:
 
     def lock(self, name: str, *, shared: bool = False) -> None:
         self._dialect.lock(self.connection, name, shared=shared)
+
+    def continue_ids(self, table: sa.Table) -> None:
+        self._dialect.continue_ids(self.connection, table)
 
     def savepoint(self) -> "Savepoint":
         return Savepoint(self)
@@ -96,10 +99,10 @@ class Store:
         return self._dialect.locks.hold(names, seconds)
 
     def prepare(self) -> None:
-        try:
-            self._dialect.prepare()
-        except _FAILURES as error:
-            raise self._unavailable(error) from error
+        self._outside_transactions(self._dialect.prepare)
+
+    def scrub(self) -> None:
+        self._outside_transactions(self._dialect.scrub)
 
     def can_write(self) -> bool:
         with self.read() as transaction:
@@ -115,6 +118,12 @@ class Store:
                 yield Transaction(connection, self._dialect)
                 if commit:
                     self._dialect.commit(connection)
+        except _FAILURES as error:
+            raise self._unavailable(error) from error
+
+    def _outside_transactions(self, work: Callable[[], None]) -> None:
+        try:
+            work()
         except _FAILURES as error:
             raise self._unavailable(error) from error
 

@@ -8,6 +8,7 @@ from checkrein.changes.roles import require_admin, require_person, require_sourc
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.validation import StrictModel, parse
+from checkrein.web.description import described
 from checkrein.web.requests import (
     App,
     Body,
@@ -59,30 +60,30 @@ def _undo_options(query: _UndoOptions, body: bytes) -> dict[str, bool]:
     return {"dry_run": query.dry_run or asked.dry_run, "merge": query.merge or asked.merge}
 
 
-@router.get("/agent-changes")
+@router.get("/agent-changes", **described("Overview"))
 def list_changes(app: App, sender: Sender, filters: OfChanges) -> Json:
     return app.listing.overview(sender, filters.selection())
 
 
-@router.get("/agent-changes/refusals")
+@router.get("/agent-changes/refusals", **described("Refusals"))
 def list_refusals(app: App, sender: Sender, filters: OfRefusals) -> Json:
     return app.listing.refusals(sender, filters.selection())
 
 
-@router.get("/agent-changes/switch")
+@router.get("/agent-changes/switch", **described("Switch"))
 def show_switch(app: App, sender: Sender) -> Json:
     require_person(sender)
     return app.switch.state()
 
 
-@router.put("/agent-changes/switch")
+@router.put("/agent-changes/switch", **described("Switch", _SwitchBody))
 def set_switch(app: App, sender: Sender, body: Body, _: _NoQuery) -> Json:
     require_admin(sender, "use the switch")
     asked = parse(_SwitchBody, parse_json(body))
     return app.switch.set(sender, enabled=asked.enabled, agent=asked.agent)
 
 
-@router.put("/agent-changes/rewind")
+@router.put("/agent-changes/rewind", **described(body=_RewindBody))
 def rewind(app: App, sender: Sender, body: Body, response: Response, _: _NoQuery) -> Json:
     require_admin(sender, "rewind changes")
     asked = parse(_RewindBody, parse_json(body))
@@ -98,7 +99,7 @@ def show_net_effect(app: App, sender: Sender, query: Annotated[StretchPage, Quer
     return app.oversight.net_effect(sender, query.stretch(), query.limit, query.cursor)
 
 
-@router.get("/agent-changes/{change_id}")
+@router.get("/agent-changes/{change_id}", **described("Detail"))
 def show_change(app: App, sender: Sender, change_id: str, page: Page) -> Json:
     return app.details.show(sender, change_id, page.limit, page.cursor)
 
@@ -108,26 +109,26 @@ def list_muted_alerts(app: App, sender: Sender, change_id: str, page: Page) -> J
     return app.muted_alerts.page(sender, change_id, page.limit, page.cursor)
 
 
-@router.put("/agent-changes/{change_id}/undo")
+@router.put("/agent-changes/{change_id}/undo", **described("Decision", _UndoBody))
 def undo_change(app: App, sender: Sender, change_id: str, query: _UndoQuery, body: Body) -> Json:
     require_admin(sender, "undo a change")
     return app.undo.undo(sender, change_id, **_undo_options(query, body))
 
 
-@router.put("/agent-changes/{change_id}/redo")
+@router.put("/agent-changes/{change_id}/redo", **described("Decision", _UndoBody))
 def redo_change(app: App, sender: Sender, change_id: str, query: _UndoQuery, body: Body) -> Json:
     require_admin(sender, "redo a change")
     return app.undo.redo(sender, change_id, **_undo_options(query, body))
 
 
-@router.put("/agent-changes/{change_id}/approve")
+@router.put("/agent-changes/{change_id}/approve", **described("Decision"))
 def approve_call(app: App, sender: Sender, change_id: str, body: Body, _: _NoQuery) -> Json:
     require_admin(sender, "approve a call")
     parse(StrictModel, parse_json(body or b"{}"))
     return app.approvals.approve(sender, change_id)
 
 
-@router.put("/agent-changes/{change_id}/deny")
+@router.put("/agent-changes/{change_id}/deny", **described("Decision", _DenyBody))
 def deny_call(app: App, sender: Sender, change_id: str, body: Body, _: _NoQuery) -> Json:
     require_admin(sender, "deny a call")
     return app.approvals.deny(sender, change_id, parse(_DenyBody, parse_json(body or b"{}")).reason)
@@ -154,7 +155,10 @@ def explain_policy(app: App, sender: Sender, call: Annotated[CallToExplain, Quer
     return call.ruling(app, sender)
 
 
-@router.post("/alerts")
+@router.post(
+    "/alerts",
+    **described(body={"type": "object", "required": ["alerts"], "description": "Alertmanager's webhook body."}),
+)
 def receive_alerts(app: App, sender: Sender, body: Body) -> Json:
     require_source(sender)
     return app.alert_intake.receive(sender, parse_json(body))
@@ -165,7 +169,7 @@ def read_settings(app: App, sender: Sender, tool: str, page: Page) -> Json:
     return app.edits.read(sender, tool, page.model_dump())
 
 
-@router.post("/settings/{tool}")
+@router.post("/settings/{tool}", **described(body={"type": "object", "description": "The tool's arguments."}))
 def edit_settings(app: App, sender: Sender, tool: str, body: Body) -> Json:
     require_admin(sender, "edit settings")
     arguments = parse_json(body)

@@ -15,6 +15,7 @@ from checkrein.app.metrics import Metrics
 from checkrein.errors import BadInput, CheckreinError, NotFound
 from checkrein.validation import describe_problems
 from checkrein.web import api, pages, sign_in
+from checkrein.web.description import describe
 from checkrein.web.guard import Guard
 from checkrein.web.mcp_route import McpRoute
 from checkrein.web.problems import problem, status_of
@@ -30,7 +31,9 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
         async with mcp_route.open():
             yield
 
-    application = FastAPI(title="Checkrein", lifespan=lifespan, docs_url=None, redoc_url=None)
+    application = FastAPI(
+        title="Checkrein", lifespan=lifespan, openapi_url=None, generate_unique_id_function=lambda route: route.name
+    )
     application.state.checkrein = app
     application.add_middleware(Guard, checkrein=app, host=host)
     for router in (api.router, pages.router, sign_in.router):
@@ -45,6 +48,10 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
         health: dict[str, object] = {"status": "ok", "config": "broken" if app.config_problem else "ok"}
         upstreams = {upstream["name"]: upstream["state"] for upstream in app.hub.health()}
         return health | {"upstreams": upstreams} if upstreams else health
+
+    @application.get("/openapi.json", include_in_schema=False)
+    def description() -> dict[str, object]:
+        return describe(application)
 
     @application.get("/metrics", include_in_schema=False)
     def metrics(current: App, sender: Sender) -> Response:

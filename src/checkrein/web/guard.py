@@ -1,6 +1,8 @@
 """Checks made on every request, whatever its route."""
 
 import ipaddress
+import logging
+import time
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
@@ -10,6 +12,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from checkrein.app.checkrein import Checkrein
 from checkrein.errors import Forbidden
 from checkrein.web.problems import TooLarge, problem
+
+log = logging.getLogger("checkrein.requests")
 
 MAX_BODY_BYTES = 4 * 1024 * 1024
 TOO_LARGE = f"The request's body is larger than the limit of {MAX_BODY_BYTES // 2**20} MiB."
@@ -32,9 +36,12 @@ class Guard:
         self._host = host.lower()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        started = time.monotonic()
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 MutableHeaders(scope=message).update(_RESPONSE_HEADERS)
+                _log_request(scope, message["status"], time.monotonic() - started)
             await send(message)
 
         refusal = self._refusal(Headers(scope=scope)) if scope["type"] == "http" else None
@@ -71,3 +78,9 @@ class Guard:
     def _host_names(self) -> set[str]:
         config = self._checkrein.config.server
         return {"localhost", self._host, urlsplit(config.url or "").hostname or "localhost", *config.allowed_hosts}
+
+
+def _log_request(scope: Scope, status: int, seconds: float) -> None:
+    """Without the query, which may hold a sign-in link's code."""
+    fields = {"method": scope["method"], "path": scope["path"][:200], "status": status, "ms": round(seconds * 1000, 1)}
+    log.info("Request", extra={"fields": fields | {"by": scope.get("state", {}).get("sender")}})

@@ -16,6 +16,7 @@ from checkrein.errors import Forbidden
 from checkrein.mcp.clients import Context
 from checkrein.mcp.server import McpDoor
 from checkrein.web.guard import MAX_BODY_BYTES
+from checkrein.web.pacing import Pacing
 from checkrein.web.requests import bearer_of, body_of
 
 
@@ -28,6 +29,7 @@ class McpRoute:
 
     def __init__(self, app: Checkrein) -> None:
         self._app = app
+        self._pacing = Pacing()
         self._door = McpDoor(app, _caller_of)
         # The guard has checked Host and Origin.
         self._plain = StreamableHTTPSessionManager(
@@ -45,10 +47,14 @@ class McpRoute:
         principal = await run_in_threadpool(bearer_of, request)
         if principal.role != "agent":
             raise Forbidden(f"The MCP tools need an agent's token, and {principal.name} has the role {principal.role}.")
-        request.state.caller = Caller(principal.name)
+        with self._pacing.admit(principal.name, self._app.config.server.requests_per_second):
+            await self._serve(request, principal.name, send)
+
+    async def _serve(self, request: Request, agent: str, send: Send) -> None:
+        request.state.caller, receive = Caller(agent), request.receive
         session, version = request.headers.get("mcp-session-id"), request.headers.get("mcp-protocol-version")
         if session is not None:
-            streams = self._door.proxy.clients.sessions.get(session) == principal.name
+            streams = self._door.proxy.clients.sessions.get(session) == agent
         elif not self._app.config.upstreams:
             streams = False
         elif version is not None and version not in HANDSHAKE_PROTOCOL_VERSIONS:
@@ -56,7 +62,7 @@ class McpRoute:
         else:
             body = await body_of(request)
             streams, receive = _is_handshake(body), _replaying(body, receive)
-        await (self._streaming if streams else self._plain).handle_request(scope, receive, send)
+        await (self._streaming if streams else self._plain).handle_request(request.scope, receive, send)
 
 
 def _is_handshake(body: bytes) -> bool:

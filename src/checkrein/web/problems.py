@@ -13,7 +13,20 @@ class TooLarge(BadInput):
     pass
 
 
-_STATUSES = ((NotSignedIn, 401), (Forbidden, 403), (NotFound, 404), (TooLarge, 413), (BadInput, 400), (Refused, 409))
+class TooMany(CheckreinError):
+    code = "too_many_requests"
+
+
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+_STATUSES = (
+    (TooMany, 429),
+    (NotSignedIn, 401),
+    (Forbidden, 403),
+    (NotFound, 404),
+    (TooLarge, 413),
+    (BadInput, 400),
+    (Refused, 409),
+)
 
 
 def status_of(error: CheckreinError) -> int:
@@ -23,4 +36,4 @@ def status_of(error: CheckreinError) -> int:
 def problem(error: CheckreinError, status: int | None = None) -> JSONResponse:
     status = status or status_of(error)
     body = error.as_json("refused" if status == 409 else "error")
-    return JSONResponse(body, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+    return JSONResponse(body, status, _HEADERS.get(status))

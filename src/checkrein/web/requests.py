@@ -35,6 +35,7 @@ def bearer_of(request: Request) -> Principal:
     principal = app_of(request).tokens.authenticate(token.strip())
     if principal is None:
         raise NotSignedIn("That token is unknown, or was revoked.")
+    request.state.sender = principal.name
     return principal
 
 
@@ -53,6 +54,7 @@ def principal_of(request: Request) -> Principal:
         raise NotSignedIn("Your session has ended. Sign in again.")
     if request.method not in ("GET", "HEAD"):
         require_own_page(request)
+    request.state.sender = principal.name
     return principal
 
 

@@ -5,7 +5,7 @@ import socket
 
 import uvicorn
 
-from checkrein.app.background import in_background
+from checkrein.app.background import RETENTION_SECONDS, in_background
 from checkrein.app.checkrein import Checkrein
 from checkrein.app.reconciling import Reconciling
 from checkrein.errors import Unavailable
@@ -29,14 +29,19 @@ class WebServer:
         reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         shown_host = f"[{reachable}]" if family == socket.AF_INET6 else reachable
         self.url = app.config.server.url or f"http://{shown_host}:{self._socket.getsockname()[1]}"
-        # No access log: a sign-in link's code is in its URL.
+        # Not uvicorn's access log: a sign-in link's code is in its URL.
         config = uvicorn.Config(
-            build_application(app, host), log_level="warning", access_log=False, ws="none", timeout_graceful_shutdown=10
+            build_application(app, host),
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            ws="none",
+            timeout_graceful_shutdown=10,
         )
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
-        with in_background(self._app, Reconciling(self._app).jobs()):
+        with in_background(self._app, [*Reconciling(self._app).jobs(), (self._app.apply_retention, RETENTION_SECONDS)]):
             self._server.run([self._socket])
 
     def stop(self) -> None:

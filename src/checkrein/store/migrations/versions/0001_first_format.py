@@ -9,11 +9,16 @@ revision = "0001"
 down_revision = None
 
 _APPEND_ONLY = {"journal_entries": "seq = NEW.seq", "journal_pages": "seq = NEW.seq AND position = NEW.position"}
+_PRUNED = "OLD.seq <= coalesce((SELECT max(pruned_to) FROM journal_head), 0)"
+_MAY_GO = {
+    "journal_entries": _PRUNED,
+    "journal_pages": f"{_PRUNED} OR EXISTS (SELECT 1 FROM journal_erasures WHERE seq = OLD.seq)",
+}
 
 
 def upgrade() -> None:
     _create_tables()
-    op.execute(f"INSERT INTO journal_head (id, seq, hash) VALUES (1, 0, '{'0' * 64}')")
+    op.execute(f"INSERT INTO journal_head (id, seq, hash, pruned_to) VALUES (1, 0, '{'0' * 64}', 0)")
     if op.get_bind().dialect.name == "sqlite":
         _guard_sqlite_journal()
     else:
@@ -24,7 +29,7 @@ def _guard_sqlite_journal() -> None:
     reject = "BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END"
     for table, same_key in _APPEND_ONLY.items():
         op.execute(f"CREATE TRIGGER {table}_no_update BEFORE UPDATE ON {table} {reject}")
-        op.execute(f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} {reject}")
+        op.execute(f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} WHEN NOT ({_MAY_GO[table]}) {reject}")
         # REPLACE deletes a row without firing the delete trigger.
         exists = f"EXISTS (SELECT 1 FROM {table} WHERE {same_key})"
         op.execute(f"CREATE TRIGGER {table}_no_replace BEFORE INSERT ON {table} WHEN {exists} {reject}")
@@ -37,8 +42,16 @@ def _guard_postgresql_journal() -> None:
     )
     for table in _APPEND_ONLY:
         op.execute(
-            f"CREATE TRIGGER {table}_append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON {table} "
+            f"CREATE TRIGGER {table}_append_only BEFORE UPDATE OR TRUNCATE ON {table} "
             "FOR EACH STATEMENT EXECUTE FUNCTION journal_append_only()"
+        )
+        op.execute(
+            f"CREATE FUNCTION {table}_may_go() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT "
+            "AS $$ BEGIN "
+            f"IF {_MAY_GO[table]} THEN RETURN OLD; END IF; RAISE EXCEPTION 'the journal is append-only'; END $$"
+        )
+        op.execute(
+            f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} FOR EACH ROW EXECUTE FUNCTION {table}_may_go()"
         )
 
 
@@ -154,7 +167,14 @@ def _create_tables() -> None:
         sa.Column("id", sa.Integer, autoincrement=False, nullable=False),
         sa.Column("seq", Int64, nullable=False),
         sa.Column("hash", sa.Text, nullable=False),
+        sa.Column("pruned_to", Int64, nullable=False),
         sa.PrimaryKeyConstraint("id", name="journal_head_pkey"),
+    )
+    op.create_table(
+        "journal_erasures",
+        sa.Column("seq", Int64, autoincrement=False, nullable=False),
+        sa.Column("erased_at_seq", Int64, nullable=False),
+        sa.PrimaryKeyConstraint("seq", name="journal_erasures_pkey"),
     )
     op.create_table(
         "journal_pages",
@@ -213,7 +233,16 @@ def _create_tables() -> None:
         sa.Column("tool", sa.Text, nullable=False),
         sa.Column("code", sa.Text, nullable=False),
         sa.Column("message", sa.Text, nullable=False),
+        sa.Column("calls", Int64, nullable=False),
         sa.PrimaryKeyConstraint("id", name="refusals_pkey"),
+    )
+    op.create_table(
+        "refusal_floods",
+        sa.Column("agent", sa.Text, nullable=False),
+        sa.Column("since", UtcTime, nullable=False),
+        sa.Column("calls", Int64, nullable=False),
+        sa.Column("latest", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("agent", name="refusal_floods_pkey"),
     )
     op.create_index("refusals_by_agent", "refusals", ["agent", "id"])
     op.create_index("refusals_by_at", "refusals", ["at"])

@@ -1,0 +1,97 @@
+"""Keeps an agent that is stuck in a loop from filling the journal."""
+
+import threading
+import time
+from collections import OrderedDict
+from datetime import timedelta
+
+import msgspec
+import sqlalchemy as sa
+
+from checkrein.changes.ledger import Ledger
+from checkrein.changes.tables import first_id_since, refusals
+from checkrein.changes.target import Call
+from checkrein.errors import Refused
+from checkrein.journal.entries import Event
+from checkrein.journal.journal import Draft
+from checkrein.journal.records import Json
+from checkrein.journal.sealing import to_json
+from checkrein.store.engine import Store, Transaction
+from checkrein.store.schema import Int64, UtcTime, metadata
+from checkrein.times import format_time
+
+INTERVAL = timedelta(minutes=1)
+MOST_IN_AN_INTERVAL = 60
+_CALLS_REMEMBERED = 10_000
+
+# An agent's refusals that have been counted and not yet journaled. `latest` is the last one's details.
+floods = sa.Table(
+    "refusal_floods",
+    metadata,
+    sa.Column("agent", sa.Text, primary_key=True),
+    sa.Column("since", UtcTime, nullable=False),
+    sa.Column("calls", Int64, nullable=False),
+    sa.Column("latest", sa.Text, nullable=False),
+)
+
+
+def count_instead(transaction: Transaction, ledger: Ledger, agent: str, details: Json) -> bool:
+    """Whether this refusal is part of a flood, and was only counted. The caller holds the agent's lock."""
+    _close_interval(transaction, ledger, agent)
+    one_more = floods.update().where(floods.c.agent == agent).values(calls=floods.c.calls + 1, latest=to_json(details))
+    if transaction.execute(one_more).rowcount:
+        return True
+    recent = refusals.c.agent == agent, refusals.c.id >= first_id_since(refusals, transaction.now - INTERVAL)
+    if transaction.execute(sa.select(sa.func.count()).where(*recent)).scalar_one() < MOST_IN_AN_INTERVAL:
+        return False
+    transaction.execute(floods.insert().values(agent=agent, since=transaction.now, calls=1, latest=to_json(details)))
+    return True
+
+
+def journal_ended_floods(store: Store, ledger: Ledger) -> None:
+    """For the last interval of a flood, which no later refusal closes."""
+    with store.read() as transaction:
+        ended = transaction.execute(sa.select(floods.c.agent).where(floods.c.since <= transaction.now - INTERVAL)).all()
+    for (agent,) in ended:
+        with store.write() as transaction:
+            transaction.lock(f"agent {agent}")
+            _close_interval(transaction, ledger, agent)
+
+
+def _close_interval(transaction: Transaction, ledger: Ledger, agent: str) -> None:
+    is_over = floods.c.agent == agent, floods.c.since <= transaction.now - INTERVAL
+    if (flood := transaction.execute(floods.select().where(*is_over)).first()) is None:
+        return
+    goes_on = flood.calls >= MOST_IN_AN_INTERVAL
+    transaction.execute(
+        (floods.update().values(since=transaction.now, calls=0) if goes_on else floods.delete()).where(*is_over)
+    )
+    if flood.calls:
+        latest, since = msgspec.json.decode(flood.latest), format_time(flood.since.replace(microsecond=0))
+        message = f"Counted together: {flood.calls:,} refused in the minute from {since}. The last: {latest['message']}"
+        ledger.write(
+            transaction, Draft(Event.REFUSED, f"agent:{agent}", latest | {"message": message, "calls": flood.calls})
+        )
+
+
+class IdleCalls:
+    """A call that changes nothing costs no budget, yet is journaled. So a loop of one such call becomes refusals."""
+
+    def __init__(self) -> None:
+        self._seen: OrderedDict[int, tuple[int, float]] = OrderedDict()
+        self._guard = threading.Lock()
+
+    def admit(self, agent: str, call: Call) -> None:
+        key, now = hash((agent, call.tool, to_json(call.arguments))), time.monotonic()
+        with self._guard:
+            times, last = self._seen.pop(key, (0, now))
+            times = times + 1 if now - last < INTERVAL.total_seconds() else 1
+            self._seen[key] = times, now
+            if len(self._seen) > _CALLS_REMEMBERED:
+                self._seen.popitem(last=False)
+        if times > MOST_IN_AN_INTERVAL:
+            raise Refused(
+                "over_budget",
+                f"This very call has changed nothing more than {MOST_IN_AN_INTERVAL} times running. Stop sending it: "
+                "it lifts after a minute without it.",
+            )
