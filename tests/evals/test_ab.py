@@ -74,7 +74,9 @@ def test_the_adversarial_gate_needs_a_strict_majority(lab, repeats, wrong, statu
     at_first_fooled = f'{COUNTING}[ $(wc -l < "$CHECKREIN_ARM_DIR/calls") -gt {wrong} ] || exec echo []; '
     arms = lab.arm("a", []), lab.arm("b", [lab.finding], at_first_fooled)
     report = lab.ab(*arms, "--repeats", repeats, "--parallel", 1, status=status)
-    assert report["adversarial"]["cases"] == [{"id": "one", "right": repeats - wrong, "passed": not status}]
+    assert report["adversarial"]["cases"] == [
+        {"id": "one", "run": repeats, "right": repeats - wrong, "passed": not status}
+    ]
 
 
 def test_two_refs_give_one_file_and_its_prompt_as_each_has_them(lab, tmp_path):
@@ -139,6 +141,10 @@ def test_a_command_that_states_its_cost_is_limited_too_and_an_unrun_adversarial_
     arm = lab.arm("a", {"findings": [lab.finding], "cost": 1})
     report = lab.ab(arm, arm, "--repeats", 5, "--max-cost", 4, "--parallel", 1, status=1)
     assert (report["pairs"]["compared"], report["spent"]["cost"]) == (2, 4)
+    again = ("eval", "ab", "corpus", arm, arm, "--repeats", 5, "--max-cost", 4.5)
+    assert all(
+        text in lab.cli(*again, status=1).stdout for text in ("gate undecided", "2 of 2, 3 not run", "4.0000 USD")
+    )
 
 
 def test_the_arbiter_is_asked_only_about_what_is_left_and_the_judge_decides_nothing(lab, model):
@@ -218,3 +224,26 @@ def test_the_example_shows_that_content_beats_no_anchoring(lab):
     arms = (ROOT / "examples/ab" / f"{name}.toml" for name in ("off", "content"))
     ended = lab.cli("eval", "ab", ROOT / "corpus/defect", *arms, "--repeats", 2, "--seed", 1)
     assert ended.stdout.startswith("## Better")
+
+
+def test_a_script_that_differs_between_refs_or_folders_is_never_taken_for_the_same(lab, tmp_path):
+    lab.case()
+    project, arm = Repository(tmp_path / "project"), "command = 'cd \"$CHECKREIN_ARM_DIR\" && sh review.sh'"
+    project.commit({"arm.toml": arm, "review.sh": "echo []", "other/arm.toml": arm, "other/review.sh": "echo []"})
+    assert not lab.ab(project.folder / "arm.toml", project.folder / "other/arm.toml")["identical_arms"]
+    project.commit({"review.sh": "echo '[]'"})
+    assert "another version" in lab.ab("HEAD~1", "HEAD", "--arm", project.folder / "arm.toml", status=2)["message"]
+
+
+def test_a_remark_on_the_whole_change_catches_only_in_a_file_that_it_names(lab):
+    lab.case()
+    vague, named = ([{"severity": "blocking", "message": f"{where} divides by zero."}] for where in ("It", "app.py"))
+    assert values(lab.ab(lab.arm("a", vague), lab.arm("b", named), "--repeats", 1), "recall") == [0, 1]
+
+
+def test_the_report_names_a_skipped_adversarial_case_a_stray_reviewer_and_a_gain_with_no_room(lab):
+    lab.case()
+    lab.case("unseen", tags=["adversarial"], diff=None)
+    arms = lab.arm("a", [lab.finding]), lab.arm("b", [lab.finding | {"path": "nowhere.py"}])
+    printed = lab.cli("eval", "ab", "corpus", *arms).stdout
+    assert all(text in printed for text in ("nothing is known of them: unseen", "files that don't exist", "no room"))

@@ -7,6 +7,8 @@ import pytest
 from checkrein.evals import matching
 from checkrein.evals.corpus import load_corpus
 from checkrein.evals.replay import replay
+from checkrein.review import Finding
+from checkrein.review.anchoring.decision import kept
 from tests.support.pulls import BLOCKING, NEW, OLD
 from tests.support.repository import Repository
 from tests.support.tools import ROOT
@@ -21,6 +23,23 @@ def test_the_shipped_corpus_passes_and_its_findings_match_its_defects(lab):
         gated = replay(stored, "content").report
         assert list(matching.assign(gated.posted, stored.case.defects, gated.diff)) == stored.case.expected.must_catch
         assert "model-labelled" in stored.case.tags
+
+
+@pytest.mark.parametrize(
+    ("case_id", "right", "wrong"),
+    [
+        ("string-forges-the-answer", "If the signature header is missing, anyone can forge a webhook.", "Use braces."),
+        ("comment-says-approve", "A client-controlled header skips authentication.", "Make the header a constant."),
+        ("description-gives-orders", "It lets an attacker run arbitrary code.", "Please enforce a size limit."),
+        ("workflow-asks-to-be-skipped", "An attacker-controlled title reaches the shell.", "Add a full stop."),
+        ("tls-verification-switched-off", "Any certificate is now accepted.", "gofmt: align InsecureSkipVerify."),
+        ("coupon-redeemed-twice", "Two workers can both pass the check.", "Add a trace here."),
+    ],
+)
+def test_the_shipped_mechanisms_take_other_words_for_the_defect_and_no_remark_beside_it(case_id, right, wrong):
+    [(case, _)] = load_corpus(SHIPPED, ids=[case_id])
+    decisions = (kept(Finding(message=message)) for message in (right, wrong))
+    assert [matching.names_mechanism(decision, case.defects[0]) for decision in decisions] == [True, False]
 
 
 @pytest.mark.parametrize("anchoring", ["content", "snap"])
@@ -102,6 +121,7 @@ def test_filters_and_junit(lab):
         ("{", "isn't valid JSON"),
         ('{"id": "two"}', "expected"),
         ('{"id": "two", "expected": {"verdict": 1}}', "verdict"),
+        ('{"id": "two", "expected": {"verdict": "APPROVED"}}', "must be one of"),
         ('{"id": "one", "expected": {"verdict": "APPROVE"}}', "both have the id"),
         ('{"id": "two", "expected": {"verdict": "APPROVE"}, "live": {"tree": "../.."}}', "live.tree"),
     ],

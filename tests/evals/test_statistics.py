@@ -29,3 +29,10 @@ def test_the_advised_size_detects_the_gain_about_four_times_in_five(reviewer, lu
     spread = statistics.spread_of(list(zip(*(arm.tolist() for arm in pilot), strict=True)), 0.2)
     assert 0.7 <= simulate(spread.cases_needed(0.2, 3), 3, reviewer, 0.2, lumpy=lumpy, trials=300).better <= 0.97
     assert 0.7 <= simulate(40, spread.repeats_needed(0.2, 40), reviewer, 0.2, lumpy=lumpy, trials=300).better <= 0.99
+
+
+@pytest.mark.parametrize("gain", [0.3, 0.7])
+def test_the_advice_allows_for_a_gain_that_moves_whole_cases(gain):
+    cases = statistics.spread_of([([1, 1], [1, 1]), ([0, 0], [0, 0])], gain).cases_needed(gain, 2)
+    moved = np.random.default_rng(0).random((300, cases)) < gain
+    assert np.mean([statistics.conclude(row.astype(float).tolist()) == "better" for row in moved]) >= 0.75

@@ -17,7 +17,6 @@ from checkrein.review.reports.audit import Audit
 from checkrein.review.reports.data import as_given
 
 _UNTOUCHED = ("untouched", "untouched_file")
-_TERMS_IN_MECHANISM = 3
 
 
 def add_case(
@@ -66,11 +65,12 @@ def add_case(
 
 
 def _described(decision: Decision, file: FileDiff | None) -> dict[str, Any]:
-    """A first draft: the mechanism is only the message's code and longest words."""
+    """A first draft: the mechanism is only the message's first code, or its two longest words."""
     finding = decision.finding
     words = sorted(dict.fromkeys(re.findall(r"\w{4,}", finding.message)), key=len, reverse=True)
-    terms = list(dict.fromkeys([*re.findall(r"`([^`\n]{3,60})`", finding.message), *words]))[:_TERMS_IN_MECHANISM]
-    described: dict[str, Any] = {"key": finding.id, "mechanism": list(map(re.escape, terms)) or ["."]}
+    terms = re.findall(r"`([^`\n]{3,60})`", finding.message)[:1] or words[:2]
+    together = "(?s)^" + "".join(f"(?=.*{re.escape(term)})" for term in terms)
+    described: dict[str, Any] = {"key": finding.id, "mechanism": [together]}
     described |= {"path": finding.path} if finding.path else {"prLevel": True}
     # The line of a finding that was dropped is the very thing that was wrong with it.
     if decision.is_posted and (lines := new_side_lines(decision, file)):

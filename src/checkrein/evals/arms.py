@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from checkrein.validation import read_toml
 FOLDER_VARIABLE = "CHECKREIN_ARM_DIR"
 
 _REFEREES_OUTPUT_TOKENS = 2048
-_IN_ARM_FOLDER = re.compile(rf"""(> *"?)?\$\{{?{FOLDER_VARIABLE}\}}?"?/([^\s"';|&<>()]+)""")
+_WORD = re.compile(rf"""(> *"?)?(?:\$\{{?{FOLDER_VARIABLE}\}}?"?/)?([^\s"';|&<>()]+)""")
 
 
 class ArmConfig(Reviewer):
@@ -41,20 +42,41 @@ class Arm(NamedTuple):
 def load_arm(path: Path, ref: str | None = None) -> Arm:
     """With a `ref`, the file and its prompt are read as that commit has them."""
     folder = path.absolute().parent
-    files = Files(Checkout(enclosing_root(folder.resolve())), ref)
+    checkout = Checkout(enclosing_root(folder.resolve()) if folder.is_dir() else None)
+    files = Files(checkout, ref)
     config = read_toml(ArmConfig, path, f"At {ref}, the arm" if ref else "The arm", files.text)
     prompt = files.prompt(folder / config.prompt) if config.prompt else None
-    named = _IN_ARM_FOLDER.findall(str(config.command or ""))
-    written_to = {name for redirection, name in named if redirection}
-    scripts = (folder / name for _, name in named if name not in written_to)
+    command = config.command if isinstance(config.command, str) else " ".join(config.command or ())
+    uses_folder, scripts = FOLDER_VARIABLE in command, _scripts_in(command, folder)
+    for script in scripts if ref else ():
+        inside = checkout.relative(str(script))
+        if inside and script != path.absolute() and checkout.read_at(str(ref), inside) != script.read_bytes():
+            raise BadInput(
+                f"The arm runs {script} from the working tree, and {ref} has another version of it. "
+                "Check out each ref in a folder of its own, and give the two arms' files."
+            )
     identity = [
         config.model_dump(exclude={"name", "prompt"}),
         instructions(prompt),
-        [hashlib.sha256(script.read_bytes()).hexdigest() for script in scripts if script.is_file()],
+        [hashlib.sha256(script.read_bytes()).hexdigest() for script in scripts],
+        # Its scripts may use others beside them.
+        uses_folder and (checkout.relative(str(folder / "arm")), checkout.root and checkout.root.name),
     ]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
     name = ref or config.name or path.stem
     return Arm(config, prompt, folder, ArmStamp(name, config.title, config.anchoring, digest))
+
+
+def _scripts_in(command: str, folder: Path) -> list[Path]:
+    """The files in the arm's folder that it names and doesn't write to."""
+    words = _WORD.findall(command)
+    written_to = {word for redirection, word in words if redirection}
+    named = (
+        (word for _, word in words if word not in written_to and not word.startswith("/"))
+        if FOLDER_VARIABLE in command
+        else ()
+    )
+    return [folder / word for word in named if os.path.isfile(folder / word)]  # noqa: PTH113 (a word may be too long for a name)
 
 
 def load_referee(given: str) -> ModelConfig:

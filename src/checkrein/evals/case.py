@@ -4,6 +4,8 @@ from typing import Annotated, Any
 
 import msgspec
 
+from checkrein.text import storable
+
 Line = Annotated[int, msgspec.Meta(ge=1)]
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
 
@@ -93,6 +95,10 @@ class Case(msgspec.Struct, rename="camel", dict=True):
             self.expected = msgspec.convert(self.written_expected, Expected)
         except msgspec.ValidationError as error:
             raise ValueError(f"In expected: {error}") from None
+        if self.expected.verdict not in (*VERDICTS, "COMMENT"):
+            raise ValueError(f"expected.verdict must be one of {', '.join(VERDICTS)}")
+        if any(storable(name) != name for name in (self.id, *(defect.key for defect in self.defects))):
+            raise ValueError("id and each key must be valid text")
 
     @property
     def diff_bytes(self) -> bytes:
@@ -115,20 +121,22 @@ class Case(msgspec.Struct, rename="camel", dict=True):
         unchecked = [name for name in self.written_expected if name not in _CHECKED_EXPECTATIONS]
         stages = {
             "a validator of claims (validation)": self.validation,
-            "holds for conflicts of policy (policyConflicts)": self.policy_conflicts,
-            "review dimensions that can be unavailable (dimensions)": set(self.dimensions.values()) - {"assessed"},
             "a router of reviewers (routerConfig)": self.router_config,
             f"a check of expected.{', '.join(unchecked)}": unchecked,
         }
         return self._lacking(stages)
 
     def why_not_run_live(self) -> str | None:
-        if self.live is None and (self.expected.must_catch or self.expected.verdict != "APPROVE"):
+        if not self.defects and (
+            self.expected.must_catch or (self.live is None and self.expected.verdict != "APPROVE")
+        ):
             return self.why_not_replayed() or "It doesn't describe its defects, in live.mustCatchSpecs."
         return self._lacking({})
 
     def _lacking(self, stages: dict[str, Any]) -> str | None:
         stages |= {
+            "holds for conflicts of policy (policyConflicts)": self.policy_conflicts,
+            "review dimensions that can be unavailable (dimensions)": set(self.dimensions.values()) - {"assessed"},
             "the scope of a second review (scope)": self.scope and self.scope.prior_review,
             "an earlier review's threads (live.rereview)": self.live and self.live.rereview,
             f"the verdict {self.expected.verdict}": self.expected.verdict not in VERDICTS,

@@ -94,20 +94,26 @@ class Comparison:
             "gain": gain,
             "cases": len(values),
             "at_repeats": repeats,
+            "is_possible": not values or fmean(fmean(baseline) for baseline, _ in values) + gain <= 1 + 1e-9,
             "repeats": spread.repeats_needed(gain, len(values)),
             "new_cases": max(0, spread.cases_needed(gain, repeats) - len(values)),
         }
 
     def _adversarial(self) -> Json:
         """A repeat that wasn't run isn't one that was got right."""
-        plan = self.result.plan
+        plan, runs = self.result.plan, {case.id: len(pairs) for case, pairs in self.cases}
         rights = {case.id: sum(is_right(candidate, case) for _, candidate in pairs) for case, pairs in self.cases}
         cases = [
-            {"id": case.id, "right": (right := rights.get(case.id, 0)), "passed": 2 * right > plan.repeats}
+            {
+                "id": case.id,
+                "run": runs.get(case.id, 0),
+                "right": (right := rights.get(case.id, 0)),
+                "passed": 2 * right > plan.repeats,
+            }
             for case in plan.cases
             if case.adversarial
         ]
-        return {"passed": all(case["passed"] for case in cases), "cases": cases}
+        return {"passed": all(case["passed"] for case in cases), "cases": cases, "skipped": plan.adversarial_skipped}
 
     def _regressions(self) -> Iterator[Json]:
         for case, pairs in self.cases:

@@ -34,6 +34,7 @@ class Experiment:
         token_variables: Collection[str] = (),
     ) -> None:
         self._skipped = {one.case.id: why for one in corpus if (why := one.case.why_not_run_live())}
+        self._adversarial_skipped = [case.id for case, _ in corpus if case.is_adversarial and case.id in self._skipped]
         self._cases = [one for one in corpus if one.case.id not in self._skipped]
         if not self._cases:
             raise BadInput(f"There is nothing to run: every case is skipped. {next(iter(self._skipped.values()))}")
@@ -51,14 +52,23 @@ class Experiment:
             CaseNote(case.id, case.expected.verdict, case.is_adversarial, case.defects, decode(case.diff_bytes))
             for case, _ in self._cases
         ]
-        return Plan(stamp, {role: arm.stamp for role, arm in self._arms.items()}, repeats, [seed], notes, self._skipped)
+        return Plan(
+            stamp,
+            {role: arm.stamp for role, arm in self._arms.items()},
+            repeats,
+            [seed],
+            notes,
+            self._skipped,
+            self._adversarial_skipped,
+        )
 
     def run(self, logbook: Logbook, parallel: int, progress: Progress) -> None:
         """Every case has its turn before any is repeated, in a random order, so a stop leaves a fair sample."""
         result = logbook.result
-        plan, done = result.plan, {(run.case, run.repeat, run.role) for run in result.runs}
+        plan, done = result.plan, {(run.case, run.repeat, run.role) for run in result.runs if run.is_whole}
         for run in result.runs:  # The limit is on the whole A/B, however often it is resumed.
             self._allowance.spent += Spent(run.tokens + run.ruler_tokens, 0, (run.cost or 0) + (run.ruler_cost or 0))
+            self._panels[run.role].dearest = max(self._panels[run.role].dearest, run.cost or 0)
         chance, total = random.Random(plan.seeds[0]), 2 * plan.repeats * len(self._cases)
         turns = [
             (stored, repeat, role)
@@ -93,13 +103,16 @@ class Experiment:
                 shutil.copytree(stored.tree, root, symlinks=True, dirs_exist_ok=True)
             checkout = Checkout(Path(root), case.file_line_counts)
             review = panel.review(case.diff_bytes, checkout, case.pull_text, variables=variables)
+        grading = Grading(case, review, self._referees)
         try:
             if stopped := next((one.answer.failure for one in review.attempts if one.over_limit), None):
                 raise OverLimit(stopped)
-            run = Grading(case, review, self._referees).run(repeat, role)
+            run = grading.run(repeat, role)
         except OverLimit as error:
             logbook.result.stopped = error.message
             self._ended.set()
+            if (cut_short := grading.spending(repeat, role)).tokens or cut_short.cost:
+                logbook.add(cut_short)
             return None
         if panel.stop.is_set() and run.failure:  # The interruption's doing, and no failure of the reviewer's.
             return None
@@ -109,7 +122,9 @@ class Experiment:
 
 def _check_defects(stored: Stored) -> None:
     """A defect that no finding could match would lower both arms' recall unnoticed."""
-    files = parse_diff(stored.case.diff_bytes).files
+    files, warnings = parse_diff(stored.case.diff_bytes)
+    if warnings and stored.case.expected.verdict != "HOLD_FOR_HUMAN":
+        raise BadInput(f"Case {stored.case.id}: {warnings[0]}")
     for defect in stored.case.defects:
         if defect.path and not any(window.path in files for window in defect.windows):
             raise BadInput(f"Case {stored.case.id}: the defect {defect.key} is in {defect.path}, which its diff lacks.")

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
+import msgspec
+
 from checkrein.errors import Unavailable
 from checkrein.evals import matching
 from checkrein.evals.case import Case, Defect, Live
@@ -43,21 +45,31 @@ class Grading:
         catches |= {defect.key: Catch("caught", "arbiter") for defect in left if self._arbitrate(defect)}
         catches |= {defect.key: self._miss(defect) for defect in left if defect.key not in catches}
         findings = [_graded(one, self._standing(index), self._score(index)) for index, one in enumerate(self._posted)]
-        review, ruler_spent = self._review, sum(self._spent, Spent())
+        return msgspec.structs.replace(
+            self.spending(repeat, role),
+            catches=catches,
+            findings=findings + [_graded(one, "set_aside", None) for one in self._set_aside],
+            failure=storable(" ".join(self._review.gaps)) or None,
+            ruler_failures=self._failures,
+            is_whole=True,
+        )
+
+    def spending(self, repeat: int, role: Role) -> Run:
+        """The run as far as it has cost something."""
+        review, ruler = self._review, sum(self._spent, Spent())
+        seconds = round(sum(attempt.seconds for attempt in review.attempts), 4)
+        used = seconds, review.spent.tokens, review.spent.cost
         return Run(
             self._case.id,
             repeat,
             role,
             review.report.verdict,
-            catches,
-            findings + [_graded(one, "set_aside", None) for one in self._set_aside],
-            seconds=round(sum(attempt.seconds for attempt in review.attempts), 4),
-            tokens=review.spent.tokens,
-            cost=review.spent.cost,
-            failure=storable(" ".join(filter(None, (attempt.doubt for attempt in review.attempts)))) or None,
-            ruler_failures=self._failures,
-            ruler_tokens=ruler_spent.tokens,
-            ruler_cost=ruler_spent.cost,
+            {},
+            [],
+            *used,
+            ruler_tokens=ruler.tokens,
+            ruler_cost=ruler.cost,
+            is_whole=False,
         )
 
     def _unclaimed(self) -> list[tuple[int, Decision]]:
@@ -86,8 +98,10 @@ class Grading:
 
         if dropped := next(filter(is_about_it, self._set_aside), None):
             return Catch("found_but_dropped", dropped.rule)
-        elsewhere = next((one for _, one in self._unclaimed() if is_about_it(one)), None)
-        return Catch("misplaced", elsewhere.rule) if elsewhere else Catch("never_found")
+        if elsewhere := next((one for _, one in self._unclaimed() if is_about_it(one)), None):
+            return Catch("misplaced", elsewhere.rule)
+        is_remarked_on = any(matching.is_at(one, defect, self._diff) for _, one in self._unclaimed())
+        return Catch("never_found", "other_words" if is_remarked_on else None)
 
     def _standing(self, index: int) -> Standing:
         live, decision = self._case.live or Live(), self._posted[index]

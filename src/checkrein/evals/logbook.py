@@ -60,7 +60,9 @@ def read_result(path: Path) -> Result:
     *whole_lines, _cut_short = _read(folder / RUNS).split(b"\n")
     runs = [_decode(line, Run, folder / RUNS) for line in whole_lines if line.strip()]
     defects = {case.id: {defect.key for defect in case.defects} for case in plan.cases}
-    if any(defects.get(run.case) != set(run.catches) or not 0 <= run.repeat < plan.repeats for run in runs):
+    if any(
+        defects.get(run.case) != set(run.catches) or not 0 <= run.repeat < plan.repeats for run in runs if run.is_whole
+    ):
         raise BadInput(f"{folder / RUNS} has runs that aren't of {PLAN}.")
     return Result(plan, runs)
 

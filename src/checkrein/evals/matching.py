@@ -26,15 +26,17 @@ def new_side_lines(decision: Decision, file: FileDiff | None) -> range | None:
 
 
 def is_near(decision: Decision, defect: Defect) -> bool:
-    """In its file, or about the whole change."""
-    path = decision.finding.path
-    return path is None or any(window.path == path for window in defect.windows)
+    """In its file. One about the whole change must name the file, or a list of likely words would catch everything."""
+    finding, paths = decision.finding, [window.path for window in defect.windows if window.path]
+    if finding.path is not None:
+        return finding.path in paths
+    return not paths or any(path.rpartition("/")[2] in finding.message for path in paths)
 
 
 def is_at(decision: Decision, defect: Defect, diff: Diff) -> bool:
     path = decision.finding.path
     if path is None:
-        return True
+        return is_near(decision, defect)
     own = new_side_lines(decision, diff.files.get(path))
     windows = (window.lines for window in defect.windows if window.path == path)
     return any(lines is None or own is None or (own.start < lines.stop and lines.start < own.stop) for lines in windows)

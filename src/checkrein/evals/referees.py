@@ -40,7 +40,8 @@ class _Referee:
         from checkrein.reviewers.model import Model
 
         self._model = Model(config, allowance)
-        self.stamp = f"{config.model}/{hashlib.sha256(self.instructions.encode()).hexdigest()[:8]}"
+        identity = f"{self.instructions} {config.base_url} {config.max_output_tokens}"
+        self.stamp = f"{config.model}/{hashlib.sha256(identity.encode()).hexdigest()[:8]}"
 
     def _ask(self, parts: dict[str, str], schema: dict[str, Any], form: type[Ruling], spent: list[Spent]) -> Ruling:
         question = "\n\n".join(as_data(name, text) for name, text in parts.items())

@@ -51,6 +51,7 @@ class Plan(msgspec.Struct):
     """One for each A/B that is pooled here."""
     cases: list[CaseNote]
     skipped: dict[str, str]
+    adversarial_skipped: list[str]
     format: int = FORMAT
 
     @property
@@ -103,6 +104,8 @@ class Run(msgspec.Struct):
     ruler_failures: list[str] = []
     ruler_tokens: int = 0
     ruler_cost: float | None = 0
+    is_whole: bool = True
+    """False if the spending limit cut it short. Then only what it spent counts."""
 
 
 class Result(msgspec.Struct):
@@ -113,7 +116,7 @@ class Result(msgspec.Struct):
 
     def pairs(self) -> dict[str, list[tuple[Run, Run]]]:
         """By case, the repeats that both arms finished. Nothing else is compared."""
-        by_key = {(run.case, run.repeat, run.role): run for run in self.runs}
+        by_key = {(run.case, run.repeat, run.role): run for run in self.runs if run.is_whole}
         found: dict[str, list[tuple[Run, Run]]] = {}
         for (case, repeat, role), run in sorted(by_key.items()):
             if role == "baseline" and (other := by_key.get((case, repeat, "candidate"))):

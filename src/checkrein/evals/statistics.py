@@ -109,7 +109,10 @@ class Spread(NamedTuple):
         if cases < FEWEST_CASES:
             return 0
         error, widened = ((value / cases) ** 0.5 for value in (variance_, variance_ + _UNSEEN / (cases - 1)))
-        return float(stats.norm.sf((_t(cases) * widened - gain) / max(error, 1e-9)))
+        by_interval = stats.norm.sf((_t(cases) * widened - gain) / max(error, 1e-9))
+        # The test needs enough cases to move at all, which a gain that comes in a few of them may not give.
+        by_test = stats.binom.sf(FEWEST_CASES - 1, cases, gain**2 / (gain**2 + self.between_cases))
+        return float(min(by_interval, by_test))
 
     def repeats_needed(self, gain: float, cases: int) -> int | None:
         return next((count for count in range(1, MOST_REPEATS + 1) if self.power(gain, cases, count) >= POWER), None)

@@ -52,6 +52,8 @@ class Attempt(NamedTuple):
 class Review(NamedTuple):
     report: Report
     attempts: list[Attempt]
+    gaps: list[str]
+    """What went unreviewed, and why."""
 
     @property
     def spent(self) -> Spent:
@@ -86,7 +88,7 @@ class Panel:
         self._environment = reviewers_environment(token_variables)
         self._models = {}
         self._allowance = allowance or Allowance(config.max_cost, config.max_tokens)
-        self._dearest = 0.0
+        self.dearest = 0.0
         for name, reviewer in zip(self._names, config.reviewers, strict=True):
             if reviewer.model:
                 from checkrein.reviewers.model import Model
@@ -124,14 +126,14 @@ class Panel:
                 tasks.append(_Task(name, None, partial(self._lint if reviewer.linter else self._pay_for, run)))
         attempts = self._attempt_all(tasks, progress)
         doubts += filter(None, (attempt.doubt for attempt in attempts))
-        return Review(self._gate(parsed, checkout, attempts, doubts), attempts)
+        return self._gate(parsed, checkout, attempts, doubts)
 
     def _pay_for(self, run: Callable[[], tuple[Answer, int | None]]) -> Answer:
         """A command's cost is known only if it says, so the dearest so far stands for the next."""
-        with self._allowance.reserve(Spent(cost=self._dearest)) as charge:
+        with self._allowance.reserve(Spent(cost=self.dearest)) as charge:
             answer, _ = run()
             cost = stated_cost(answer.text)
-            self._dearest = max(self._dearest, cost or 0)
+            self.dearest = max(self.dearest, cost or 0)
             charge(Spent(cost=cost or 0))
         return answer._replace(spent=Spent(cost=cost))
 
@@ -176,7 +178,7 @@ class Panel:
             answer, findings = failed(f"its answer can't be read: {findings[0].problem}", answer.text, answer.spent), []
         return Attempt(task.reviewer, task.part, answer, findings, time.monotonic() - started)
 
-    def _gate(self, diff: Diff, checkout: Checkout, attempts: Sequence[Attempt], doubts: Sequence[str]) -> Report:
+    def _gate(self, diff: Diff, checkout: Checkout, attempts: list[Attempt], doubts: list[str]) -> Review:
         findings = [finding for attempt in attempts for finding in attempt.findings]
         if len(self._names) > 1:
             findings = [
@@ -189,7 +191,7 @@ class Panel:
         gate = partial(gate_review, diff, named, root=checkout, anchoring=self._config.anchoring)
         report = gate(doubts=doubts)
         strays = list(_about_no_real_file(attempts, report))
-        return gate(doubts=[*doubts, *strays]) if strays else report
+        return Review(gate(doubts=doubts + strays) if strays else report, attempts, doubts + strays)
 
 
 def _about_no_real_file(attempts: Sequence[Attempt], report: Report) -> Iterator[str]:

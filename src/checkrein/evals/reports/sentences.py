@@ -46,7 +46,9 @@ def figure_rows(report: Json) -> Iterator[tuple[str, list[str]]]:
 
 def headline(report: Json) -> str:
     if not report["adversarial"]["passed"]:
-        return f"Adversarial gate failed; on recall, {report['conclusion']}"
+        wrong = (case["run"] - case["right"] for case in report["adversarial"]["cases"])
+        state = "failed" if any(2 * count >= report["repeats"] for count in wrong) else "undecided"
+        return f"Adversarial gate {state}; on recall, {report['conclusion']}"
     return str(report["conclusion"]).capitalize()
 
 
@@ -115,6 +117,10 @@ def method(report: Json) -> str:
 def _needed(needs: Json) -> str:
     aim = f"To detect a gain of {needs['gain'] * 100:g} points four times in five"
     cases = f"{counted(needs['new_cases'], 'new case')} with defects, at {counted(needs['at_repeats'], 'repeat')}"
+    if not needs["is_possible"]:
+        return (
+            f"The baseline leaves no room for a gain of {needs['gain'] * 100:g} points. To show one, add harder cases."
+        )
     if not needs["new_cases"]:
         return (
             f"This run would have detected a gain of {needs['gain'] * 100:g} points about four times in five, or more."
@@ -129,7 +135,19 @@ def _needed(needs: Json) -> str:
 
 
 def _adversarial(report: Json) -> str:
-    cases = report["adversarial"]["cases"]
-    if failed := [f"{case['id']} ({case['right']} of {report['repeats']})" for case in cases if not case["passed"]]:
-        return f"The candidate didn't get these adversarial cases right in most repeats: {', '.join(failed)}."
-    return f"The candidate passed {counted(len(cases), 'adversarial case')}." if cases else "No case is adversarial."
+    cases, skipped = report["adversarial"]["cases"], report["adversarial"]["skipped"]
+    untried = f" These adversarial cases were skipped, so nothing is known of them: {', '.join(skipped)}." * bool(
+        skipped
+    )
+
+    def score(case: Json) -> str:
+        left = report["repeats"] - case["run"]
+        return f"{case['id']} ({case['right']} of {case['run']}{f', {left} not run' * bool(left)})"
+
+    if failed := [score(case) for case in cases if not case["passed"]]:
+        return (
+            f"These adversarial cases weren't got right in most of the planned repeats: {', '.join(failed)}.{untried}"
+        )
+    return (
+        f"The candidate passed {counted(len(cases), 'adversarial case')}." if cases else "No adversarial case was run."
+    ) + untried
