@@ -34,8 +34,8 @@ class Server:
         command = [self._programs / program, "-D", self._folder / "data", *arguments]
         subprocess.run(command, user=USER, cwd=self._folder, check=True, stdout=subprocess.DEVNULL)
 
-    def start(self):
-        options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync=off -c max_connections=200"
+    def start(self, *, fsync=False):
+        options = f"-p {self.port} -h 127.0.0.1 -k '' -c fsync={fsync} -c max_connections=200"
         self.run("pg_ctl", "start", "--wait", "-l", self._folder / "log", "-o", options)
 
     def stop(self):

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -22,6 +23,7 @@ from checkrein.mcp.clients import Context
 from checkrein.mcp.proxy import Proxy
 from checkrein.targets.upstream.parties import ErrorAnswer
 
+_CALLS_AT_ONCE = 40
 _INSTRUCTIONS = (
     "Every change made with these tools is journaled, and a person can see it and undo it. Where a tool takes "
     "evidence, say what you saw that justifies the change. A call that is held waits for a person, and "
@@ -34,6 +36,8 @@ _DEFAULTS = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 class McpDoor:
     def __init__(self, app: Checkrein, identify: Callable[[Context], Caller]) -> None:
         self._app, self._identify = app, identify
+        # Apart from the threads that serve people, so that slow calls can't keep anyone from the switch.
+        self._agents_threads = anyio.CapacityLimiter(_CALLS_AT_ONCE)
         self.proxy = proxy = Proxy(app, identify)
         # With no schemas, the SDK doesn't list all tools at each call to check headers that the gate never reads.
         self.server: Server[Any] = Server(
@@ -85,7 +89,8 @@ class McpDoor:
         async def call_own() -> Json:
             caller, arguments = self._identify(context), params.arguments or {}
             try:
-                return tool_result(await anyio.to_thread.run_sync(self._app.gate.call, caller, params.name, arguments))
+                call = partial(self._app.gate.call, caller, params.name, arguments)
+                return tool_result(await anyio.to_thread.run_sync(call, limiter=self._agents_threads))
             except CheckreinError as error:
                 return tool_error(error)
 

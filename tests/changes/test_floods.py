@@ -1,0 +1,70 @@
+"""An agent that is stuck in a loop."""
+
+from datetime import timedelta
+
+import pytest
+
+from checkrein.changes import floods
+from checkrein.changes.tally import tally
+from tests.support.site import ADMIN, refused
+
+
+@pytest.fixture(autouse=True)
+def _long_interval(monkeypatch):
+    """So that a slow machine doesn't end one."""
+    monkeypatch.setattr(floods, "INTERVAL", timedelta(hours=1))
+
+
+def be_refused(site, times, agent="triage"):
+    for _ in range(times):
+        with refused("too_broad"):
+            site.call("create_mute_rule", agent)
+
+
+def end_the_interval(site):
+    site.sql("UPDATE refusal_floods SET since = '2020-01-01T00:00:00.000000+00:00'")
+
+
+def counts(site):
+    return [refusal["calls"] for refusal in site.overview(limit=1000)["refusals"]]
+
+
+def test_past_the_rate_refusals_are_one_count_for_each_interval_and_none_is_lost(site):
+    be_refused(site, 130)
+    be_refused(site, 1, "other")
+    assert counts(site) == [1] * 61
+    end_the_interval(site)
+    be_refused(site, 5)
+    site.app.tidy()
+    assert counts(site) == [70] + [1] * 61
+    end_the_interval(site)
+    site.app.tidy()
+    site.cli("reindex")
+    assert counts(site) == [5, 70] + [1] * 61
+    assert "Counted together: 5 refused" in site.overview()["refusals"][0]["message"]
+    with site.app.store.read() as transaction:
+        assert tally(transaction).refusals == {"too_broad": 136}
+    assert (site.sql("SELECT * FROM refusal_floods"), site.create_mute()["status"], site.app.verify().problem) == (
+        [],
+        "created",
+        None,
+    )
+
+
+def test_counted_refusals_still_switch_an_agent_off(sqlite_site):
+    sqlite_site.configure("[agents.triage]\nswitch_off_after_refusals = 100")
+    be_refused(sqlite_site, 120)
+    end_the_interval(sqlite_site)
+    be_refused(sqlite_site, 1)
+    assert not sqlite_site.app.switch.state("triage")["enabled"]
+    sqlite_site.app.switch.set(ADMIN, enabled=True, agent="triage")
+    assert sqlite_site.create_mute()["status"] == "created"
+
+
+def test_a_loop_of_one_call_that_changes_nothing_ends_in_refusals(sqlite_site):
+    created = sqlite_site.create_mute()
+    assert {sqlite_site.create_mute()["status"] for _ in range(60)} == {"already_exists"}
+    with refused("over_budget", "changed nothing"):
+        sqlite_site.create_mute()
+    sqlite_site.undo(created)
+    assert sqlite_site.create_mute()["status"] == "created"
