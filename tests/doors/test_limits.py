@@ -69,8 +69,8 @@ def test_a_server_refuses_what_is_past_each_limit_and_goes_on(site):
     assert "limit is 1,000,000" in complaint(reason="x" * 1_000_001)
     assert "10,000 characters" in complaint(server_name="a", evidence="x" * 10_001)
     assert "limit of 100 levels" in complaint(patterns=nested(120))
-    endless = "WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up) INSERT INTO numbers SELECT n FROM up"
-    assert "1,000" in complaint("execute_sql", database="shop", sql=endless)
+    numbers = "WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up WHERE n < 200000)"
+    assert "1,000" in complaint("execute_sql", database="shop", sql=f"{numbers} INSERT INTO numbers SELECT n FROM up")
     for path, headers in [("/mcp", MCP_HEADERS | bearer(agent)), ("/api/alerts", admin)]:
         headers |= {"Content-Type": "application/json"}
         assert server.http.post(path, content=b"[" * 2_000_000, headers=headers).status_code == 400
