@@ -107,7 +107,9 @@ def compare(store: str, small: Site, large: Site) -> Iterator[object]:
 
 def run(folder: Path) -> Iterator[object]:
     with ExitStack() as stack:
-        on_sqlite = [stack.enter_context(Site(f"sqlite:///{folder / str(size)}.db", folder)) for size in SIZES]
+        on_sqlite = [
+            stack.enter_context(Site(f"sqlite:///{folder / str(size)}.db", folder / str(size))) for size in SIZES
+        ]
         for site, size in zip(on_sqlite, SIZES, strict=True):
             fill(site, size)
         yield f"A million entries take {Path(on_sqlite[1].app.store.location).stat().st_size / 1e6:,.0f} MB on SQLite."
@@ -125,5 +127,5 @@ def run(folder: Path) -> Iterator[object]:
             restoring = time.perf_counter() - backed_up
             yield f"{size:,} entries: backup {backed_up - started:.0f} s, restore into PostgreSQL {restoring:.0f} s."
             server.execute("VACUUM ANALYZE", url.rpartition("/")[2])
-            on_postgresql.append(stack.enter_context(Site(url, folder)))
+            on_postgresql.append(stack.enter_context(Site(url, site.folder)))
         yield from compare("PostgreSQL", *on_postgresql)
