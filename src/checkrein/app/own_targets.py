@@ -1,34 +1,73 @@
 """Targets of a user's own, named under `[targets.NAME]`."""
 
 import pkgutil
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from checkrein.changes.target import Target
-from checkrein.errors import BadInput
+from checkrein.errors import BadInput, CheckreinError
+from checkrein.targets.alerting.config import AlertingConfig
+from checkrein.targets.alerting.target import AlertSettings, alert_tools
+from checkrein.targets.forges.target import Reviews
+from checkrein.targets.forges.tool import review_tool
+from checkrein.targets.sql.config import DatabaseConfig
+from checkrein.targets.sql.target import Databases, sql_tools
 from checkrein.validation import StrictModel
 
 
 class OwnTargetConfig(StrictModel):
-    factory: str = Field(pattern=r"^[\w.]+:[\w.]+$")
+    factory: str
     """`module:callable`. It is given the section's name, its `settings` and the configuration's folder."""
     settings: dict[str, Any] = Field(default_factory=dict)
 
+    @field_validator("factory")
+    @classmethod
+    def _names_a_callable(cls, factory: str) -> str:
+        if not re.fullmatch(r"[\w.]+:[\w.]+", factory):
+            raise ValueError("must be module:callable, such as flag_files:FlagFiles")
+        return factory
+
 
 def own_targets(configs: Mapping[str, OwnTargetConfig], folder: Path) -> list[Target]:
-    return [_made(name, config, folder) for name, config in configs.items()]
+    targets = []
+    taken = _shipped_tools() if configs else set()
+    for name, config in configs.items():
+        try:
+            target = _made(name, config, folder)
+            tools = {tool.name for tool in target.tools()}
+            if clash := tools & taken:
+                raise BadInput(f"another target has a tool named {min(clash)}.")
+        except CheckreinError as error:
+            raise BadInput(f"targets.{name}: {error.message}") from None
+        except Exception as error:  # The code is the user's, and may raise anything.
+            advice = " Install it, or put its folder on PYTHONPATH." * isinstance(error, ModuleNotFoundError)
+            problem = f"{config.factory} failed with {type(error).__name__}: {error}.{advice}"
+            raise BadInput(f"targets.{name}: {problem}") from error
+        targets.append(target)
+        taken |= tools
+    return targets
 
 
 def _made(name: str, config: OwnTargetConfig, folder: Path) -> Target:
-    try:
-        target = pkgutil.resolve_name(config.factory)(name, config.settings, folder)
-    except BadInput as error:
-        raise BadInput(f"targets.{name}: {error.message}") from None
-    except Exception as error:  # The code is the user's, and may raise anything.
-        raise BadInput(f"targets.{name}: {config.factory} failed with {type(error).__name__}: {error}.") from error
+    # Undo finds a change's target by name, so two with one name would be handed each other's records.
+    if name in (AlertSettings.name, Databases.name, Reviews.name) or ":" in name:
+        raise BadInput("that name is taken by Checkrein's own targets, as is any with a colon.")
+    target = pkgutil.resolve_name(config.factory)(name, config.settings, folder)
     if not isinstance(target, Target):
-        raise BadInput(f"targets.{name}: {config.factory} must return a Target.")
+        raise BadInput(f"{config.factory} must return a Target.")
+    if getattr(target, "name", None) != name:
+        raise BadInput(f"its target's name must be {name!r}, as the factory was told.")
+    if not isinstance(getattr(target, "local", None), bool):
+        raise BadInput("its target must set local, to False unless it lives in the store.")
     return target
+
+
+def _shipped_tools() -> set[str]:
+    """Whether or not they are configured today."""
+    any_database = {"any": DatabaseConfig.model_construct(url="", tables=[])}
+    tools = [*alert_tools(AlertingConfig()), *sql_tools(any_database), review_tool()]
+    return {tool.name for tool in tools} | {"get_my_changes"}
