@@ -1,0 +1,102 @@
+"""What a documented command needs around it in order to run. A command with no stage here is only parsed."""
+
+import json
+import shutil
+import sys
+from pathlib import Path
+
+import tomli_w
+
+from checkrein.targets.forges.github import GitHub
+from tests.docs.pages import ROOT
+from tests.support import upstreams
+from tests.support.pulls import ADVISORY, NEW, OLD, OnGitHub
+from tests.support.repository import Repository
+from tests.support.shops import SCHEMA, TABLES, SQLiteShop
+from tests.support.site import ASK
+
+
+class Stage:
+    """`stand_ins` maps a word of the manual to what it stands for here, and `id` is for any change's id."""
+
+    def __init__(self, site, model, monkeypatch):
+        self.site, self._model, self._monkeypatch = site, model, monkeypatch
+        self.stand_ins, self.id = {}, None
+        monkeypatch.chdir(site.folder)
+
+    def change(self):
+        self.id = self.site.create_mute(run="night-shift")["change_id"]
+        self.stand_ins["HASH"] = self.site.cli_json("verify")["head"]
+
+    def held_call(self):
+        self.site.configure(ASK)
+        self.change()
+
+    def undone_change(self):
+        self.change()
+        self.site.undo({"change_id": self.id})
+
+    def database(self):
+        SQLiteShop(self.site).create(SCHEMA, TABLES)
+
+    def upstream(self):
+        upstreams.configure(self.site, files=upstreams.notes(self.site))
+
+    def clients_file(self):
+        server = {"command": sys.executable, "args": [str(upstreams.SERVERS / "notes.py")]}
+        Path("project").mkdir()
+        self._monkeypatch.chdir("project")
+        Path(".mcp.json").write_text(json.dumps({"mcpServers": {"files": server}}))
+
+    def branch(self):
+        base = Repository(self.site.folder / "shop")
+        base.commit({"app.py": OLD})
+        self._checkout = Repository(self.site.folder / "checkout", clone=base)
+        self._checkout.git("switch", "--create", "work")
+        self._checkout.commit({"app.py": NEW})
+        self._monkeypatch.chdir(self._checkout.folder)
+        Path("findings.json").write_text(json.dumps([ADVISORY]))
+        agent = self.site.folder / "my-agent"
+        agent.write_text("#!/bin/sh\ncat findings.json\n")
+        agent.chmod(0o755)
+        self._monkeypatch.setenv("PATH", f"{self.site.folder}:{Path(sys.executable).parent}", prepend=":")
+        for provider in ("ANTHROPIC", "OPENAI"):
+            self._monkeypatch.setenv(f"{provider}_API_KEY", "the-key")
+            self._monkeypatch.setenv(f"{provider}_BASE_URL", self._model.url)
+        self.stand_ins["http://localhost:8080/v1"] = self._model.url
+
+    def pull_request(self):
+        self.branch()
+        self._monkeypatch.setattr(GitHub, "write_gap", 0)
+        pull = self.site.enter_context(OnGitHub(self.site, self._checkout, self._monkeypatch))
+        pull.open()
+        pull.act_as("bot")
+        self.site.cli("review", "gate", "--base", "main", "--findings", "findings.json", "--out", "audit")
+        self.stand_ins["https://github.com/acme/shop/pull/7"] = pull.url
+
+    def corpus(self):
+        """A few of its cases, and arms of which one is at two refs."""
+        project = Repository(self.site.folder / "project")
+        self._monkeypatch.chdir(project.folder)
+        shutil.copytree(ROOT / "corpus" / "defect" / "sql-injection-in-search", "corpus/case")
+        shutil.copytree(ROOT / "examples" / "ab", "examples/ab")
+        arm = tomli_w.dumps({"command": "echo []"})
+        project.commit(dict.fromkeys(("old.toml", "new.toml", "review/arm.toml"), arm))
+        self._monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+
+
+_COMMANDS = {
+    Stage.change: (
+        "changes, refusals, show, undo, rewind, switch, verify, export, settle, agents, reindex, login, settings, "
+        "tokens add, tokens list, config check, policy explain"
+    ),
+    Stage.held_call: "approve, deny",
+    Stage.undone_change: "redo",
+    Stage.database: "databases attach, databases detach",
+    Stage.upstream: "upstreams check",
+    Stage.clients_file: "upstreams import",
+    Stage.branch: "review prepare, review gate, review run",
+    Stage.pull_request: "review post",
+    Stage.corpus: "eval replay, eval ab",
+}
+STAGES = {tuple(command.split()): stage for stage, commands in _COMMANDS.items() for command in commands.split(", ")}
