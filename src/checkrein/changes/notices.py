@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from datetime import timedelta
@@ -13,10 +12,12 @@ from pydantic import Field
 
 from checkrein.changes.change import Change, has_result, where_to_see
 from checkrein.changes.tables import NOT_DONE, changes
+from checkrein.errors import Unavailable
 from checkrein.store.engine import Store
 from checkrein.store.schema import Int64, UtcTime, metadata
 from checkrein.text import shortened
 from checkrein.validation import StrictModel
+from checkrein.variables import expand
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +43,14 @@ class NotifyConfig(StrictModel):
 
 
 def open_channel(url: str) -> Any:
-    """It is false if the URL isn't one that Apprise knows."""
+    """It is false if the URL isn't one that Apprise knows, or needs a variable that isn't set."""
     import apprise  # Slow to import, and often not needed.
 
-    return apprise.Apprise([os.path.expandvars(url)])
+    try:
+        return apprise.Apprise([expand(url)])
+    except Unavailable as error:
+        log.warning("notify.urls: %s", error)
+        return apprise.Apprise()
 
 
 class Notifier:
