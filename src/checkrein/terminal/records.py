@@ -2,17 +2,15 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 from rich.console import RenderableType, group
 from rich.text import Text
 
 from checkrein.changes.grids import Grid, lay_out, verb_of
 from checkrein.changes.text_diff import table_fields, text_diffs
+from checkrein.journal.records import Json
 from checkrein.terminal.tables import plain, table
 from checkrein.terminal.text import safe
-
-Json = dict[str, Any]
 
 _MOST_COLUMNS = 6
 _DIFF_STYLES = {" ": "", "-": "red", "+": "green", "@": "cyan"}

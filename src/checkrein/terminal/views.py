@@ -2,18 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from typing import Any
 
 from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
+from checkrein.journal.records import Json
 from checkrein.terminal.records import records_view
 from checkrein.terminal.tables import plain, short_time, table
 from checkrein.terminal.text import safe
 from checkrein.text import counted
-
-Json = dict[str, Any]
 
 _STYLES = {
     **dict.fromkeys(("result unknown", "undo unknown", "unknown", "held"), "yellow"),

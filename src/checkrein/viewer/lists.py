@@ -1,16 +1,15 @@
 """The viewer's lists, which keep their cursor on the same item as rows arrive."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from rich.text import Text
 from textual.widgets import DataTable
 
+from checkrein.journal.records import Json
 from checkrein.terminal.tables import plain
 from checkrein.terminal.views import describe_limits, headline, state_of
 from checkrein.times import parse_time
 
-Json = dict[str, Any]
 Cells = Callable[[Json], Sequence[Text]]
 
 _NAME_WIDTH = 14

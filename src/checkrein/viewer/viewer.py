@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from rich.console import RenderableType
 from rich.text import Text
@@ -17,6 +17,7 @@ from checkrein.changes.compare import ChangedSince
 from checkrein.changes.listing import Selection
 from checkrein.changes.stretch import Stretch
 from checkrein.errors import CheckreinError
+from checkrein.journal.records import Json
 from checkrein.store.paging import MAX_LIMIT
 from checkrein.store.tokens import Principal
 from checkrein.terminal.records import records_view
@@ -26,8 +27,6 @@ from checkrein.terminal.views import change_view, describe_limits, rewind_view
 from checkrein.times import parse_since
 from checkrein.viewer.dialogs import NextPage, Prompt, Sheet
 from checkrein.viewer.lists import LISTS, ItemList
-
-Json = dict[str, Any]
 
 POLL_SECONDS = 1.0
 _ROWS_AT_FIRST = 200

@@ -18,6 +18,7 @@ from checkrein.targets.alerting.fields import seconds_in
 from checkrein.targets.alerting.matching import Matcher, Subject, in_force, server_of
 from checkrein.targets.alerting.monitoring.delivery import MUTES
 from checkrein.targets.alerting.tables import alerts
+from checkrein.text import counted
 from checkrein.times import format_time
 
 MOST_LISTED = 20
@@ -93,7 +94,7 @@ class Previews:
         series.sort(key=lambda one: -one["times"])
         total, hours = sum(one["times"] for one in series), self._config.backtest_hours
         return {
-            "summary": f"It would have fired {total:,} time{'s' * (total != 1)} in the last {hours:g} hours.",
+            "summary": f"It would have fired {counted(total, 'time')} in the last {hours:g} hours.",
             "total": total,
             "series_total": len(series),
             "firing_now": sum(one["firing_now"] for one in series),

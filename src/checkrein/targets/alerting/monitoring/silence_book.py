@@ -44,6 +44,9 @@ class Entry:
             return self.ends_at
 
 
+Found = tuple[Entry, Silence]
+
+
 class SilenceBook:
     """Edit the entries in place. What differs is saved by `save`, and when the block ends."""
 
@@ -59,7 +62,7 @@ class SilenceBook:
     def __exit__(self, *_: object) -> None:
         self.save()
 
-    def find(self, listed: Sequence[Silence], now: datetime) -> list[tuple[Entry, Silence]]:
+    def find(self, listed: Sequence[Silence], now: datetime) -> list[Found]:
         """Each entry's silence, if Alertmanager has it. The other entries are retired, and in time forgotten."""
         by_id = {silence.id: silence for silence in listed}
         # A person's copy of one of ours has its mark too, and a later start.

@@ -14,9 +14,9 @@ from checkrein.targets.alerting.config import AlertingConfig, ServiceConfig
 from checkrein.targets.alerting.intake import Alert, Identity, Intake
 from checkrein.targets.alerting.kind import digest
 from checkrein.targets.alerting.matching import in_force
-from checkrein.targets.alerting.monitoring.alertmanager import Alertmanager, Silence
+from checkrein.targets.alerting.monitoring.alertmanager import Alertmanager
 from checkrein.targets.alerting.monitoring.delivery import ACTOR, Courier, Delivery, Receipt, Wanted
-from checkrein.targets.alerting.monitoring.silence_book import Entry, SilenceBook
+from checkrein.targets.alerting.monitoring.silence_book import Found, SilenceBook
 from checkrein.targets.alerting.monitoring.silence_matchers import matcher_sets
 from checkrein.targets.alerting.monitoring.silence_notes import notes_on
 from checkrein.targets.alerting.monitoring.silence_writer import SilenceWriter, Slot, Want
@@ -71,7 +71,7 @@ class SilenceCourier(Courier):
                     wants[id_, digest(matchers)] = Want(mute, matchers, revision, ends_at, is_renewed)
         return wants
 
-    def _follow_people(self, found: Sequence[tuple[Entry, Silence]], wanted: Wanted) -> bool:
+    def _follow_people(self, found: Sequence[Found], wanted: Wanted) -> bool:
         """Journal an end that isn't the one we gave as a person's edit of the mute. Returns whether there was one."""
         edited = False
         for entry, silence in found:

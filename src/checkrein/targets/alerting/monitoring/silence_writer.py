@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from checkrein.journal.records import Json
 from checkrein.targets.alerting.monitoring.alertmanager import Alertmanager, Silence
 from checkrein.targets.alerting.monitoring.service import Rejection
-from checkrein.targets.alerting.monitoring.silence_book import Entry, SilenceBook
+from checkrein.targets.alerting.monitoring.silence_book import Entry, Found, SilenceBook
 from checkrein.targets.alerting.monitoring.silence_notes import Note
 from checkrein.times import format_time
 
@@ -17,7 +17,6 @@ _HEAD_START = timedelta(hours=1)
 
 Slot = tuple[str, str]
 """A mute's id, and the digest of one of its sets of matchers."""
-Found = tuple[Entry, Silence]
 
 
 @dataclass(frozen=True, slots=True)
