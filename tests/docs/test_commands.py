@@ -31,8 +31,9 @@ def test_a_documented_command_parses_and_where_it_can_runs(invocation, sqlite_si
     if any(READERS_OWN.match(word) and word not in stage.stand_ins for word in invocation.arguments):
         return
     arguments = [stage.stand_ins.get(word, word) for word in invocation.arguments]
-    if stage.id and arguments[1:] and arguments[1].isdigit():
-        arguments[1] = stage.id
+    first = arguments.index(path[-1]) + 1
+    if stage.id and arguments[first:] and arguments[first].isdigit():
+        arguments[first] = stage.id
     given = subprocess.run(invocation.piped_from, capture_output=True).stdout if invocation.piped_from else "y\n"
     result = CliRunner().invoke(main, arguments, env=sqlite_site.environment, input=given, catch_exceptions=False)
     if result.exit_code == 1 and path[0] == "review":
