@@ -88,7 +88,8 @@ class Stage:
 _COMMANDS = {
     Stage.change: (
         "changes, refusals, show, undo, rewind, switch, verify, export, settle, agents, reindex, login, settings, "
-        "tokens add, tokens list, config check, policy explain, store backup, store erase, store prune, store rotate-key"
+        "tokens add, tokens list, config check, policy explain, "
+        "store backup, store erase, store prune, store rotate-key"
     ),
     Stage.held_call: "approve, deny",
     Stage.undone_change: "redo",

@@ -68,7 +68,7 @@ def test_the_commands_and_flags_in_the_prose_exist(page):
 
 def test_every_command_is_in_the_manual():
     written = [span.removeprefix("checkrein ") for page in PAGES for span in code_spans(page)]
-    written += [" ".join(invocation.arguments) for invocation in invocations()]
+    written += [re.sub(r"^(--\S+ \S+ )*", "", " ".join(invocation.arguments)) for invocation in invocations()]
     leaves = [" ".join(path) for path, command in all_commands().items() if not isinstance(command, click.Group)]
     assert [name for name in leaves if not any(f"{text} ".startswith(f"{name} ") for text in written)] == []
 
