@@ -7,13 +7,15 @@ from pathlib import Path
 
 import tomli_w
 
+from checkrein.errors import ResultUnknown
 from checkrein.targets.forges.github import GitHub
+from checkrein.targets.sql.target import Databases
 from tests.docs.pages import ROOT
 from tests.support import upstreams
 from tests.support.pulls import ADVISORY, NEW, OLD, OnGitHub
 from tests.support.repository import Repository
 from tests.support.shops import SCHEMA, TABLES, SQLiteShop
-from tests.support.site import ASK
+from tests.support.site import ASK, refused
 
 
 class Stage:
@@ -37,7 +39,18 @@ class Stage:
         self.site.undo({"change_id": self.id})
 
     def database(self):
-        SQLiteShop(self.site).create(SCHEMA, TABLES)
+        self._shop = SQLiteShop(self.site)
+        self._shop.create(SCHEMA, TABLES)
+
+    def unknown_result(self):
+        def lose_the_answer(*_):
+            raise ResultUnknown("The connection was lost.")
+
+        self.database()
+        self._monkeypatch.setattr(Databases, "apply", lose_the_answer)
+        with refused("result_unknown"):
+            self._shop.execute("DELETE FROM items")
+        self.id = self.site.changes()[0]["id"]
 
     def upstream(self):
         upstreams.configure(self.site, files=upstreams.notes(self.site))
@@ -87,12 +100,13 @@ class Stage:
 
 _COMMANDS = {
     Stage.change: (
-        "changes, refusals, show, undo, rewind, switch, verify, export, settle, agents, reindex, login, settings, "
+        "changes, refusals, show, undo, rewind, switch, verify, export, agents, reindex, login, settings, "
         "tokens add, tokens list, config check, policy explain, "
         "store backup, store erase, store prune, store rotate-key"
     ),
     Stage.held_call: "approve, deny",
     Stage.undone_change: "redo",
+    Stage.unknown_result: "settle",
     Stage.database: "databases attach, databases detach",
     Stage.upstream: "upstreams check",
     Stage.clients_file: "upstreams import",
