@@ -1,3 +1,4 @@
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -9,6 +10,8 @@ from tests.support import postgres
 
 @pytest.fixture(scope="session")
 def launch():
+    if sys.platform != "linux":
+        pytest.skip("Filling a process's disk takes Linux")
     with launcher() as launch:
         yield launch
 

@@ -115,7 +115,7 @@ class Player:
     async def _rival(self, rival, write, is_held):
         server = self._other if is_held else self._server_for(write.target)
         rival = self._round.action if rival == "same" else rival
-        if rival == "rewind" and not is_held:
+        if rival == "rewind" and (self._round.crowd or not is_held):  # It reaches other cells, of any target.
             server = self._server_for("upstream")
         if rival == "switch":
             await self._switch_off_and_try(server, write)
