@@ -76,6 +76,8 @@ def tasks(site: Site) -> dict[str, Callable[[], object]]:
         "the list since long ago": listing(since=datetime(2020, 1, 1, tzinfo=UTC)),
         "the list by a busy agent and a rare kind": listing(agent="agent-1", kind="custom_rule"),
         "the list by an idle agent and a common kind": listing(agent="early", kind="threshold_override"),
+        "the list by a busy agent and an old run": listing(agent="agent-2", run="run-2", kind="threshold_override"),
+        "the list by a busy agent and a rare result": listing(agent="agent-1", result="failed"),
         "one change": partial(site.show, {"change_id": recent["id"]}),
         "the muted count, with a page of alerts": partial(site.app.muted_alerts.page, ADMIN, "1"),
         "undo and redo": undo_and_redo,

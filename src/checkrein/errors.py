@@ -1,5 +1,8 @@
 """The ways a request ends badly. Each message is a sentence meant for whoever asked."""
 
+import shlex
+import sys
+
 
 class CheckreinError(Exception):
     code = "error"
@@ -46,7 +49,9 @@ class Unavailable(CheckreinError):
 
 class MissingExtra(Unavailable):
     def __init__(self, needer: str, extra: str) -> None:
-        super().__init__(f"{needer} needs the {extra} extra. In Checkrein's folder, run: pip install '.[{extra}]'")
+        # With this very interpreter, pip adds to the Checkrein that is installed, wherever that came from.
+        command = f"{shlex.quote(sys.executable)} -m pip install 'checkrein[{extra}]'"
+        super().__init__(f"{needer} needs the {extra} extra. Run: {command}")
 
 
 class ResultUnknown(Unavailable):

@@ -124,5 +124,5 @@ def test_a_missing_key_price_or_extra_is_named_before_anything_is_asked(project,
     assert "input_price" in project.review(*local, "--max-cost", 1, status=2)["message"]
     monkeypatch.delitem(sys.modules, "checkrein.reviewers.model")
     monkeypatch.setitem(sys.modules, "pydantic_ai", None)
-    assert "pip install '.[models]'" in project.review(*local, status=4)["message"]
+    assert "pip install 'checkrein[models]'" in project.review(*local, status=4)["message"]
     assert model.asked == []

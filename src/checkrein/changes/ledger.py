@@ -13,6 +13,7 @@ from checkrein.journal.entries import Entry, Event, decode_entry
 from checkrein.journal.journal import Draft, Journal, pruned_to, read_head, stored_entries
 from checkrein.journal.records import Json
 from checkrein.store.engine import Transaction
+from checkrein.text import storable
 from checkrein.times import parse_time
 
 _INSERT_CHANGE = changes.insert()
@@ -133,5 +134,5 @@ def _storable(columns: Json) -> Json:
     # PostgreSQL's text can't hold NUL. The journal's JSON keeps it.
     for name in ("summary", "evidence", "message", "tool", "cannot_undo"):
         if "\0" in (columns.get(name) or ""):
-            columns[name] = columns[name].replace("\0", "\ufffd")
+            columns[name] = storable(columns[name])
     return columns

@@ -95,9 +95,10 @@ class Listing:
             }
 
     def changes_page(self, transaction: Transaction, selection: Selection) -> Json:
-        query = _selected(changes, selection)
+        is_rare = selection.result not in (None, "done")
+        query = _selected(changes, selection, has_better_index=is_rare)
         if selection.kind is not None:
-            query = query.where(changes.c.kind == selection.kind)
+            query = query.where(_equals(changes.c.kind, selection.kind, by_index=not (is_rare or selection.run)))
         if selection.result is not None:
             query = query.where(has_result(selection.result, transaction.now))
             query = query if selection.result == "done" else query.where(NOT_DONE)
@@ -154,10 +155,15 @@ def refusals_page(transaction: Transaction, selection: Selection) -> Json:
     return {"refusals": described, "next_cursor": next_cursor}
 
 
-def _selected(table: sa.Table, selection: Selection) -> sa.Select[Any]:
+def _equals(column: sa.ColumnElement[str], value: str, *, by_index: bool) -> sa.ColumnElement[bool]:
+    """SQLite has no statistics here, and would as soon walk an agent's million changes as a run's hundred."""
+    return (column if by_index else column.concat("")) == value
+
+
+def _selected(table: sa.Table, selection: Selection, *, has_better_index: bool = False) -> sa.Select[Any]:
     query = table.select().order_by(table.c.id.desc()).limit(selection.limit + 1)
     if selection.agent is not None:
-        query = query.where(table.c.agent == selection.agent)
+        query = query.where(_equals(table.c.agent, selection.agent, by_index=not (has_better_index or selection.run)))
     if selection.run is not None:
         query = query.where(table.c.run == stored_run(selection.run))
     if selection.since is not None:

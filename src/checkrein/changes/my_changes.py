@@ -31,5 +31,5 @@ class MyChanges(ToolSource):
 
     def query(self, call: Call, scope: Scope) -> Json:
         asked = parse(_Arguments, call.arguments)
-        selection = Selection(scope.actor.removeprefix("agent:"), asked.run, limit=asked.limit, cursor=asked.cursor)
+        selection = Selection(scope.agent, asked.run, limit=asked.limit, cursor=asked.cursor)
         return self._listing.changes_page(scope.transaction, selection)

@@ -42,6 +42,7 @@ changes = sa.Table(
     sa.Index(None, "agent", "id"),
     sa.Index(None, "run", "id"),
     sa.Index(None, "kind", "id"),
+    sa.Index("changes_by_agent_and_kind", "agent", "kind", "id"),
     sa.Index(None, "subject"),
     sa.Index(None, "result", "id", sqlite_where=NOT_DONE, postgresql_where=NOT_DONE),
 )

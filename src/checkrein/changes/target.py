@@ -54,6 +54,10 @@ class Scope:
     """A remote target's `restore` adds a sentence for whatever it leaves, or would leave, in place."""
 
     @property
+    def agent(self) -> str:
+        return self.actor.removeprefix("agent:")
+
+    @property
     def transaction(self) -> Transaction:
         if self.store is None:
             raise TypeError("Only a local target works inside the store's transaction.")

@@ -13,7 +13,7 @@ import click
 from checkrein.cli.common import Function, json_option, wants_json
 from checkrein.cli.evaluating import case_options
 from checkrein.cli.review_options import FOLDER
-from checkrein.cli.review_running import configured_token_variables, interruptible
+from checkrein.cli.reviewer_runs import configured_token_variables, interruptible
 from checkrein.errors import BadInput
 from checkrein.review.reports.data import write_file
 from checkrein.terminal.text import one_line, safe

@@ -102,7 +102,9 @@ async def play(app: Checkrein, url: str) -> None:
 
 
 def _http_client(app: Checkrein, name: str, role: Role) -> httpx2.AsyncClient:
-    return httpx2.AsyncClient(headers={"Authorization": f"Bearer {app.tokens.add(name, role)}"}, trust_env=False)
+    return httpx2.AsyncClient(
+        headers={"Authorization": f"Bearer {app.tokens.add(name, role)}"}, trust_env=False, timeout=60
+    )
 
 
 @asynccontextmanager

@@ -2,16 +2,14 @@
 
 import json
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
 
 from checkrein.cli import ci_job
-from checkrein.cli.common import interrupts, locations
 from checkrein.cli.review_options import change_options, gate_options, output_options, read_change, render
+from checkrein.cli.reviewer_runs import configured_token_variables, interruptible
 from checkrein.errors import BadInput
 from checkrein.review.checkout import Checkout
 from checkrein.review.reports.data import as_given, write_audit, write_file, write_json
@@ -21,7 +19,6 @@ from checkrein.reviewers.sources import RepositorySettings
 from checkrein.terminal.text import one_line
 from checkrein.text import counted
 from checkrein.validation import parse, read_text
-from checkrein.variables import ANY_FORM, name_in
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -96,17 +93,6 @@ def run(
     sys.exit(review.report.exit_status)
 
 
-@contextmanager
-def interruptible(consequence: str) -> Iterator[None]:
-    """A cancelled job ends its reviewers too, and doesn't exit with 1, which would read as a verdict."""
-    try:
-        with interrupts():
-            yield
-    except KeyboardInterrupt:
-        click.echo(f"\nInterrupted. {consequence}", err=True)
-        sys.exit(130)
-
-
 def _given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
@@ -124,15 +110,6 @@ def _check_commands(reviewers: list[Reviewer], checkout: Checkout) -> None:
             "The checkout holds the forge's token, where a command could read it. "
             "Give actions/checkout persist-credentials: false."
         )
-
-
-def configured_token_variables() -> list[str]:
-    if (path := locations().config) is None:
-        return []
-    from checkrein.app.config import load_config
-
-    tokens = (forge.token or "" for forge in load_config(path).forges.values())
-    return [name_in(found) for token in tokens for found in ANY_FORM.finditer(token)]
 
 
 def _description(path: Path | None) -> str:

@@ -57,8 +57,8 @@ def serve(host: str, port: int, sign_in: bool | None, log_format: str | None, lo
 
 def _connect_line(app: "Checkrein", url: str) -> str:
     where = app.locations
-    if where.store is not None and not where.store.startswith("sqlite"):
-        # The store's URL may hold a password, which an agent shouldn't have.
+    if app.config.server.url or (where.store is not None and not where.store.startswith("sqlite")):
+        # The agent may be on another machine, and the store's URL may hold a password that it shouldn't have.
         token = "$(checkrein tokens add my-agent --role agent)"
         return f'claude mcp add --transport http checkrein {url}/mcp --header "Authorization: Bearer {token}"'
     environment = ["--env", f"CHECKREIN_KEY_FILE={where.key_file.resolve()}"] if where.key_file else []

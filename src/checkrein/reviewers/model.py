@@ -10,7 +10,7 @@ from checkrein.reviewers.answer import Answer, failed
 from checkrein.reviewers.config import ModelConfig
 from checkrein.reviewers.secrets import without_secrets
 from checkrein.reviewers.spending import Allowance, Spent
-from checkrein.text import shortened
+from checkrein.text import flattened
 
 try:
     import genai_prices
@@ -123,4 +123,4 @@ class Model:
 
 
 def _brief(error: object) -> str:
-    return shortened(" ".join(without_secrets(str(error)).split()), 300).rstrip(".")
+    return flattened(without_secrets(str(error)), 300)

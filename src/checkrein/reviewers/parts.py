@@ -6,6 +6,7 @@ from typing import NamedTuple
 from checkrein.review.checkout import Checkout
 from checkrein.review.diff.file import Diff, FileDiff
 from checkrein.review.prepare import numbered_file
+from checkrein.text import listed
 
 _REPEATED_ROWS = 10
 
@@ -16,8 +17,7 @@ class Part(NamedTuple):
 
     @property
     def title(self) -> str:
-        more = len(self.paths) - 3
-        return ", ".join(self.paths[:3]) + (f" and {more:,} more" if more > 0 else "")
+        return listed(self.paths, 3)
 
 
 def split(diff: Diff, size: int) -> tuple[list[Part], list[str]]:

@@ -138,6 +138,7 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("id", name="changes_pkey"),
     )
     op.create_index("changes_by_agent", "changes", ["agent", "id"])
+    op.create_index("changes_by_agent_and_kind", "changes", ["agent", "kind", "id"])
     op.create_index("changes_by_at", "changes", ["at"])
     op.create_index("changes_by_kind", "changes", ["kind", "id"])
     op.create_index(
