@@ -1,11 +1,14 @@
 """An agent that is stuck in a loop."""
 
 from datetime import timedelta
+from unittest.mock import Mock
 
 import pytest
 
 from checkrein.changes import floods
 from checkrein.changes.tally import tally
+from checkrein.errors import Unavailable
+from tests.support.notes import Notes
 from tests.support.site import ADMIN, refused
 
 
@@ -68,3 +71,35 @@ def test_a_loop_of_one_call_that_changes_nothing_ends_in_refusals(sqlite_site):
         sqlite_site.create_mute()
     sqlite_site.undo(created)
     assert sqlite_site.create_mute()["status"] == "created"
+
+
+def test_calls_that_fail_or_change_nothing_are_bounded_whatever_their_arguments(sqlite_site, monkeypatch):
+    monkeypatch.setattr(floods, "MOST_IDLE_IN_AN_HOUR", 5)
+    site, notes = sqlite_site, Notes()
+    notes.after_write = Mock(side_effect=Unavailable("It is down."))
+    site.configure("", [notes])
+    for number in range(5):
+        site.create_mute(reason=f"Try {number}.")
+    with refused("unavailable"):
+        site.call("write_note", name="a", text="b")
+    for tool, arguments in [
+        ("write_note", {"name": "a", "text": "c"}),
+        ("create_mute_rule", {"metric_name": "DiskFull"}),
+    ]:
+        with refused("over_budget", "within an hour"):
+            site.call(tool, **arguments)
+    assert (site.create_rule()["status"], site.create_mute(agent="other")["status"]) == ("created", "already_exists")
+
+
+def test_refusals_while_switched_off_arent_counted_against_an_agent(sqlite_site):
+    site = sqlite_site
+    site.configure("[agents.triage]\nswitch_off_after_refusals = 20")
+    site.app.switch.set(ADMIN, enabled=False)
+    for _ in range(110):
+        with refused("actions_off"):
+            site.create_mute()
+    site.app.switch.set(ADMIN, enabled=True)
+    be_refused(site, 1)
+    end_the_interval(site)
+    be_refused(site, 1)
+    assert site.app.switch.state("triage")["enabled"]

@@ -73,6 +73,54 @@ def test_removal_that_no_checkpoint_covers_is_rejected_or_found(site):
         *(f"DELETE FROM journal_{name} WHERE seq <= 4" for name in ("pages", "entries")),
     )
     assert site.app.verify().problem == "Entry 3 is missing: no checkpoint covers its removal."
+    assert prune(site, status=1)["code"] == "broken"
+
+
+def test_retention_never_cuts_a_change_in_two_or_lowers_a_counter(site):
+    site.create_mute(server_name="old")
+    with refused("too_broad"):
+        site.call("create_mute_rule")
+    undone = site.create_mute()
+    site.configure(ASK)
+    site.create_rule()
+    site.undo(undone)
+
+    def counters():
+        return [line for line in viewer.get("/metrics").text.splitlines() if "_total" in line]
+
+    viewer = site.http("viewer")
+    before = counters()
+    assert (prune(site)["changes"], site.redo(undone)["status"], counters()) == (1, "redone", before)
+
+
+def test_a_change_whose_undo_has_no_known_result_stays_until_that_is_settled(site):
+    change_id = site.create_mute()["change_id"]
+    site.sql("UPDATE changes SET restoring_by = 'person:operator'")
+    assert (prune(site)["stopped_at"], site.cli_json("store", "erase", change_id, "--yes", status=1)["code"]) == (
+        change_id,
+        "still_open",
+    )
+    site.cli("settle", change_id, "--as", "failed")
+    assert prune(site)["changes"] == 1
+
+
+def test_erasing_beside_a_long_read_says_that_the_bytes_remain(sqlite_site):
+    change_id = sqlite_site.create_mute()["change_id"]
+    next(exporting := sqlite_site.app.export())
+    assert "keeps their bytes" in sqlite_site.cli("store", "erase", change_id, "--yes").stdout
+    exporting.close()
+
+
+def test_a_store_that_was_only_opened_isnt_restored_into_and_a_missing_key_is_named(sqlite_site, tmp_path):
+    backup = str(tmp_path / "backup.db")
+    sqlite_site.cli("store", "backup", backup)
+    assert sqlite_site.cli_json("store", "restore", backup, status=1)["code"] == "not_empty"
+    sqlite_site.cli("verify", "--store", f"sqlite:///{backup}?mode=ro")
+    sqlite_site.locations.key_file.unlink()
+    assert (
+        "never made anew"
+        in sqlite_site.cli("store", "restore", backup, "--store", f"sqlite:///{tmp_path / 'new.db'}").stderr
+    )
 
 
 def test_retention_doesnt_remove_the_proof_of_tampering(site):

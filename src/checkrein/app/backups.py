@@ -10,13 +10,14 @@ import sqlalchemy as sa
 
 import checkrein.app.checkrein  # noqa: F401 (each package declares its own tables)
 from checkrein.errors import BadInput, Refused, Unavailable
-from checkrein.journal.journal import Progress, read_head
+from checkrein.journal.journal import Progress
+from checkrein.journal.keys import KEYS_LOCK
+from checkrein.journal.tables import data_keys
 from checkrein.journal.verify import Verification, verify
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.files import sync_to_disk
 from checkrein.store.migrate import migrate
 from checkrein.store.schema import metadata
-from checkrein.store.tokens import principals
 
 _ROWS_AT_A_TIME = 500
 
@@ -43,7 +44,7 @@ def restore(path: Path, store_url: str, progress: Progress | None = None) -> Ver
     """All of it or none. The file is left as it is, though it may be of an older format."""
     if not path.is_file():
         raise BadInput(f"The backup {path} doesn't exist.")
-    if Path(f"{path}-wal").exists():
+    if (log := Path(f"{path}-wal")).exists() and log.stat().st_size:
         raise BadInput(f"{path} is a store in use, or one that wasn't closed. Make a backup of it, and restore that.")
     with (
         tempfile.TemporaryDirectory(prefix="checkrein-") as folder,
@@ -56,8 +57,10 @@ def restore(path: Path, store_url: str, progress: Progress | None = None) -> Ver
         with closing(Store(store_url)) as store:
             migrate(store)
             with backup.read() as source, store.write() as target:
-                if read_head(target, lock=True)[0] or target.execute(principals.select().limit(1)).first():
-                    raise Refused("not_empty", f"The store {store.location} is in use. Restore into a new one.")
+                # A store gets its key when first opened, and a process that has it would go on sealing with it.
+                target.lock(KEYS_LOCK)
+                if target.execute(data_keys.select()).first():
+                    raise Refused("not_empty", f"The store {store.location} has been used. Restore into a new one.")
                 _copy_rows(source, target, progress)
                 return verify(target)
 

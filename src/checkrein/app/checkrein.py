@@ -168,9 +168,9 @@ class Checkrein:
         journal_ended_floods(self.store, self._ledger)
         self._keyring.refresh()
 
-    def apply_retention(self) -> None:
+    def apply_retention(self, progress: Progress | None = None) -> None:
         if (days := self.config.changes.retention_days) is not None:
             with self.store.read() as transaction:
                 # In whole days, so that there is one checkpoint a day, however many servers there are.
                 before = (transaction.now - timedelta(days=days)).replace(hour=0, minute=0, second=0, microsecond=0)
-            self.retention.prune("server:retention", before)
+            self.retention.prune("server:retention", before, progress=progress)

@@ -16,7 +16,7 @@ from checkrein.changes.request import Caller, check_size, checked_evidence, name
 from checkrein.changes.runs import run_until_idle
 from checkrein.changes.switch import admit, check_credential
 from checkrein.changes.target import Call, Outcome, Plan, Scope, Target, Tool, ToolSource
-from checkrein.errors import BadInput, NotFound, Refused
+from checkrein.errors import BadInput, CheckreinError, NotFound, Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json, count_records
@@ -86,7 +86,17 @@ class Gate:
             if isinstance(started, dict):
                 return started
             plan, change_id = started
-            return _answer(change_id, self._remote.apply(write.target, plan, caller.actor, change_id))
+            try:
+                outcome = self._remote.apply(write.target, plan, caller.actor, change_id)
+            except CheckreinError:
+                self._idle_calls.note(caller.agent)
+                raise
+            return self._answer(caller, change_id, outcome)
+
+    def _answer(self, caller: Caller, change_id: int, outcome: Outcome) -> Json:
+        if not outcome.changed:
+            self._idle_calls.note(caller.agent)
+        return {"status": outcome.status, "change_id": str(change_id), **outcome.answer}
 
     def _read(self, caller: Caller, source: ToolSource, call: Call) -> Json:
         check_size(call.arguments)
@@ -106,7 +116,11 @@ class Gate:
                 if isinstance(called, Draft):
                     outcome = write.target.apply(plan, scope)
                     entry = self._ledger.write(transaction, called, done_draft(scope.actor, outcome), change="new")
-        return _answer(entry.seq, outcome) if isinstance(called, Draft) else called | plan.look_outside()
+        return (
+            self._answer(write.caller, entry.seq, outcome)
+            if isinstance(called, Draft)
+            else called | plan.look_outside()
+        )
 
     def _start_remotely(self, write: _Write, planned: ExitStack) -> tuple[Plan, int] | Json:
         # Planning reaches the target, so an agent that is switched off or denied doesn't get that far.
@@ -164,13 +178,11 @@ class Gate:
             return called  # It will change nothing, so there is nothing to ask about or to charge for.
         if ask_because:
             return hold(transaction, self._ledger, called, plan, ask_because, self._config.approval_lifetime)
+        if not write.target.local:
+            self._idle_calls.check(agent)
         self._budgets.check(transaction, agent, session, self._policy.limits(agent), 1 if records is None else records)
         return called
 
 
 def _not_allowed(ruling: Ruling) -> Refused:
     return Refused("not_allowed", f"{ruling.reason} Don't try another way: tell a person what you wanted and why.")
-
-
-def _answer(change_id: int, outcome: Outcome) -> Json:
-    return {"status": outcome.status, "change_id": str(change_id), **outcome.answer}

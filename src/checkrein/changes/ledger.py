@@ -108,6 +108,7 @@ def _event_columns(entry: Entry) -> Json:
         case Event.RECORDS_ERASED:
             return {
                 "record_count": None,
+                "message": None,
                 "planned_seq": None,
                 "cannot_undo": f"Its records were erased by {entry.actor}.",
             }

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from checkrein.changes.change import Change, has_result, where_to_see
 from checkrein.changes.tables import NOT_DONE, changes
-from checkrein.errors import Unavailable
+from checkrein.errors import CheckreinError, Unavailable
 from checkrein.store.engine import Store
 from checkrein.store.schema import Int64, UtcTime, metadata
 from checkrein.text import shortened
@@ -96,7 +96,8 @@ class Notifier:
                         transaction.execute(notices.update().filter_by(**key).values(retry_at=None))
                     sent = True
         except Exception as error:
-            log.warning("Notices to channel %s of notify.urls failed: %s", number, error)
+            why = error.message if isinstance(error, CheckreinError) else type(error).__name__  # It may hold the URL.
+            log.warning("Notices to channel %s of notify.urls failed: %s", number, why)
             return False
         return sent
 

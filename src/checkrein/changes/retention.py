@@ -9,6 +9,7 @@ from checkrein.changes.change import has_result
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.notices import notices
 from checkrein.changes.tables import SWITCH_LOCK, changes, refusals, switches
+from checkrein.changes.tally import totals
 from checkrein.errors import Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft, Progress, pruned_to
@@ -16,9 +17,11 @@ from checkrein.journal.records import Json
 from checkrein.journal.removal import checkpoint_of, last_before, remove_prefix
 from checkrein.journal.verify import verify
 from checkrein.store.engine import Store, Transaction
+from checkrein.store.schema import Int64
 from checkrein.times import format_time
 
 ENTRIES_AT_A_TIME = 10_000
+_END = sa.bindparam("end", type_=Int64)
 _PAUSE_SECONDS = 0.2
 """Between two batches. SQLite's waiting writers only poll, and need a gap."""
 
@@ -34,9 +37,13 @@ class Retention:
             start, old = pruned_to(transaction), last_before(transaction, before)
             stopped_at = _first_open(transaction, old, old, before)
             end = max(start, old if stopped_at is None else stopped_at - 1)
+            # No change is cut in two, or its later records would stay where nothing could erase them.
+            cut_in_two = sa.select(sa.func.min(changes.c.id)).where(changes.c.id <= _END, changes.c.applied_seq > _END)
+            while first := transaction.execute(cut_in_two, {"end": end}).scalar():
+                end = first - 1
             count = transaction.execute(sa.select(sa.func.count()).where(changes.c.id <= end)).scalar_one()
             # Otherwise retention would remove the proof of tampering.
-            if end > start and (problem := verify(transaction, up_to=end).problem):
+            if end > start and (problem := verify(transaction, progress=progress).problem):
                 raise Refused("broken", f"Nothing was removed, because the journal isn't sound. {problem}")
         reached = start
         while not dry_run and reached < end:
@@ -69,7 +76,7 @@ class Retention:
                 row._asdict() | {"changed_at": format_time(row.changed_at)}
                 for row in transaction.execute(switches.select())
             ]
-            details = checkpoint_of(transaction, end) | {"switches": standing}
+            details = checkpoint_of(transaction, end) | {"switches": standing, "totals": totals(transaction, end)}
             remove_prefix(transaction, self._ledger.write(transaction, Draft(Event.CHECKPOINT, actor, details)))
             for column in (changes.c.id, refusals.c.id, notices.c.change_id):
                 transaction.execute(column.table.delete().where(column <= end))
@@ -83,6 +90,6 @@ def _first_open(transaction: Transaction, end: int, old: int, before: datetime) 
         changes.c.result.in_(("running", "unknown")),
         changes.c.applied_seq > old,
         changes.c.decided_at >= before,
-        changes.c.restoring_by.is_not(None) & (changes.c.lease_until >= min(before, transaction.now)),
+        changes.c.restoring_by.is_not(None),
     )
     return transaction.execute(sa.select(sa.func.min(changes.c.id)).where(changes.c.id <= end, is_open)).scalar()

@@ -24,29 +24,34 @@ class Upkeep:
         require_admin(person, "erase a change's records")
         with self._store.write(commit=not dry_run) as transaction:
             change = find_change(transaction, change_id, lock=True)
-            if change.result_at(transaction.now) in ("held", "running", "unknown") or (
-                change.restoring_by and change.is_leased(transaction.now)
-            ):
+            if change.result_at(transaction.now) in ("held", "running", "unknown") or change.restoring_by:
                 raise Refused("still_open", f"Change {change.id} is still open. Decide it or settle it first.")
             last = max(change.id, change.planned_seq or 0, change.applied_seq or 0)
             if not (seqs := entries_with_pages(transaction, change.id, last)):
                 raise Refused("already_erased", f"Change {change.id} has no records or arguments left to erase.")
             erased = Draft(Event.RECORDS_ERASED, person.actor, {"entries": seqs})
             remove_pages(transaction, seqs, self._ledger.write(transaction, erased, change=change.id))
-        if not dry_run:
-            self._store.scrub()
-        return {
+        answer = {
             "status": "would_erase" if dry_run else "erased",
             "change_id": str(change.id),
             "summary": change.summary,
         }
+        if dry_run or self._store.scrub():
+            return answer
+        remains = "A long read keeps their bytes in SQLite's files, at most until all who use the store have stopped."
+        return answer | {"message": remains}
 
     def settle(self, person: Principal, change_id: str, result: Literal["done", "failed"]) -> Json:
-        """For a target that can't tell. Nobody read what it wrote, so it has no undo."""
+        """For a call, an undo or a redo whose target can't tell. Nobody read what it wrote, so it can't be reversed."""
         require_admin(person, "settle a change")
         message = f"{person.actor} settled it by hand."
         with self._store.write() as transaction:
             change = find_change(transaction, change_id, lock=True)
+            if change.restoring_by and not change.is_leased(transaction.now):
+                ended = Event.ACTION_REDONE if change.undone_by else Event.ACTION_UNDONE
+                draft = Draft(ended if result == "done" else Event.RESTORE_FAILED, person.actor, {"message": message})
+                self._ledger.write(transaction, draft, change=change.id)
+                return {"id": str(change.id), "result": change.result, "message": f"Its undo or redo is now {result}."}
             if (known := change.result_at(transaction.now)) != "unknown":
                 raise Refused("already_settled", f"The result of change {change.id} isn't unknown: it is {known}.")
             done = {"result": "done", "summary": change.summary, "subject": change.subject, "cannot_undo": message}

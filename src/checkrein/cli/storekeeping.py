@@ -8,6 +8,7 @@ import click
 from checkrein.cli.common import (
     Function,
     confirm,
+    interrupts,
     json_option,
     location_options,
     locations,
@@ -18,6 +19,7 @@ from checkrein.cli.common import (
 )
 from checkrein.cli.progress import progress_option, showing_progress
 from checkrein.cli.upkeep import report_verification
+from checkrein.errors import Unavailable
 from checkrein.terminal.text import one_line
 from checkrein.text import counted
 from checkrein.times import parse_since
@@ -54,7 +56,7 @@ def backup(file: Path, progress: bool | None) -> None:
     """Copy the store, while it is in use, into a new SQLite file. The key file isn't in it."""
     from checkrein.app.backups import back_up
 
-    with showing_progress("Rows copied", progress) as show:
+    with interrupts(), showing_progress("Rows copied", progress) as show:
         found = back_up(open_app(create=False, configured=False).store, file, show)
     report_verification(found, f"Wrote {file}. Keep the key file too, apart from it.")
 
@@ -68,8 +70,12 @@ def restore(file: Path, progress: bool | None) -> None:
     """Fill a new store, on SQLite or PostgreSQL, from a backup."""
     from checkrein.app import backups
 
-    with showing_progress("Rows copied", progress) as show:
+    with interrupts(), showing_progress("Rows copied", progress) as show:
         found = backups.restore(file, locations().store_url(), show)
+    try:
+        open_app(create=False, configured=False).check_key()
+    except Unavailable as error:
+        click.echo(one_line(f"Warning: {error.message}"), err=True)
     report_verification(found, "Restored, with the switch, tokens and held calls as they were then.")
 
 
@@ -86,7 +92,7 @@ def prune(before: str, progress: bool | None, dry_run: bool, yes: bool) -> None:
     if not (yes or dry_run) and (plan := app.retention.prune(who.actor, time, dry_run=True))["entries"]:
         click.echo(_pruned(plan), err=True)
         confirm("Nothing was removed.")
-    with showing_progress("Entries removed", progress) as show:
+    with showing_progress("Checking, then removing", progress) as show:
         answer = app.retention.prune(who.actor, time, dry_run=dry_run, progress=show)
     _say(answer, _pruned(answer))
 
@@ -113,7 +119,8 @@ def erase(change_id: str, dry_run: bool, yes: bool) -> None:
 
 def _erased(answer: dict[str, Any]) -> str:
     verb = answer["status"].replace("_", " ").capitalize()
-    return f"{verb} the records and the undo of change {answer['change_id']}: {answer['summary']}"
+    erased = f"{verb} the records and the undo of change {answer['change_id']}: {answer['summary']}."
+    return f"{erased} {answer.get('message', '')}".strip()
 
 
 @store.command("rotate-key")

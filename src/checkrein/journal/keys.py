@@ -17,6 +17,8 @@ from checkrein.journal.tables import data_keys
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.files import sync_to_disk
 
+KEYS_LOCK = "data keys"
+
 
 class Keyring:
     """Sealed values can never be rewritten, so they use a data key, and only its wrapping depends on the file."""
@@ -30,7 +32,7 @@ class Keyring:
         if self._wrapped_keys():
             return
         with self._store.write() as transaction:
-            transaction.lock("data keys")
+            transaction.lock(KEYS_LOCK)
             if transaction.execute(data_keys.select()).first() is None:
                 if not self._key_file.exists():
                     self._write_key_file([os.urandom(32)], _unless_there)
@@ -52,7 +54,7 @@ class Keyring:
 
         A key that is made goes above the old ones, which a crash here, a backup or another store may still need.
         """
-        transaction.lock("data keys")
+        transaction.lock(KEYS_LOCK)
         wrapped = _wrapped_in(transaction)
         keys = self._unwrapped(wrapped)
         if make_key:

@@ -27,9 +27,13 @@ def checkpoint_of(transaction: Transaction, seq: int) -> Json:
     return {"up_to": seq, "hash": hash_}
 
 
+def last_checkpoint(transaction: Transaction) -> Entry | None:
+    return read_entry(transaction, transaction.execute(sa.select(head.c.checkpoint_seq)).scalar() or 0)
+
+
 def remove_prefix(transaction: Transaction, checkpoint: Entry) -> None:
     up_to = checkpoint.details["up_to"]
-    transaction.execute(head.update().values(pruned_to=up_to))
+    transaction.execute(head.update().values(pruned_to=up_to, checkpoint_seq=checkpoint.seq))
     for table in (pages, entries, erasures):
         transaction.execute(table.delete().where(table.c.seq <= up_to))
 

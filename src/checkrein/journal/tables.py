@@ -14,6 +14,7 @@ head = sa.Table(
     sa.Column("seq", Int64, nullable=False),
     sa.Column("hash", sa.Text, nullable=False),
     sa.Column("pruned_to", Int64, nullable=False),
+    sa.Column("checkpoint_seq", Int64, nullable=False),
 )
 
 entries = sa.Table(

@@ -26,13 +26,8 @@ class Verification:
     bad_entry: int | None = None
 
 
-def verify(
-    transaction: Transaction, noted_head: str | None = None, progress: Progress | None = None, up_to: int | None = None
-) -> Verification:
-    """Stops at the first fault. `noted_head` is a hash from an earlier check, which must still be in the chain.
-
-    With `up_to`, only the entries as far as that one are checked.
-    """
+def verify(transaction: Transaction, noted_head: str | None = None, progress: Progress | None = None) -> Verification:
+    """Stops at the first fault. `noted_head` is a hash from an earlier check, which must still be in the chain."""
     chain = _Chain(transaction)
     noted_seen = noted_head in (None, GENESIS_HASH)
     attached = _attached_digests(transaction)
@@ -45,8 +40,6 @@ def verify(
         if fault := chain.extend(seq, header, stored_hash, digests):
             return chain.broken_at(chain.seq + 1, fault)
         noted_seen = noted_seen or noted_head in (stored_hash, chain.start_hash)
-        if seq == up_to:
-            return Verification(chain.length, chain.hash)
 
     if found := chain.fault_at_either_end():
         return found

@@ -7,7 +7,7 @@ import time
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from pathlib import Path
@@ -60,8 +60,8 @@ class Dialect(ABC):
         """After rows were inserted with ids of their own, have new ones follow them."""
 
     @abstractmethod
-    def scrub(self) -> None:
-        """Clear deleted rows' bytes out of the store's own files, as far as the engine lets a client."""
+    def scrub(self) -> bool:
+        """Clear deleted rows' bytes from the store's files, as far as a client can. False if a reader is in the way."""
 
     def close(self) -> None:
         self.engine.dispose()
@@ -178,9 +178,11 @@ class SQLite(Dialect):
     def continue_ids(self, connection: sa.Connection, table: sa.Table) -> None:
         """They follow the largest by themselves."""
 
-    def scrub(self) -> None:
-        with self.engine.connect() as connection:
-            _driver(connection).execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    def scrub(self) -> bool:
+        with closing(self._connect()) as connection:
+            connection.execute("PRAGMA busy_timeout = 1000")  # No one can write while it waits.
+            is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        return not is_busy
 
     def close(self) -> None:
         with self._writers_turn:
@@ -267,8 +269,9 @@ class PostgreSQL(Dialect):
             sequence = sa.func.pg_get_serial_sequence(table.name, column.name)
             connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
 
-    def scrub(self) -> None:
+    def scrub(self) -> bool:
         """That is left to autovacuum."""
+        return True
 
     def close(self) -> None:
         self._advisory_locks.close()

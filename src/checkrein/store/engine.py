@@ -4,13 +4,14 @@ import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import sqlalchemy as sa
 
 from checkrein.errors import Unavailable
 from checkrein.store.dialects import Dialect, Statement, dialect_for
 
+Result = TypeVar("Result")
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]]
 
 _FAILURES = (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error)
@@ -101,8 +102,8 @@ class Store:
     def prepare(self) -> None:
         self._outside_transactions(self._dialect.prepare)
 
-    def scrub(self) -> None:
-        self._outside_transactions(self._dialect.scrub)
+    def scrub(self) -> bool:
+        return self._outside_transactions(self._dialect.scrub)
 
     def can_write(self) -> bool:
         with self.read() as transaction:
@@ -121,9 +122,9 @@ class Store:
         except _FAILURES as error:
             raise self._unavailable(error) from error
 
-    def _outside_transactions(self, work: Callable[[], None]) -> None:
+    def _outside_transactions(self, work: Callable[[], Result]) -> Result:
         try:
-            work()
+            return work()
         except _FAILURES as error:
             raise self._unavailable(error) from error
 

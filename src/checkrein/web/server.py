@@ -41,8 +41,15 @@ class WebServer:
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
-        with in_background(self._app, [*Reconciling(self._app).jobs(), (self._app.apply_retention, RETENTION_SECONDS)]):
+        with in_background(self._app, [*Reconciling(self._app).jobs(), (self._apply_retention, RETENTION_SECONDS)]):
             self._server.run([self._socket])
+
+    def _apply_retention(self) -> None:
+        def unless_stopping(*_: int) -> None:
+            if self._server.should_exit:
+                raise Unavailable("Retention was interrupted, and will go on at the next start.")
+
+        self._app.apply_retention(unless_stopping)
 
     def stop(self) -> None:
         self._server.should_exit = True

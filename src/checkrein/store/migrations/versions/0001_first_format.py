@@ -18,7 +18,7 @@ _MAY_GO = {
 
 def upgrade() -> None:
     _create_tables()
-    op.execute(f"INSERT INTO journal_head (id, seq, hash, pruned_to) VALUES (1, 0, '{'0' * 64}', 0)")
+    op.execute(f"INSERT INTO journal_head VALUES (1, 0, '{'0' * 64}', 0, 0)")
     if op.get_bind().dialect.name == "sqlite":
         _guard_sqlite_journal()
     else:
@@ -169,6 +169,7 @@ def _create_tables() -> None:
         sa.Column("seq", Int64, nullable=False),
         sa.Column("hash", sa.Text, nullable=False),
         sa.Column("pruned_to", Int64, nullable=False),
+        sa.Column("checkpoint_seq", Int64, nullable=False),
         sa.PrimaryKeyConstraint("id", name="journal_head_pkey"),
     )
     op.create_table(
@@ -240,10 +241,11 @@ def _create_tables() -> None:
     op.create_table(
         "refusal_floods",
         sa.Column("agent", sa.Text, nullable=False),
+        sa.Column("code", sa.Text, nullable=False),
         sa.Column("since", UtcTime, nullable=False),
         sa.Column("calls", Int64, nullable=False),
         sa.Column("latest", sa.Text, nullable=False),
-        sa.PrimaryKeyConstraint("agent", name="refusal_floods_pkey"),
+        sa.PrimaryKeyConstraint("agent", "code", name="refusal_floods_pkey"),
     )
     op.create_index("refusals_by_agent", "refusals", ["agent", "id"])
     op.create_index("refusals_by_at", "refusals", ["at"])
