@@ -16,10 +16,8 @@ def storable(text: str) -> str:
     return text.encode(errors="replace").decode().replace("\0", "\ufffd")
 
 
-def listed(items: Sequence[str], most: int, separator: str = ", ") -> str:
-    """The first few, and how many more there are."""
-    more = f"{separator.rstrip(', ')} and {len(items) - most:,} more" if len(items) > most else ""
-    return separator.join(items[:most]) + more
+def listed(items: Sequence[str], most: int) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
 
 
 def flattened(text: str, length: int) -> str:

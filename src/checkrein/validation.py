@@ -1,6 +1,7 @@
 """Strict models for what comes from outside, and their errors as sentences that name the field."""
 
 import io
+import re
 import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -19,6 +20,8 @@ ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) el
 """Lets a list of one string be written as that string."""
 
 _MOST_PROBLEMS = 5
+# tomllib takes quadratic time and memory in the parts of a dotted key.
+_ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}""")
 
 
 class StrictModel(BaseModel):
@@ -56,7 +59,9 @@ def text_in(file: BinaryIO, max_length: int = MAX_FILE_LENGTH) -> str:
 
 def read_toml(model: type[Model], path: Path, title: str, read: Callable[[Path], str] = read_text) -> Model:
     try:
-        return parse(model, tomllib.loads(read(path)), path.absolute().parent)
+        if _ENDLESS_KEY.search(text := read(path)):
+            raise BadInput("it has a dotted name of more than 50 parts.")
+        return parse(model, tomllib.loads(text), path.absolute().parent)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         problem = f"it isn't valid TOML: {error}."
     except BadInput as error:

@@ -44,11 +44,17 @@ def nested(depth):
         ("review gate --diff a.diff --findings deep.json", 3, "HOLD_FOR_HUMAN"),
         ("config check --config /dev/zero", 2, "1,000,000 characters"),
         ("config check --config deep.toml", 2, "isn't valid TOML"),
+        ("config check --config dotted.toml", 2, "50 parts"),
         ("eval replay deep.json", 2, "deep.json"),
     ],
 )
 def test_an_endless_or_bottomless_file_is_refused(tmp_path, arguments, status, said):
-    files = {"a.diff": DIFF, "none.json": "[]", "many.json": json.dumps([{"path": "a"}] * 100_001)}
+    files = {
+        "a.diff": DIFF,
+        "dotted.toml": "a" + ".a" * 400_000 + " = 1",
+        "none.json": "[]",
+        "many.json": json.dumps([{"path": "a"}] * 100_001),
+    }
     for name, text in (files | {"deep.json": '[{"a":' * 200_000, "deep.toml": "a = " + "[" * 500_000}).items():
         (tmp_path / name).write_text(text)
     done = subprocess.run(

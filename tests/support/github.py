@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from subprocess import CalledProcessError
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import unidiff
@@ -101,7 +102,7 @@ class GitHub:
     def _content(self, asked, path):
         try:
             return 200, self.repository.git("show", f"{_query(asked)['ref']}:{unquote(path)}").encode()
-        except AssertionError:
+        except CalledProcessError:
             raise Refusal(404, "Not Found") from None
 
     def _list(self, asked, name):

@@ -1,34 +1,19 @@
-"""A real git repository."""
+"""A git repository whose answers are text, and which can be a clone."""
 
-import os
-import subprocess
-
-_IDENTITY = {f"GIT_{who}_{what}": "test@example.com" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")}
+from tests.support import changes
 
 
-class Repository:
+class Repository(changes.Repository):
     def __init__(self, folder, clone=None):
-        self.folder = folder
+        self.folder = self.root = folder
         folder.mkdir(parents=True)
         self.git(*(["clone", "--quiet", clone.folder, "."] if clone else ["init", "--quiet", "--initial-branch=main"]))
 
     def git(self, *arguments):
-        environment = os.environ | _IDENTITY | {"GIT_CONFIG_GLOBAL": os.devnull}
-        done = subprocess.run(["git", *arguments], cwd=self.folder, env=environment, capture_output=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.decode()
+        return super().git(*arguments).decode()
 
     def commit(self, files):
-        """None deletes a file."""
-        for path, content in files.items():
-            file = self.folder / path
-            file.parent.mkdir(parents=True, exist_ok=True)
-            if content is None:
-                file.unlink()
-            else:
-                file.write_bytes(content if isinstance(content, bytes) else content.encode())
-        self.git("add", "--all")
-        self.git("commit", "--quiet", "--allow-empty", "--message", "Change")
+        super().commit(files)
         return self.head
 
     @property

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import tomli_w
 from mcp import MCPError
 
 from tests.support.site import COMMAND, eventually, refused
@@ -275,3 +276,10 @@ def test_a_log_message_that_could_be_another_agents_is_dropped(sqlite_site, fold
     other.call("n_echo")
     waiting.cancel()
     assert logs == []
+
+
+def test_an_upstream_that_is_added_to_a_running_server_is_connected(sqlite_site):
+    site, web = sqlite_site, sqlite_site.http()
+    assert web.get("/healthz").is_success
+    site.locations.config.write_text(tomli_w.dumps({"upstreams": {"notes": notes(site)}}))
+    assert eventually(lambda: web.get("/healthz").json().get("upstreams") == {"notes": "up"}, 120)

@@ -149,7 +149,7 @@ class Checkrein:
 
     def export(self, progress: Progress | None = None) -> Iterator[Json]:
         with self.store.read() as transaction:
-            yield from export_entries(self._journal, transaction, progress)
+            yield from export_entries(transaction, progress)
 
     def reindex(self) -> int:
         with self.store.write() as transaction:

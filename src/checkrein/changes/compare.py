@@ -8,6 +8,7 @@ from checkrein.errors import Refused
 from checkrein.journal.records import Key, Records, Shape, Values
 from checkrein.journal.sealing import masked, to_json
 
+KEPT = "Nothing was touched, so that work is kept."
 _MOST_NAMED = 5
 
 
@@ -83,4 +84,4 @@ def require_unchanged(
     if conflicts:
         named = "; ".join(map(describe, conflicts[:_MOST_NAMED]))
         more = f"; and {len(conflicts) - _MOST_NAMED:,} more" if len(conflicts) > _MOST_NAMED else ""
-        raise ChangedSince(f"Since then, {named}{more}. Nothing was touched, so that work is kept.")
+        raise ChangedSince(f"Since then, {named}{more}. {KEPT}")

@@ -1,25 +1,38 @@
 """The journal as JSON objects, one for each entry, with secrets masked."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
 import msgspec
 
 from checkrein.errors import Unavailable
 from checkrein.journal.entries import decode_entry
-from checkrein.journal.journal import Journal, Progress, stored_entries
+from checkrein.journal.journal import Progress, stored_entries, stored_pages
+from checkrein.journal.pages import unpack
 from checkrein.journal.records import Json, record_object
+from checkrein.journal.sealing import shown
+from checkrein.journal.tables import ARGUMENTS_POSITION
 from checkrein.store.engine import Transaction
 from checkrein.times import format_time
 
 
-def export_entries(journal: Journal, transaction: Transaction, progress: Progress | None = None) -> Iterator[Json]:
+def export_entries(transaction: Transaction, progress: Progress | None = None) -> Iterator[Json]:
+    pages = stored_pages(transaction)
+    page = next(pages, None)
     for seq, header, hash_ in stored_entries(transaction, progress):
         try:
             entry = decode_entry(header)
-            arguments = journal.shown_arguments(transaction, seq) if entry.arguments else None
         except msgspec.DecodeError:
             raise Unavailable(f"Entry {seq} can't be read. Run: checkrein verify") from None
-        records = journal.record_range(transaction, seq, 0, entry.records.count) if entry.records else []
+        arguments, records = None, []
+        while page is not None and page.seq <= seq:
+            with suppress(msgspec.DecodeError):  # Damaged: `verify` names it, and the rest is still worth having.
+                if page.seq == seq and page.position == ARGUMENTS_POSITION:
+                    arguments = shown(msgspec.json.decode(page.data))
+                elif page.seq == seq:
+                    unpacked = unpack(page.data, None)
+                    records += [record_object(unpacked.shape, row) for row in unpacked.rows]
+            page = next(pages, None)
         yield {
             "id": str(seq),
             "at": format_time(entry.at),
@@ -28,7 +41,7 @@ def export_entries(journal: Journal, transaction: Transaction, progress: Progres
             "change_id": None if entry.change is None else str(entry.change),
             "details": entry.details,
             "arguments": arguments,
-            "records": [record_object(shape, row) for shape, row in records],
+            "records": records,
             "previous_hash": entry.previous,
             "hash": hash_,
         }

@@ -19,6 +19,7 @@ Progress = Callable[[int, int], None]
 """Told how many are done, and of how many."""
 
 _BATCH = 500
+_PAGES_PER_BATCH = 100
 _PROSE = ("summary", "evidence", "message")
 
 _HEAD = sa.select(head.c.seq, head.c.hash)
@@ -76,6 +77,13 @@ def stored_entries(transaction: Transaction, progress: Progress | None = None) -
         if progress:
             progress(rows[-1].seq - first, last - first)
         batch = query.where(entries.c.seq > rows[-1].seq)
+
+
+def stored_pages(transaction: Transaction) -> Iterator[sa.Row[int, int, str]]:
+    query = batch = pages.select().order_by(pages.c.seq, pages.c.position).limit(_PAGES_PER_BATCH)
+    while rows := transaction.execute(batch).all():
+        yield from rows
+        batch = query.where(sa.tuple_(pages.c.seq, pages.c.position) > (rows[-1].seq, rows[-1].position))
 
 
 class Journal:

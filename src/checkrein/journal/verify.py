@@ -8,12 +8,10 @@ import msgspec
 import sqlalchemy as sa
 
 from checkrein.journal.entries import GENESIS_HASH, Entry, Event, decode_entry, hash_header
-from checkrein.journal.journal import Progress, pruned_to, read_entry, stored_entries
+from checkrein.journal.journal import Progress, pruned_to, read_entry, stored_entries, stored_pages
 from checkrein.journal.pages import digest_pages
-from checkrein.journal.tables import ARGUMENTS_POSITION, erasures, head, pages
+from checkrein.journal.tables import ARGUMENTS_POSITION, erasures, head
 from checkrein.store.engine import Transaction
-
-_PAGES_PER_BATCH = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,16 +114,9 @@ class _Chain:
 
 def _attached_digests(transaction: Transaction) -> Iterator[tuple[int, str | None, str | None]]:
     """For each entry that has pages, in order: the digests of its arguments and of its records."""
-    for seq, of_entry in groupby(_stored_pages(transaction), lambda page: page.seq):
+    for seq, of_entry in groupby(stored_pages(transaction), lambda page: page.seq):
         digests = {
             is_arguments: digest_pages((page.position, page.data) for page in part)
             for is_arguments, part in groupby(of_entry, lambda page: page.position == ARGUMENTS_POSITION)
         }
         yield seq, digests.get(True), digests.get(False)
-
-
-def _stored_pages(transaction: Transaction) -> Iterator[sa.Row[int, int, str]]:
-    query = batch = pages.select().order_by(pages.c.seq, pages.c.position).limit(_PAGES_PER_BATCH)
-    while rows := transaction.execute(batch).all():
-        yield from rows
-        batch = query.where(sa.tuple_(pages.c.seq, pages.c.position) > (rows[-1].seq, rows[-1].position))

@@ -9,13 +9,12 @@ from typing import Any, NamedTuple, TypeVar
 import httpx2
 import msgspec
 
+from checkrein.changes.services import MAX_ANSWER_BYTES, Rejection, bearer_header, brief, read_within_limit
 from checkrein.errors import Refused, ResultUnknown, Unavailable
-from checkrein.text import shortened
 
 Document = TypeVar("Document")
 
 TIMEOUT_SECONDS = 60
-MAX_ANSWER_BYTES = 64 * 2**20
 LONGEST_WAIT_SECONDS = 120
 """For one request, over all the rate limits that it meets."""
 READ_PAUSES = (0.5, 2.0)
@@ -38,14 +37,6 @@ class Reply(NamedTuple):
             raise Unavailable(f"The answer to {self.response.url.path} isn't a forge's: {error}.") from None
 
 
-class Rejection(Unavailable):
-    """The forge answered that it didn't do it."""
-
-    def __init__(self, forge: str, status: int, text: str) -> None:
-        self.status, self.text = status, text
-        super().__init__(f"{forge} answered {status}: {text or httpx2.codes.get_reason_phrase(status)}.")
-
-
 class ReadOnly(Refused):
     def __init__(self, rejection: Rejection) -> None:
         super().__init__(
@@ -60,7 +51,7 @@ class Api:
         self.url = url.rstrip("/")
         self.writes = 0
         """How many are known to have been applied."""
-        headers = {"Authorization": f"Bearer {token}", "User-Agent": f"checkrein/{version('checkrein')}"}
+        headers = bearer_header(token, f"The token for {forge}") | {"User-Agent": f"checkrein/{version('checkrein')}"}
         self._client = httpx2.Client(headers=headers, timeout=TIMEOUT_SECONDS)
 
     def close(self) -> None:
@@ -116,18 +107,16 @@ class Api:
             time.sleep(wait)
 
     def _exchange(self, method: str, path: str, **request: Any) -> Reply:
-        content = bytearray()
         try:
             with self._client.stream(method, f"{self.url}/{path}", **request) as response:
-                for chunk in response.iter_bytes():
-                    content += chunk
-                    if len(content) > MAX_ANSWER_BYTES:
-                        raise Rejection(self._forge, 413, f"it is larger than {MAX_ANSWER_BYTES // 2**20} MiB")
+                content = read_within_limit(response)
         except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
             raise Unavailable(f"{self._forge} can't be reached at {self.url}: {self._brief(error)}.") from None
         except httpx2.HTTPError as error:
             raise ResultUnknown(f"{self._forge}'s answer was lost: {self._brief(error) or 'it timed out'}.") from None
-        return Reply(bytes(content), response)
+        if content is None:
+            raise Rejection(self._forge, 413, f"it is larger than {MAX_ANSWER_BYTES // 2**20} MiB")
+        return Reply(content, response)
 
     def _complaint(self, content: bytes) -> str:
         try:
@@ -138,7 +127,7 @@ class Api:
         return self._brief("; ".join(map(str, filter(None, [said.message, *details]))))
 
     def _brief(self, said: object) -> str:
-        return shortened(" ".join(str(said).replace(self._token, "••••").split()), 300).rstrip(".")
+        return brief(str(said).replace(self._token, "••••"))
 
 
 class _Complaint(msgspec.Struct):

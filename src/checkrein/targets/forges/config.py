@@ -34,8 +34,6 @@ class ForgeConfig(StrictModel):
         token = (expand(self.token) if self.token else next(filter(None, map(os.environ.get, names)), "")).strip()
         if not token:
             raise Unavailable(f"There is no token for {pull.site}. Set {' or '.join(names)}.")
-        if not (token.isascii() and token.isprintable()):
-            raise Unavailable(f"The token for {pull.site} must be one line of ASCII.")
         return token
 
 

@@ -7,11 +7,12 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import msgspec
 
+from checkrein.changes.services import Rejection
 from checkrein.errors import NotFound
 from checkrein.review.diff.file import Diff
 from checkrein.review.findings.finding import Side
 from checkrein.targets.forges.address import PullAddress
-from checkrein.targets.forges.api import Api, Rejection, Request
+from checkrein.targets.forges.api import Api, Request
 from checkrein.targets.forges.config import ForgeConfig
 
 Item = TypeVar("Item")

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import msgspec
 
+from checkrein.changes.services import Rejection
 from checkrein.errors import CheckreinError, Refused, ResultUnknown, Unavailable
-from checkrein.targets.forges.api import ReadOnly, Rejection, Request
+from checkrein.targets.forges.api import ReadOnly, Request
 from checkrein.targets.forges.drafting import Draft
 from checkrein.targets.forges.forge import Event, Forge, Review, Submission, User, login_of
 from checkrein.targets.forges.history import History, Posted

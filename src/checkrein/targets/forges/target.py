@@ -80,7 +80,7 @@ class Reviews(Target):
                 gated, answer = Gated.of(report), _told(report)
             else:
                 gated = asked.gated
-            draft = Draft(forge, reviewed, gated, scope.actor.removeprefix("agent:"))
+            draft = Draft(forge, reviewed, gated, scope.agent)
             site, requests = Site(address.url, forge.api.url, forge.login), requests_of(draft)
             answer |= {"verdict": draft.gated.verdict, "doubts": draft.gated.doubts, "already_posted": draft.repeats}
             shown = [{"method": one.method, "url": f"{site.api_url}/{one.path}", "body": one.body} for one in requests]

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from checkrein.changes.compare import KEPT, ChangedSince
+from checkrein.changes.services import Rejection
 from checkrein.errors import Refused
-from checkrein.targets.forges.api import ReadOnly, Rejection
+from checkrein.targets.forges.api import ReadOnly
 from checkrein.targets.forges.forge import Forge
 from checkrein.targets.forges.history import History, Posted
 from checkrein.targets.forges.wording import epitaph
@@ -22,7 +24,7 @@ def withdraw(forge: Forge, agent: str, *, every: bool, dry_run: bool) -> dict[st
     for one in chosen:
         require_no_replies(one)
         if one.edits:
-            raise Refused("changed_since", f"Since then, someone edited {one.review.url}. Nothing was touched.")
+            raise ChangedSince(f"Since then, someone edited {one.review.url}. {KEPT}")
     stays = [forge.undo_leaves]
     if not dry_run:
         with forge.api.in_steps():
@@ -40,11 +42,7 @@ def withdraw(forge: Forge, agent: str, *, every: bool, dry_run: bool) -> dict[st
 def require_no_replies(posted: Posted) -> None:
     if posted.replies:
         who = " and ".join(dict.fromkeys(reply.author or "someone" for reply in posted.replies))
-        raise Refused(
-            "changed_since",
-            f"Since then, {who} replied to or rewrote a comment of the review, on {posted.replies[0].path}. "
-            "Nothing was touched, so that work is kept.",
-        )
+        raise ChangedSince(f"Since then, {who} replied to or rewrote a comment, on {posted.replies[0].path}. {KEPT}")
 
 
 def remove(forge: Forge, posted: Posted) -> list[str]:

@@ -1,12 +1,14 @@
 """The `[databases.NAME]` sections of the configuration."""
 
-import os
+from contextlib import suppress
 from typing import Self
 
 from pydantic import Field, model_validator
 
+from checkrein.errors import Unavailable
 from checkrein.targets.sql.lexing import POSTGRESQL, SQLITE, Lexer
 from checkrein.validation import StrictModel
+from checkrein.variables import expand
 
 
 class DatabaseConfig(StrictModel):
@@ -22,7 +24,9 @@ class DatabaseConfig(StrictModel):
 
     @property
     def is_sqlite(self) -> bool:
-        return os.path.expandvars(self.url).startswith("sqlite")
+        with suppress(Unavailable):  # An unset variable is reported on connecting.
+            return expand(self.url).startswith("sqlite")
+        return self.url.startswith("sqlite")
 
     @property
     def lexer(self) -> Lexer:

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
-from checkrein.changes.compare import ChangedSince, Conflict, describe_conflict, require_unchanged
+from checkrein.changes.compare import KEPT, ChangedSince, Conflict, describe_conflict, require_unchanged
 from checkrein.changes.target import Images, Keys, Scope
 from checkrein.errors import Refused
 from checkrein.journal.records import Key, Records, Shape, Values
 from checkrein.journal.sealing import masked, to_json
 from checkrein.targets.sql.database import Session
 from checkrein.targets.sql.schema import Table, picker
-from checkrein.targets.sql.write_back import KEPT, Part, Rows, named, write_back
+from checkrein.targets.sql.write_back import Part, Rows, named, write_back
 
 
 @dataclass(frozen=True, slots=True)

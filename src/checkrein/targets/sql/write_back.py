@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
 
-from checkrein.changes.compare import ChangedSince, differing_fields
+from checkrein.changes.compare import KEPT, ChangedSince, differing_fields
 from checkrein.errors import Refused
 from checkrein.journal.records import Key, Records, Shape, Values
 from checkrein.journal.sealing import masked, to_json
@@ -18,8 +18,6 @@ Strays = dict[Table, dict[Key, tuple[Values | None, Values | None]]]
 # The database's triggers and cascades may disturb what was just written, so that is written again.
 _PASSES = 3
 _MOST_NAMED = 5
-
-KEPT = "Nothing was touched, so that work is kept."
 
 
 @dataclass(frozen=True, slots=True)

@@ -43,7 +43,8 @@ class Hub:
     def configure(self, upstreams: Mapping[str, UpstreamConfig]) -> None:
         self._endpoints = {name: config.endpoint for name, config in upstreams.items()}
         if self._loop:
-            self._loop.call_soon_threadsafe(self._take_up_endpoints)
+            # In a task, since anyio finds no event loop from a bare callback.
+            asyncio.run_coroutine_threadsafe(self._take_up_endpoints(), self._loop)
 
     def submit(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
         """For worker threads."""
@@ -59,7 +60,7 @@ class Hub:
         """Move to the running loop. If `eager`, every upstream is kept connected whether or not it is used."""
         self.close()
         self._loop, self._eager = asyncio.get_running_loop(), eager
-        self._take_up_endpoints()
+        await self._take_up_endpoints()
         try:
             yield
         finally:
@@ -113,7 +114,7 @@ class Hub:
                 raise Unavailable(f"The upstream {name} is busy with {MAX_OWN_LINKS} other clients. Try again shortly.")
             self._retire(min(idle, key=lambda link: link.requests.last_made))
 
-    def _take_up_endpoints(self) -> None:
+    async def _take_up_endpoints(self) -> None:
         for link in list(self._links.values()):
             if link.endpoint != self._endpoints.get(link.name):
                 self._retire(link)

@@ -7,14 +7,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidatorFunctionWrapHandler, WrapValidator, model_validator
 
-from checkrein.errors import BadInput
 from checkrein.targets.upstream.expressions import Expression, over
-from checkrein.validation import ONE_OR_MORE, StrictModel, read_text, read_toml
+from checkrein.validation import ONE_OR_MORE, StrictModel, read_toml
 
 SHIPPED = {path.stem: path for path in sorted((Path(__file__).parent / "recipes").glob("*.toml"))}
-
-# tomllib takes quadratic time and memory in the parts of a dotted key.
-_ENDLESS_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){50}""")
 
 _OfReads = Annotated[Expression, over("read", "key", "keys")]
 _OfRestore = Annotated[Expression, over("key", "now", "wanted", "to")]
@@ -173,11 +169,4 @@ def load_recipe(name_or_path: str, folder: Path) -> Recipe:
     path = SHIPPED.get(name_or_path) or folder / Path(name_or_path).expanduser()
     if not path.suffix and not path.exists():
         raise ValueError(f"must be a file, or one of {', '.join(SHIPPED)}")
-    return read_toml(Recipe, path, "Recipe", _read_text)
-
-
-def _read_text(path: Path) -> str:
-    text = read_text(path)
-    if _ENDLESS_KEY.search(text):
-        raise BadInput("it has a dotted name of more than 50 parts.")
-    return text
+    return read_toml(Recipe, path, "Recipe")

@@ -25,7 +25,7 @@ from checkrein.targets.upstream.hub import Hub
 from checkrein.targets.upstream.line import Line, text_of
 from checkrein.targets.upstream.reading import Place, Reading, State, key_object
 from checkrein.targets.upstream.write_back import calls_for
-from checkrein.text import shortened
+from checkrein.text import listed, shortened
 
 PLAIN_CALL = "call"
 """The kind of a change that no recipe describes."""
@@ -212,8 +212,7 @@ class Upstream(Target):
                 cannot_undo = "It is within the client's own roots, where an undo can't reach."
         preview = self._hidden(self._records(forecast.before, forecast.after)) if forecast.is_complete else None
         keys = [" ".join(map(str, place.key)) for place in places_of(aims)]
-        named = ", ".join(keys[:3]) + (f" and {len(keys) - 3:,} more" if keys[3:] else "")
-        return Plan(call, self._summary(name, masked(named)), preview, cannot_undo, forecast)
+        return Plan(call, self._summary(name, masked(listed(keys, 3))), preview, cannot_undo, forecast)
 
     def _write_back(self, now: State, goal: State) -> Records:
         problem, calls = None, calls_for(self._recipe, now, goal)

@@ -5,9 +5,10 @@ from typing import Generic, TypeVar
 
 import msgspec
 
+from checkrein.changes.services import Rejection, brief
 from checkrein.errors import Unavailable
 from checkrein.journal.records import Json
-from checkrein.targets.alerting.monitoring.service import Rejection, Service, brief
+from checkrein.targets.alerting.monitoring.service import Service
 
 Data = TypeVar("Data")
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from checkrein.changes.services import Rejection, brief
 from checkrein.errors import Unavailable
 from checkrein.journal.records import Json
 from checkrein.targets.alerting.config import AlertingConfig
@@ -20,7 +21,6 @@ from checkrein.targets.alerting.monitoring.rule_file import (
     write_if_different,
     written_groups,
 )
-from checkrein.targets.alerting.monitoring.service import Rejection, brief
 
 # Every reload holds notifications up, even one that fails. This doesn't keep step with their one-minute resend.
 _RETRY_SECONDS = 150

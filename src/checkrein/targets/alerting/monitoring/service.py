@@ -6,27 +6,15 @@ from typing import Any, Self, TypeVar
 import httpx2
 import msgspec
 
+from checkrein.changes.services import MAX_ANSWER_BYTES, Rejection, bearer_header, brief, read_within_limit
 from checkrein.errors import Unavailable
-from checkrein.journal.masking import mask
+from checkrein.store.exclusive import confirm_locks
 from checkrein.targets.alerting.config import ServiceConfig
 from checkrein.variables import expand
 
 Answer = TypeVar("Answer")
 
 TIMEOUT_SECONDS = 10
-MAX_ANSWER_BYTES = 64 * 1024 * 1024
-
-
-class Rejection(Unavailable):
-    """The service answered, with an error."""
-
-    def __init__(self, service: str, status: int, text: str) -> None:
-        self.status, self.text = status, text
-        super().__init__(f"{service} answered {status}: {brief(text) or httpx2.codes.get_reason_phrase(status)}.")
-
-
-def brief(text: str) -> str:
-    return " ".join(mask(text[:5000]).split()).strip('"').rstrip(".")[:300]
 
 
 class Service:
@@ -46,13 +34,11 @@ class Service:
             )
         except OSError as error:
             raise Unavailable(f"{self.name}'s ca_file, {config.ca_file}, can't be used: {error.strerror}.") from None
-        if token and not (token.isascii() and token.isprintable()):
-            raise Unavailable(f"{self.name}'s bearer_token must be one line of ASCII.")
         try:
             self._client = httpx2.Client(
                 base_url=url,
                 auth=None if config.username is None else (expand(config.username), expand(config.password or "")),
-                headers={"Authorization": f"Bearer {token}"} if token else None,
+                headers=bearer_header(token, f"{self.name}'s bearer_token") if token else None,
                 verify=tls,
                 timeout=timeout,
                 trust_env=False,
@@ -66,16 +52,16 @@ class Service:
     def __exit__(self, *_: object) -> None:
         self._client.close()
 
-    def _send(self, method: str, path: str, **request: Any) -> bytearray:
-        body = bytearray()
+    def _send(self, method: str, path: str, **request: Any) -> bytes:
+        if method != "GET":
+            confirm_locks()
         try:
             with self._client.stream(method, path, **request) as response:
-                for chunk in response.iter_bytes():
-                    body += chunk
-                    if len(body) > MAX_ANSWER_BYTES:
-                        raise Unavailable(f"{self.name}'s answer is larger than {MAX_ANSWER_BYTES // 2**20} MiB.")
+                body = read_within_limit(response)
         except httpx2.HTTPError as error:
             raise Unavailable(f"{self.name} can't be reached: {brief(str(error)) or type(error).__name__}.") from None
+        if body is None:
+            raise Unavailable(f"{self.name}'s answer is larger than {MAX_ANSWER_BYTES // 2**20} MiB.")
         if not response.is_success:
             raise Rejection(self.name, response.status_code, body.decode(errors="replace"))
         return body

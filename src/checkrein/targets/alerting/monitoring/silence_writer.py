@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from checkrein.changes.services import Rejection
 from checkrein.journal.records import Json
 from checkrein.targets.alerting.monitoring.alertmanager import Alertmanager, Silence
-from checkrein.targets.alerting.monitoring.service import Rejection
 from checkrein.targets.alerting.monitoring.silence_book import Entry, Found, SilenceBook
 from checkrein.targets.alerting.monitoring.silence_notes import Note
 from checkrein.times import format_time

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from checkrein import text
 from checkrein.errors import BadInput
 from checkrein.targets.sql.postgres.catalog import Connection, PostgresTable
 
@@ -72,6 +73,5 @@ def what_stays_open(
             {name for role in roles for (name,) in connection.execute(query, {"role": role, "listed": listed})}
         )
         if names:
-            more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-            notes.append(sentence.format(", ".join(names[:_MOST_NAMED]) + more))
+            notes.append(sentence.format(text.listed(names, _MOST_NAMED)))
     return [*notes, "Any login can read the catalog, advance sequences, send NOTIFY and end its own other connections."]
