@@ -1,6 +1,9 @@
 """Serves one agent on standard input and output."""
 
+import signal
+
 import anyio
+from anyio.abc import TaskStatus
 from mcp.server.stdio import stdio_server
 
 from checkrein.app.background import in_background
@@ -18,8 +21,19 @@ def serve_stdio(app: Checkrein, agent: str, run: str | None) -> None:
     door = McpDoor(app, lambda _context: caller)
 
     async def serve() -> None:
-        async with door.open(eager=False), stdio_server(*await standard_pipes()) as (reader, writer):
-            await door.server.run(reader, writer, door.server.create_initialization_options())
+        async with anyio.create_task_group() as tasks:
+            await tasks.start(_cancel_on_signal, tasks.cancel_scope)
+            async with door.open(eager=False), stdio_server(*await standard_pipes()) as (reader, writer):
+                await door.server.run(reader, writer, door.server.create_initialization_options())
+            tasks.cancel_scope.cancel()
 
     with in_background(app):
         anyio.run(serve)
+
+
+async def _cancel_on_signal(scope: anyio.CancelScope, *, task_status: TaskStatus[None]) -> None:
+    """A KeyboardInterrupt would strike at any line, such as one in the middle of closing."""
+    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+        task_status.started()
+        await anext(signals)
+        scope.cancel()
