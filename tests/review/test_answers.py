@@ -80,3 +80,9 @@ def test_a_models_location_range_keeps_its_severity(change, lines):
     report = change.gate([{"location": {"path": "app.py", "range": lines}, "severity": "high", "message": "Leaks."}])
     [decision] = report.decisions
     assert (report.verdict, decision.start_line, decision.line) == ("REQUEST_CHANGES", 4, 5)
+
+
+@pytest.mark.parametrize("first", ["null", "7", "true", "[]"])
+def test_a_list_is_read_whole_whatever_its_first_item(tmp_path, first):
+    change = Change(tmp_path, "+added()")
+    assert change.gate(f'[{first}, {{"findings": []}}]').verdict == "HOLD_FOR_HUMAN"

@@ -52,6 +52,9 @@ def _read_text(text: str, linters: Linters) -> Iterator[Finding]:
     if answers.JSON_START.match(text):
         yield from _read_answer(text, linters)
         return
+    if (whole := _as_one_list(text)) is not None:
+        yield from _read_value(whole, linters)
+        return
     from checkrein.review.findings.linter_text import is_clean_run, sort_lines  # Plain JSON starts faster without it.
 
     if not is_clean_run(text):
@@ -62,6 +65,14 @@ def _read_text(text: str, linters: Linters) -> Iterator[Finding]:
             yield from _read_answer(answers.without_code_samples(text), linters)
         else:
             yield from _read_linted(linted, linters)
+
+
+def _as_one_list(text: str) -> list[Any] | None:
+    """Whatever its first item is. Otherwise a value inside it could be taken for the answer, and the rest for prose."""
+    try:
+        return list(json.loads(text)) if text.startswith("[") else None
+    except (ValueError, RecursionError):
+        return None
 
 
 def _read_linted(linted: "LinterText", linters: Linters) -> Iterator[Finding]:
