@@ -68,7 +68,7 @@ class Gitea(Forge):
         ]
 
     def comments(self, reviews: Sequence[Review]) -> list[Comment]:
-        return [
+        found = [
             Comment(
                 one.path,
                 one.position or one.original_position,
@@ -83,6 +83,7 @@ class Gitea(Forge):
             if review.has_comments
             for one in self.api.get(f"{self._pull}/reviews/{review.id}/comments").read_as(list[_Comment])
         ]
+        return sorted(found, key=lambda comment: comment.id)  # Gitea lists them in a random order.
 
     def to_dismiss(self, review: Review, message: str) -> Request:
         return Request("POST", f"{self._pull}/reviews/{review.id}/dismissals", {"message": message})
