@@ -123,6 +123,10 @@ class Checkout:
         return done.stdout
 
 
+def as_checkout(root: Path | str | Checkout | None) -> Checkout:
+    return root if isinstance(root, Checkout) else Checkout(None if root is None else Path(root))
+
+
 class Snapshot(Checkout):
     """Files that come from elsewhere than a folder. Each is asked for once."""
 

@@ -8,7 +8,7 @@ from checkrein.errors import BadInput
 from checkrein.review.anchoring.changed_file import ChangedFile
 from checkrein.review.anchoring.decision import Decision, kept, set_aside
 from checkrein.review.anchoring.snap import anchor_by_snap, anchor_off
-from checkrein.review.checkout import Checkout
+from checkrein.review.checkout import Checkout, as_checkout
 from checkrein.review.diff.file import Diff
 from checkrein.review.diff.parser import parse_diff
 from checkrein.review.findings.finding import Finding
@@ -48,7 +48,7 @@ def gate_review(
     if anchoring not in ANCHORINGS:
         raise BadInput(f"anchoring must be one of {', '.join(ANCHORINGS)}.")
     read = read_findings(findings, blocking_levels)
-    checkout = root if isinstance(root, Checkout) else Checkout(None if root is None else Path(root))
+    checkout = as_checkout(root)
     paths = Paths(diff if isinstance(diff, Diff) else parse_diff(diff, checkout), checkout, working_folder)
     places = [None if one.path is None else paths.locate(one.path, from_linter=one.from_linter) for one in read]
     places = [located and paths.settled(located) for located in places]
@@ -74,7 +74,7 @@ def gate_review(
         if file.checkout_differs:
             notes.append(f"The checkout's {path} isn't the version in the diff, so its text wasn't used.")
     in_order = [decisions[number] for number in range(len(read))]
-    if any(finding.reviewer for finding in read):
+    if len({finding.reviewer for finding in read}) > 1:
         from checkrein.review.duplicates import merge_duplicates
 
         in_order = merge_duplicates(in_order)

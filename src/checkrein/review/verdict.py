@@ -1,10 +1,12 @@
 """The verdict, computed from what became of each finding."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Literal, NamedTuple
 
 from checkrein.review.anchoring.decision import Decision
 from checkrein.review.diff.file import Diff
+from checkrein.review.findings.validations import Validation
 
 Verdict = Literal["APPROVE", "REQUEST_CHANGES", "HOLD_FOR_HUMAN"]
 
@@ -20,6 +22,14 @@ class Report(NamedTuple):
     diff: Diff
     doubts: Sequence[str] = ()
     """The reasons that a person should look into, whatever the verdict."""
+    gaps: Sequence[str] = ()
+    """The doubts that say what went unreviewed."""
+    notes: Sequence[str] = ()
+    """The warnings that cast no doubt on the verdict."""
+    excluded: Sequence[str] = ()
+    """The changed files that were left out of the review on purpose."""
+    validations: Mapping[str, Validation] = MappingProxyType({})
+    """The validator's answers that counted, by their findings' ids."""
 
     @property
     def exit_status(self) -> int:
@@ -53,14 +63,23 @@ def judge(diff: Diff, decisions: list[Decision], notes: Sequence[str] = (), gaps
     ]
     verdict: Verdict = "REQUEST_CHANGES" if blockers else "HOLD_FOR_HUMAN" if doubts else "APPROVE"
     reasons = blockers + doubts or ["No blocking finding is about this change."]
-    return Report(verdict, reasons, [*unread, *notes], decisions, diff, doubts)
+    return Report(verdict, reasons, [*unread, *notes], decisions, diff, doubts, gaps, notes)
+
+
+def judge_again(
+    report: Report, decisions: list[Decision] | None = None, notes: Sequence[str] = (), gaps: Sequence[str] = ()
+) -> Report:
+    """The verdict with other decisions, or with more notes or gaps."""
+    decisions = report.decisions if decisions is None else decisions
+    judged = judge(report.diff, decisions, [*report.notes, *notes], [*report.gaps, *gaps])
+    return judged._replace(excluded=report.excluded, validations=report.validations)
 
 
 def _reading_doubt(decision: Decision) -> str | None:
     finding = decision.finding
     if finding.problem is not None:
         return f"{finding.id} can't be read: {finding.problem}."
-    if finding.severity != "unknown":
+    if finding.severity != "unknown" or decision.rule in ("refuted", "excluded"):
         return None
     written = finding.written_severity
     has = "no severity" if written is None else f"the unknown severity {written[:40]!r}"

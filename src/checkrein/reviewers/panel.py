@@ -179,13 +179,9 @@ class Panel:
         return Attempt(task.reviewer, task.part, answer, findings, time.monotonic() - started)
 
     def _gate(self, diff: Diff, checkout: Checkout, attempts: list[Attempt], doubts: list[str]) -> Review:
-        findings = [finding for attempt in attempts for finding in attempt.findings]
+        findings = [one._replace(reviewer=attempt.reviewer) for attempt in attempts for one in attempt.findings]
         if len(self._names) > 1:
-            findings = [
-                finding._replace(id=f"{attempt.reviewer}/{finding.id}", reviewer=attempt.reviewer)
-                for attempt in attempts
-                for finding in attempt.findings
-            ]
+            findings = [one._replace(id=f"{one.reviewer}/{one.id}") for one in findings]
         ids = _numbered_apart([finding.id for finding in findings])
         named = [finding._replace(id=id_) for finding, id_ in zip(findings, ids, strict=True)]
         gate = partial(gate_review, diff, named, root=checkout, anchoring=self._config.anchoring)

@@ -23,7 +23,9 @@ class Finding(NamedTuple):
     """Why it couldn't be read."""
     written_severity: str | None = None
     reviewer: str | None = None
-    """Set where several reviewers' findings are gated together."""
+    """Who made it, in a review that Checkrein ran."""
+    replacement: str | None = None
+    """The code that the reviewer would put in place of its quote."""
 
     @property
     def lines(self) -> range:

@@ -43,6 +43,7 @@ def read_finding(given: dict[str, Any]) -> Finding:
         message="" if message is None else _as_text(message),
         quote=quote if isinstance(quote, str) and quote.strip() else None,
         from_linter=fields.get("fromlinter") is True,
+        replacement=replacement if isinstance(replacement := given.get("replacement"), str) else None,
     )
     try:
         finding = _anchored(finding, fields)

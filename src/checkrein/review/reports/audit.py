@@ -29,6 +29,8 @@ class _Decided(msgspec.Struct):
     reason: str
     message: str
     quote: str | None
+    replacement: str | None = None
+    reviewer: str | None = None
 
     def decision(self, *, from_linter: bool) -> Decision:
         finding = Finding(
@@ -41,6 +43,8 @@ class _Decided(msgspec.Struct):
             self.message,
             self.quote,
             from_linter,
+            reviewer=self.reviewer,
+            replacement=self.replacement,
         )
         if self.outcome != "moved" or self.line is None:
             return Decision(finding, self.outcome, self.rule, self.reason)
@@ -53,6 +57,7 @@ class _Report(msgspec.Struct):
     reasons: list[str]
     warnings: list[str]
     findings: list[_Decided]
+    excluded: list[str] = []
 
 
 class _Review(msgspec.Struct):
@@ -61,6 +66,8 @@ class _Review(msgspec.Struct):
     files: list[str]
     from_linters: set[int]
     """Indexes into the report's findings."""
+    gaps: list[str] = []
+    notes: list[str] = []
 
 
 class Audit(NamedTuple):
@@ -80,6 +87,7 @@ def read_audit(folder: Path) -> Audit:
     if stray := {one.finding.path for one in placed} - set(parsed.files):
         raise BadInput(f"In {folder}, report.json isn't about change.diff, which has no file {min(map(str, stray))}.")
     report = Report(written.verdict, written.reasons, written.warnings, decisions, parsed, review.doubts)
+    report = report._replace(gaps=review.gaps, notes=review.notes, excluded=written.excluded)
     return Audit(report, review.commit, diff)
 
 

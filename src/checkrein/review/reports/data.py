@@ -10,19 +10,24 @@ from checkrein.review.anchoring.decision import Decision
 from checkrein.review.findings.finding import Finding
 from checkrein.review.verdict import Report
 
-_GIVEN_FIELDS = ("id", "path", "line", "start_line", "side", "severity", "message", "quote")
+_GIVEN_FIELDS = ("id", "path", "line", "start_line", "side", "severity", "message", "quote", "replacement")
 
 
 def as_json(report: Report) -> dict[str, Any]:
-    findings = [_finding(decision) for decision in report.decisions]
-    return {"verdict": report.verdict, "reasons": report.reasons, "warnings": report.warnings, "findings": findings}
+    return {
+        "verdict": report.verdict,
+        "reasons": report.reasons,
+        "warnings": report.warnings,
+        "findings": [_finding(report, decision) for decision in report.decisions],
+        "excluded": list(report.excluded),
+    }
 
 
 def audit_files(report: Report) -> dict[str, Any]:
     return {
         "report.json": as_json(report),
         "snapped.json": [_move(decision) for decision in report.decisions if decision.outcome == "moved"],
-        "set_aside.json": [_finding(decision) for decision in report.decisions if not decision.is_posted],
+        "set_aside.json": [_finding(report, decision) for decision in report.decisions if not decision.is_posted],
     }
 
 
@@ -31,7 +36,7 @@ def write_audit(folder: Path, report: Report, diff: bytes, findings: bytes, comm
         write_json(folder, name, document)
     from_linters = [index for index, decision in enumerate(report.decisions) if decision.finding.from_linter]
     about = {"commit": commit, "doubts": report.doubts, "files": list(report.diff.files), "from_linters": from_linters}
-    write_json(folder, "review.json", about)
+    write_json(folder, "review.json", about | {"gaps": report.gaps, "notes": report.notes})
     write_file(folder, "change.diff", [diff])
     write_file(folder, "findings.txt", [findings])
 
@@ -59,8 +64,9 @@ def write_json(folder: Path, name: str, document: object, *, indent: int | None 
     write_file(folder, name, [json.dumps(document, indent=indent).encode(), b"\n"])
 
 
-def _finding(decision: Decision) -> dict[str, Any]:
+def _finding(report: Report, decision: Decision) -> dict[str, Any]:
     finding, was_moved = decision.finding, decision.outcome == "moved"
+    validation = report.validations.get(finding.id)
     return {
         "id": finding.id,
         "outcome": decision.outcome,
@@ -75,6 +81,10 @@ def _finding(decision: Decision) -> dict[str, Any]:
         "reason": decision.reason,
         "message": finding.message,
         "quote": finding.quote,
+        "replacement": finding.replacement,
+        "reviewer": finding.reviewer,
+        "from_linter": finding.from_linter,
+        "validation": validation and validation.as_json(),
     }
 
 
