@@ -1,81 +1,80 @@
-"""HTTP to a forge: rate limits, pacing, and the difference between a write that failed and one that may not have."""
+"""A forge's API: rate limits, pacing, redirects, and telling a write that failed from one that may not have."""
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import httpx2
 import msgspec
 
-from checkrein.changes.services import MAX_ANSWER_BYTES, Rejection, bearer_header, brief, read_within_limit
 from checkrein.errors import Refused, ResultUnknown, Unavailable
-
-Document = TypeVar("Document")
+from checkrein.http_client import HttpClient, Rejection, Reply
 
 TIMEOUT_SECONDS = 60
 LONGEST_WAIT_SECONDS = 120
 """For one request, over all the rate limits that it meets."""
 READ_PAUSES = (0.5, 2.0)
 
+_MOST_REDIRECTS = 5
+
 
 class Request(NamedTuple):
     method: str
     path: str
+    """Below the API's address, or a whole URL."""
     body: dict[str, Any] | None = None
-
-
-class Reply(NamedTuple):
-    content: bytes
-    response: httpx2.Response
-
-    def read_as(self, form: type[Document]) -> Document:
-        try:
-            return msgspec.json.decode(self.content, type=form)
-        except msgspec.DecodeError as error:
-            raise Unavailable(f"The answer to {self.response.url.path} isn't a forge's: {error}.") from None
 
 
 class ReadOnly(Refused):
     def __init__(self, rejection: Rejection) -> None:
         super().__init__(
-            "not_allowed", f"The token may not write to this pull request, as a fork's may not. {rejection.message}"
+            "not_allowed",
+            "The token isn't allowed to write to this pull request. Give it write access to pull requests. "
+            f"In a CI job for a pull request from a fork, the token is always read-only. {rejection.message}",
         )
+
+
+class ServerFailed(ResultUnknown):
+    """The forge answered with a 5xx status, which it may do after applying a write."""
 
 
 class Api:
     def __init__(self, forge: str, url: str, token: str, write_gap: float) -> None:
-        self._forge, self._token, self._write_gap = forge, token, write_gap
+        self._forge, self._write_gap = forge, write_gap
         self._next_write = 0.0
         self.url = url.rstrip("/")
         self.writes = 0
         """How many are known to have been applied."""
-        headers = bearer_header(token, f"The token for {forge}") | {"User-Agent": f"checkrein/{version('checkrein')}"}
-        self._client = httpx2.Client(headers=headers, timeout=TIMEOUT_SECONDS)
+        self._http = HttpClient(forge, self.url, timeout=TIMEOUT_SECONDS, token=token, trust_env=True)
 
     def close(self) -> None:
-        self._client.close()
+        self._http.close()
+
+    def url_of(self, request: Request) -> str:
+        return request.path if request.path.startswith(("http://", "https://")) else f"{self.url}/{request.path}"
 
     def get(self, path: str, accept: str = "application/json", **query: str | int) -> Reply:
-        def once() -> Reply:
-            return self._send("GET", path, params=query or None, headers={"Accept": accept}, follow_redirects=True)
+        options = {"params": query or None, "headers": {"Accept": accept}, "follow_redirects": True}
+        return self.read(Request("GET", path), **options)
 
+    def read(self, request: Request, **options: Any) -> Reply:
+        """A request that changes nothing, and so is sent again if its answer is lost."""
         for pause in READ_PAUSES:
             try:
-                return once()
+                return self._send(request, **options)
             except ResultUnknown:
                 time.sleep(pause)
         try:
-            return once()
+            return self._send(request, **options)
         except ResultUnknown as error:
             raise Unavailable(error.message) from None
 
     def write(self, request: Request) -> Reply:
-        """Sent again only after a rate limit, which says that it wasn't applied."""
+        """Sent again only after a rate limit or a redirect, which say that it wasn't applied."""
         time.sleep(max(0, self._next_write - time.monotonic()))
         try:
-            reply = self._send(request.method, request.path, json=request.body)
+            reply = self._send(request)
         finally:
             self._next_write = time.monotonic() + self._write_gap
         self.writes += 1
@@ -92,47 +91,48 @@ class Api:
                 raise
             raise ResultUnknown(f"It stopped part way. {error.message}") from None
 
-    def _send(self, method: str, path: str, **request: Any) -> Reply:
+    def require_own(self, url: str, what: str) -> None:
+        if not url.lower().startswith(f"{self.url.lower()}/"):
+            raise Unavailable(f"{self._forge}'s {what} isn't under {self.url}, so the token wasn't sent there.")
+
+    def _send(self, request: Request, **options: Any) -> Reply:
         waited = 0.0
         while True:
-            reply = self._exchange(method, path, **request)
+            reply = self._exchange(request, options)
             if reply.response.is_success:
                 return reply
-            status, text = reply.response.status_code, self._complaint(reply.content)
+            status, text = reply.response.status_code, _complaint(reply.content)
             if (wait := _rate_limit_wait(reply.response, text)) is None:
-                rejection = Rejection(self._forge, status, text)
-                raise ResultUnknown(rejection.message) if status >= 500 else rejection
+                rejection = self._http.rejection(status, text)
+                raise ServerFailed(rejection.message) if status >= 500 else rejection
             if (waited := waited + wait) > LONGEST_WAIT_SECONDS:
                 raise Unavailable(f"{self._forge}'s rate limit is spent. Try again in {wait:,.0f} seconds.")
             time.sleep(wait)
 
-    def _exchange(self, method: str, path: str, **request: Any) -> Reply:
-        try:
-            with self._client.stream(method, f"{self.url}/{path}", **request) as response:
-                content = read_within_limit(response)
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
-            raise Unavailable(f"{self._forge} can't be reached at {self.url}: {self._brief(error)}.") from None
-        except httpx2.HTTPError as error:
-            raise ResultUnknown(f"{self._forge}'s answer was lost: {self._brief(error) or 'it timed out'}.") from None
-        if content is None:
-            raise Rejection(self._forge, 413, f"it is larger than {MAX_ANSWER_BYTES // 2**20} MiB")
-        return Reply(content, response)
-
-    def _complaint(self, content: bytes) -> str:
-        try:
-            said = msgspec.json.decode(content, type=_Complaint)
-        except msgspec.DecodeError:
-            return ""
-        details = (one.get("message", one) if isinstance(one, dict) else one for one in said.errors or ())
-        return self._brief("; ".join(map(str, filter(None, [said.message, *details]))))
-
-    def _brief(self, said: object) -> str:
-        return brief(str(said).replace(self._token, "••••"))
+    def _exchange(self, request: Request, options: dict[str, Any]) -> Reply:
+        """Follows a renamed repository. After a 301, the HTTP library would turn a write into a GET."""
+        url = self.url_of(request)
+        for _ in range(_MOST_REDIRECTS):
+            reply = self._http.exchange(request.method, url, json=request.body, **options)
+            if reply.response.status_code not in (301, 307, 308) or reply.response.next_request is None:
+                return reply
+            url = str(reply.response.next_request.url)
+            self.require_own(url, "redirect")
+        raise Unavailable(f"{self._forge} redirected one request more than {_MOST_REDIRECTS} times.")
 
 
 class _Complaint(msgspec.Struct):
     message: str = ""
     errors: list[Any] | None = None
+
+
+def _complaint(content: bytes) -> str:
+    try:
+        said = msgspec.json.decode(content, type=_Complaint)
+    except msgspec.DecodeError:
+        return ""
+    details = (one.get("message", one) if isinstance(one, dict) else one for one in said.errors or ())
+    return "; ".join(map(str, filter(None, [said.message, *details])))
 
 
 def _rate_limit_wait(response: httpx2.Response, text: str) -> float | None:

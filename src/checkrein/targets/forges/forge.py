@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeVar
 
 import msgspec
 
-from checkrein.changes.services import Rejection
 from checkrein.errors import NotFound
+from checkrein.http_client import Rejection, TooLarge
 from checkrein.review.diff.file import Diff
 from checkrein.review.findings.finding import Side
 from checkrein.targets.forges.address import PullAddress
@@ -160,6 +160,8 @@ class Forge(ABC):
     def _raw(self, path: str, accept: str, **query: str) -> bytes | None:
         try:
             return self.api.get(path, accept, **query).content
+        except TooLarge:
+            return None
         except Rejection as rejection:
             if rejection.status in (403, 404, 406, 413, 422):  # Missing, or too large.
                 return None

@@ -136,9 +136,8 @@ class GitHub(Forge):
             yield from reply.read_as(list[item])  # type: ignore[valid-type]
             if not (link := reply.response.links.get("next", {}).get("url")):
                 return
-            if not link.lower().startswith(f"{self.api.url.lower()}/"):
-                raise Unavailable(f"GitHub's next page isn't under {self.api.url}, so the token wasn't sent there.")
-            reply = self.api.get(link[len(self.api.url) + 1 :])
+            self.api.require_own(link, "next page")
+            reply = self.api.get(link)
         raise Unavailable(f"GitHub's list has more than {MAX_PAGES:,} pages.")
 
     def _login_of_a_token_that_may_not_ask(self) -> str:

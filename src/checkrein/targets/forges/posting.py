@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import msgspec
 
-from checkrein.changes.services import Rejection
 from checkrein.errors import CheckreinError, Refused, ResultUnknown, Unavailable
+from checkrein.http_client import Rejection
 from checkrein.targets.forges.api import ReadOnly, Request
 from checkrein.targets.forges.drafting import Draft
 from checkrein.targets.forges.forge import Event, Forge, Review, Submission, User, login_of

@@ -83,7 +83,7 @@ class Reviews(Target):
             draft = Draft(forge, reviewed, gated, scope.agent)
             site, requests = Site(address.url, forge.api.url, forge.login), requests_of(draft)
             answer |= {"verdict": draft.gated.verdict, "doubts": draft.gated.doubts, "already_posted": draft.repeats}
-            shown = [{"method": one.method, "url": f"{site.api_url}/{one.path}", "body": one.body} for one in requests]
+            shown = [{"method": one.method, "url": forge.api.url_of(one), "body": one.body} for one in requests]
             yield Plan(
                 call,
                 _summary(draft, draft.stance.event, len(draft.inline)),

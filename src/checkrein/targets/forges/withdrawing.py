@@ -3,8 +3,8 @@
 from typing import Any
 
 from checkrein.changes.compare import KEPT, ChangedSince
-from checkrein.changes.services import Rejection
 from checkrein.errors import Refused
+from checkrein.http_client import Rejection
 from checkrein.targets.forges.api import ReadOnly
 from checkrein.targets.forges.forge import Forge
 from checkrein.targets.forges.history import History, Posted

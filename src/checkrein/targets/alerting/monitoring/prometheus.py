@@ -5,8 +5,8 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from checkrein.changes.services import Rejection, brief
 from checkrein.errors import Unavailable
+from checkrein.http_client import Rejection, brief
 from checkrein.journal.records import Json
 from checkrein.targets.alerting.monitoring.service import Service
 

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from checkrein.changes.services import Rejection, brief
 from checkrein.errors import Unavailable
+from checkrein.http_client import Rejection, brief
 from checkrein.journal.records import Json
 from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.alerting.fields import seconds_in

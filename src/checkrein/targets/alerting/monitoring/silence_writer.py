@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from checkrein.changes.services import Rejection
+from checkrein.http_client import Rejection
 from checkrein.journal.records import Json
 from checkrein.targets.alerting.monitoring.alertmanager import Alertmanager, Silence
 from checkrein.targets.alerting.monitoring.silence_book import Entry, Found, SilenceBook
