@@ -10,9 +10,9 @@ from pathlib import Path
 from benchmarks.measure import Ratio, seconds, take_turns
 from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
-from checkrein.changes.request import Caller
-from checkrein.changes.stretch import Stretch
-from checkrein.store.tokens import Principal
+from checkrein.auth.tokens import Principal
+from checkrein.changes.gate.request import Caller
+from checkrein.changes.history.change_range import ChangeRange
 
 EVIDENCE = "DiskSpaceLow fired 14 times in an hour on this server, where a load test is running."
 CALLER = Caller("bench", "run")
@@ -66,7 +66,7 @@ def control_config() -> str:
 
 def rewind_ratio(app: Checkrein, rounds: int = 5) -> Ratio:
     def rewind(run: str) -> None:
-        assert app.rewind.rewind(Principal("bench", "admin"), Stretch(run))["undone"] == 1000
+        assert app.rewind.rewind(Principal("bench", "admin"), ChangeRange(run))["undone"] == 1000
 
     making, rewinding = [], []
     for number in range(rounds):

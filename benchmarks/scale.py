@@ -11,8 +11,8 @@ from pathlib import Path
 from benchmarks.measure import Ratio, take_turns
 from checkrein.app.backups import back_up, restore
 from checkrein.app.metrics import Metrics
-from checkrein.changes.listing import Selection
-from checkrein.changes.request import Caller
+from checkrein.changes.gate.request import Caller
+from checkrein.changes.history.listing import Selection
 from checkrein.errors import Refused
 from tests.support import postgres
 from tests.support.site import ADMIN, COMMAND, Site, alert

@@ -13,7 +13,7 @@ from pathlib import Path
 from benchmarks.measure import Ratio, seconds, take_turns
 from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
-from checkrein.changes.request import Caller
+from checkrein.changes.gate.request import Caller
 from tests.support import postgres
 from tests.support.shops import PostgresShop, Shop, SQLiteShop
 from tests.support.site import ADMIN, Site

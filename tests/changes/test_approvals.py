@@ -8,7 +8,7 @@ import pytest
 
 from checkrein.app.background import in_background
 from checkrein.app.checkrein import Checkrein
-from checkrein.changes import holds
+from checkrein.changes.approvals import holds
 from checkrein.errors import ResultUnknown
 from tests.support import racers
 from tests.support.notes import Notes, raising

@@ -1,8 +1,8 @@
 import jsonschema
 import pytest
 
-from checkrein.changes.request import Caller
-from checkrein.store.tokens import Principal
+from checkrein.auth.tokens import Principal
+from checkrein.changes.gate.request import Caller
 from tests.support import racers
 from tests.support.processes import race
 from tests.support.site import ADMIN, VIEWER, refused

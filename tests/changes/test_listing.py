@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from checkrein.changes.listing import Selection
+from checkrein.changes.history.listing import Selection
 from tests.support.site import ADMIN, VIEWER, refused
 
 

@@ -2,7 +2,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from checkrein.changes.request import Caller
+from checkrein.changes.gate.request import Caller
 from checkrein.store.engine import Transaction
 from checkrein.times import parse_time
 from tests.support import racers

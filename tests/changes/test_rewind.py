@@ -2,7 +2,7 @@ from datetime import UTC, datetime
 
 import pytest
 
-from checkrein.changes.stretch import Stretch
+from checkrein.changes.history.change_range import ChangeRange
 from tests.support.site import ADMIN, ASK, refused
 
 
@@ -46,10 +46,10 @@ def test_the_agent_is_asked_for_only_when_a_runs_name_is_shared(site):
     site.create_mute(run="night")
     site.create_rule(agent="other", run="night")
     with refused("invalid", "other, triage", "--agent"):
-        site.rewind(Stretch("night"))
+        site.rewind(ChangeRange("night"))
     with refused("not_found"):
-        site.rewind(Stretch("nihgt"))
-    site.rewind(Stretch("night", "other"))
+        site.rewind(ChangeRange("nihgt"))
+    site.rewind(ChangeRange("night", "other"))
     assert (len(site.mutes()), site.rules()) == (1, [])
 
 
@@ -61,7 +61,7 @@ def test_changes_count_from_when_they_took_effect(site):
     since = datetime.now(UTC)
     override = site.set_override(90)
     site.approve(held)
-    answer = site.rewind(Stretch(agent="triage", since=since))
+    answer = site.rewind(ChangeRange(agent="triage", since=since))
     assert [step["id"] for step in answer["changes"]] == [held["change_id"], override["change_id"]]
     assert (len(site.rules()), site.rewind(dry_run=True)["held"]) == (1, [waiting["change_id"]])
 
@@ -86,7 +86,7 @@ def test_the_net_effect_leaves_out_what_cancels(site):
     site.set_override(70)
     site.set_override(80)
     site.undo(site.create_rule())
-    [record] = site.app.oversight.net_effect(ADMIN, Stretch("run-1"))["records"]
+    [record] = site.app.oversight.net_effect(ADMIN, ChangeRange("run-1"))["records"]
     assert (record["before"], record["after"]["value"]) == (None, 80)
 
 

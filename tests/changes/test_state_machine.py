@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
-from checkrein.changes.stretch import Stretch
+from checkrein.changes.history.change_range import ChangeRange
 from checkrein.errors import Refused
 from tests.support.site import ADMIN, ASK
 
@@ -132,7 +132,7 @@ class Machine(RuleBasedStateMachine):
             else:
                 slots[change.slot] = change.before
                 undoable.append(change)
-        answer = self.site.rewind(Stretch(self.name + run), skip_conflicts=skip)
+        answer = self.site.rewind(ChangeRange(self.name + run), skip_conflicts=skip)
         assert answer["status"] == ("refused" if stuck and not skip else "rewound")
         for change in undoable if answer["status"] == "rewound" else ():
             self.take_effect(change, change.before, "undone")

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from checkrein.changes.stretch import Stretch
+from checkrein.changes.history.change_range import ChangeRange
 from tests.contract.subjects import SUBJECTS
 from tests.support.site import ASK, refused
 
@@ -37,7 +37,7 @@ def untouched(subject):
 
 
 def agents_run(site):
-    return Stretch(site.changes()[0]["run"])
+    return ChangeRange(site.changes()[0]["run"])
 
 
 def test_a_change_is_journaled_with_records_that_match_a_read(site, subject):

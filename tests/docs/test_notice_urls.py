@@ -1,6 +1,6 @@
 """`notify.urls` takes variables as the rest of the configuration does."""
 
-from checkrein.changes.notices import open_channel
+from checkrein.changes.history.notices import open_channel
 
 
 def test_a_variable_a_default_and_a_dollar_sign_are_filled_in(monkeypatch):

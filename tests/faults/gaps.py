@@ -13,11 +13,11 @@ from functools import wraps
 
 import psycopg
 
-from checkrein.changes.approvals import Approvals
-from checkrein.changes.gate import Gate
+from checkrein.changes.approvals.decisions import Approvals
+from checkrein.changes.gate.gate import Gate
 from checkrein.changes.ledger import Ledger
-from checkrein.changes.rewind import Rewind
-from checkrein.changes.undo import Undo
+from checkrein.changes.undo.rewind import Rewind
+from checkrein.changes.undo.undo import Undo
 from checkrein.journal.entries import Event
 from checkrein.targets.alerting.target import AlertSettings
 from checkrein.targets.forges import restoring

@@ -1,4 +1,4 @@
-from checkrein.store.tokens import Principal
+from checkrein.auth.tokens import Principal
 from tests.support.site import refused
 
 

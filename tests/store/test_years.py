@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from checkrein.changes import retention
+from checkrein.changes.history import retention
 from checkrein.journal.entries import hash_header
 from tests.support.site import ADMIN, ASK, Site, alert, refused
 

@@ -1,8 +1,8 @@
 """What racing processes do."""
 
-from checkrein.changes.request import Caller
+from checkrein.auth.tokens import Principal
+from checkrein.changes.gate.request import Caller
 from checkrein.errors import Refused
-from checkrein.store.tokens import Principal
 
 
 def is_new(app, _number):

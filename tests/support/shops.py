@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 import psycopg
 
 from checkrein.app.checkrein import Checkrein
-from checkrein.changes.request import Caller
+from checkrein.changes.gate.request import Caller
 from checkrein.targets.sql.target import Databases
 from tests.support import processes
 from tests.support.site import refused

@@ -15,12 +15,12 @@ from click.testing import CliRunner
 
 from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
-from checkrein.changes.listing import Selection
-from checkrein.changes.request import Caller
-from checkrein.changes.stretch import Stretch
+from checkrein.auth.tokens import Principal
+from checkrein.changes.gate.request import Caller
+from checkrein.changes.history.change_range import ChangeRange
+from checkrein.changes.history.listing import Selection
 from checkrein.cli.main import main
 from checkrein.errors import CheckreinError
-from checkrein.store.tokens import Principal
 from checkrein.web.server import WebServer
 
 ADMIN = Principal("operator", "admin")
@@ -123,7 +123,7 @@ class Site(ExitStack):
         return self.app.approvals.approve(ADMIN, answer["change_id"])
 
     def rewind(self, stretch=None, **options):
-        return self.app.rewind.rewind(ADMIN, stretch or Stretch("run-1"), **options)
+        return self.app.rewind.rewind(ADMIN, stretch or ChangeRange("run-1"), **options)
 
     def show(self, answer):
         return self.app.details.show(ADMIN, answer["change_id"])

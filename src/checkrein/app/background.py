@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from checkrein.app.checkrein import Checkrein
-from checkrein.changes.notices import Notifier, NotifyConfig
+from checkrein.changes.history.notices import Notifier, NotifyConfig
 from checkrein.errors import CheckreinError
 
 log = logging.getLogger(__name__)

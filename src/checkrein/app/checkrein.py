@@ -8,25 +8,27 @@ from typing import Self
 from checkrein.app.config import Config
 from checkrein.app.live_config import LiveConfig
 from checkrein.app.locations import Locations
-from checkrein.changes.approvals import Approvals
-from checkrein.changes.detail import Details
-from checkrein.changes.edits import Edits
-from checkrein.changes.floods import journal_ended_floods
-from checkrein.changes.gate import Gate
-from checkrein.changes.leases import Leases
+from checkrein.auth.permissions import require_admin, require_person
+from checkrein.auth.sign_ins import SignIns
+from checkrein.auth.tokens import Principal, Tokens
+from checkrein.changes.approvals.decisions import Approvals
+from checkrein.changes.gate.edits import Edits
+from checkrein.changes.gate.gate import Gate
+from checkrein.changes.gate.leases import Leases
+from checkrein.changes.gate.outcomes import RemoteCalls
+from checkrein.changes.gate.throttling import journal_refusal_bursts
+from checkrein.changes.history.agents import Agents
+from checkrein.changes.history.corrections import Corrections
+from checkrein.changes.history.detail import Details
+from checkrein.changes.history.listing import Listing
+from checkrein.changes.history.my_changes import MyChanges
+from checkrein.changes.history.retention import Retention
 from checkrein.changes.ledger import Ledger
-from checkrein.changes.listing import Listing
-from checkrein.changes.my_changes import MyChanges
-from checkrein.changes.outcomes import RemoteCalls
-from checkrein.changes.oversight import Oversight
 from checkrein.changes.registry import Registry
-from checkrein.changes.retention import Retention
-from checkrein.changes.rewind import Rewind
-from checkrein.changes.roles import require_admin, require_person
 from checkrein.changes.switch import Switch
 from checkrein.changes.target import Target
-from checkrein.changes.undo import Undo
-from checkrein.changes.upkeep import Upkeep
+from checkrein.changes.undo.rewind import Rewind
+from checkrein.changes.undo.undo import Undo
 from checkrein.journal.entries import Event
 from checkrein.journal.export import export_entries
 from checkrein.journal.journal import Draft, Journal, Progress, read_head
@@ -36,8 +38,6 @@ from checkrein.journal.sealing import Sealer
 from checkrein.journal.verify import Verification, verify
 from checkrein.store.engine import Store
 from checkrein.store.migrate import migrate
-from checkrein.store.sign_ins import SignIns
-from checkrein.store.tokens import Principal, Tokens
 from checkrein.targets.alerting.catches import MutedAlerts
 from checkrein.targets.alerting.intake import Intake
 from checkrein.targets.alerting.monitoring.effects import delivery_health
@@ -71,7 +71,7 @@ class Checkrein:
         self.sign_ins = SignIns(store)
         self.switch = Switch(store, self._ledger)
         self.retention = Retention(store, self._ledger)
-        self.upkeep = Upkeep(store, self._ledger)
+        self.upkeep = Corrections(store, self._ledger)
         self.muted_alerts = MutedAlerts(store)
         self.hub = Hub(locations.config_folder)
         self._wire(self._live_config.current())
@@ -92,7 +92,7 @@ class Checkrein:
         reviews = [Reviews(config.forges, store, for_agents=True)] if config.forges else []
         offered = Registry([*[alerting] * config.alerting.enabled, *reviews, *others, MyChanges(self.listing)])
         self.details = Details(store, self._journal, registry, self.listing)
-        self.oversight = Oversight(store, self._journal, offered, policy)
+        self.oversight = Agents(store, self._journal, offered, policy)
         self.remote_calls = RemoteCalls(store, ledger, registry, leases)
         self._gate = Gate(store, ledger, offered, self.remote_calls, policy, config.changes)
         self.approvals = Approvals(store, ledger, registry, self.remote_calls, policy)
@@ -165,7 +165,7 @@ class Checkrein:
 
     def tidy(self) -> None:
         """What a serving process does every few seconds."""
-        journal_ended_floods(self.store, self._ledger)
+        journal_refusal_bursts(self.store, self._ledger)
         self._keyring.refresh()
 
     def apply_retention(self, progress: Progress | None = None) -> None:

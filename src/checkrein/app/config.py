@@ -8,8 +8,8 @@ from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_
 
 from checkrein.app.own_targets import OwnTargetConfig, own_targets
 from checkrein.changes.config import ChangesConfig
-from checkrein.changes.notices import NotifyConfig
-from checkrein.changes.policy import Limits, Policy, Rule
+from checkrein.changes.history.notices import NotifyConfig
+from checkrein.changes.policy.rules import Limits, Policy, Rule
 from checkrein.changes.target import Target
 from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.forges.config import ForgeConfig

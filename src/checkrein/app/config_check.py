@@ -3,8 +3,8 @@
 from functools import partial
 
 from checkrein.app.config import Config
-from checkrein.changes.notices import open_channel
-from checkrein.changes.policy_check import dead_rules, explain
+from checkrein.changes.history.notices import open_channel
+from checkrein.changes.policy.check import dead_rules, explain
 from checkrein.changes.target import Tool
 from checkrein.journal.records import Json
 from checkrein.targets.alerting.target import alert_tools

@@ -8,12 +8,12 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from checkrein.app.checkrein import Checkrein
+from checkrein.auth.tokens import Principal
+from checkrein.changes.history.counts import tally
 from checkrein.changes.switch import switch_state
-from checkrein.changes.tally import tally
 from checkrein.errors import Forbidden
 from checkrein.journal.sealing import shown
 from checkrein.store.engine import Transaction
-from checkrein.store.tokens import Principal
 from checkrein.targets.alerting.monitoring.delivery import THRESHOLDS, Wanted
 from checkrein.targets.alerting.monitoring.effects import delivery_health
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from checkrein.changes.request import with_gate_arguments
+from checkrein.changes.gate.request import with_gate_arguments
 from checkrein.changes.target import Target, Tool, ToolSource
 from checkrein.errors import NotFound
 

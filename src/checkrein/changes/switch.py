@@ -2,15 +2,15 @@
 
 import sqlalchemy as sa
 
+from checkrein.auth.permissions import require_admin
+from checkrein.auth.tokens import Principal, check_name, principals
 from checkrein.changes.ledger import Ledger
-from checkrein.changes.roles import require_admin
 from checkrein.changes.tables import ALL_AGENTS, NOT_DONE, SWITCH_LOCK, changes, switches
 from checkrein.errors import NotFound, Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
 from checkrein.store.engine import Store, Transaction
-from checkrein.store.tokens import Principal, check_name, principals
 from checkrein.times import format_time
 
 _IS_AGENT = (principals.c.name == sa.bindparam("agent")) & (principals.c.role == "agent")

@@ -26,6 +26,12 @@ class Tool:
     """The kind of record that the tool writes, or None for a read."""
     passed_on: bool = False
     """It is another server's tool, so it takes no `evidence` or `run`, and all of its arguments are its own."""
+    key_fields: tuple[str, ...] | None = None
+    """The fields that its records' keys can have, scope included, for rules on `records.*`. None if it can't say."""
+    cannot_undo: str | None = None
+    """Why no call of it can be taken back, as a sentence, for `policy explain`."""
+    ask_because: str | None = None
+    """Why every call of it waits for a person whatever policy allows, as a sentence, for `policy explain`."""
 
     @property
     def writes(self) -> bool:
@@ -86,6 +92,11 @@ class Plan:
     """The answer to a call that only asks what it would do. Such a call is neither applied nor journaled."""
     look_outside: Callable[[], Json] = dict
     """More for a local dry run's answer. It is called after the store's transaction, so it may ask other services."""
+    volatile: Mapping[Shape, Sequence[str]] | None = None
+    """The fields, and parts of new keys, that are made up afresh each time: generated ids, clocks, random defaults.
+
+    An approved call must match its preview in all else. With None, they are found by planning the call twice.
+    """
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from checkrein.cli.common import Function, json_option, location_options, locations, print_json, wants_json
+from checkrein.cli.common.options import Function, json_option, location_options, locations, print_json, wants_json
 from checkrein.terminal.text import one_line, safe
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import click
 
-from checkrein.cli.common import interrupts, os_user
-from checkrein.cli.serving import sign_in_link
+from checkrein.cli.common.options import interrupts, os_user
+from checkrein.cli.serve import sign_in_link
 
 
 @click.command()

@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from checkrein.app.checkrein import Checkrein
 from checkrein.app.config import load_config
 from checkrein.app.locations import Locations
-from checkrein.store.tokens import Principal, Role
+from checkrein.auth.tokens import Principal, Role
 from checkrein.targets.sql.target import Databases
 from checkrein.times import format_time
 

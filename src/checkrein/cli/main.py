@@ -5,24 +5,18 @@ from typing import Any
 
 import click
 
-from checkrein.cli.common import LazyGroup, location_options, print_json, wants_json
+from checkrein.cli.common.options import LazyGroup, location_options, print_json, wants_json
 from checkrein.errors import BadInput, CheckreinError, Forbidden, Refused
 from checkrein.terminal.text import safe
 
-_MODULES = {
-    "serving": ("serve", "mcp"),
-    "demo": ("demo",),
-    "access": ("tokens", "login"),
-    "listing": ("changes", "refusals", "show", "viewer"),
-    "deciding": ("undo", "redo", "rewind", "approve", "deny", "settle"),
-    "controlling": ("switch", "agents", "policy", "settings"),
-    "databases": ("databases",),
-    "upstreams": ("upstreams",),
-    "reviewing": ("review",),
-    "evaluating": ("eval",),
-    "storekeeping": ("store",),
-    "upkeep": ("verify", "export", "reindex", "config"),
-}
+_COMMANDS = (
+    *("serve", "mcp", "demo", "tokens", "login"),
+    *("changes", "refusals", "show", "viewer"),
+    *("undo", "redo", "rewind", "approve", "deny", "settle"),
+    *("switch", "agents", "policy", "settings"),
+    *("databases", "upstreams", "review", "eval"),
+    *("store", "verify", "export", "reindex", "config"),
+)
 
 
 class _Commands(LazyGroup):
@@ -49,7 +43,10 @@ class _Commands(LazyGroup):
 
 
 @click.group(
-    cls=_Commands, modules=_MODULES, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_Commands,
+    package="checkrein.cli",
+    names=_COMMANDS,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @location_options
 @click.version_option(package_name="checkrein")

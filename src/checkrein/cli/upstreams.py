@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from checkrein.cli.common import json_option, location_options, locations, own_command, print_json, wants_json
+from checkrein.cli.common.options import json_option, location_options, locations, own_command, print_json, wants_json
 from checkrein.errors import BadInput, NotFound
 from checkrein.terminal.text import one_line, safe
 

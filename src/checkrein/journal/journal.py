@@ -1,7 +1,7 @@
 """Appending entries, and reading them back."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import msgspec
@@ -44,6 +44,8 @@ class Draft:
     records: Records | None = None
     conceal: Callable[[str], str] | None = None
     """Hides secrets that masking wouldn't recognise, in the arguments and in the details that are prose."""
+    sealed: tuple[str | None, PackedRecords | None] | None = None
+    """The arguments and the records as they will be stored, once `Journal.seal` has prepared them."""
 
 
 def read_head(transaction: Transaction, *, lock: bool = False) -> tuple[int, str]:
@@ -94,7 +96,7 @@ class Journal:
         self, transaction: Transaction, *drafts: Draft, change: int | Literal["new"] | None = None
     ) -> list[Entry]:
         """Add entries about one change, or about none. Take no other lock after this."""
-        prepared = [(draft, *self._seal(draft)) for draft in drafts]
+        prepared = [(draft, _masked_details(draft), *self._sealed(draft)) for draft in drafts]
 
         # Every writer waits for this row and keeps it until it commits. So the chain can't fork, and the
         # order of `seq` is the order of commits.
@@ -168,10 +170,20 @@ class Journal:
         except msgspec.DecodeError:
             return None
 
-    def _seal(self, draft: Draft) -> tuple[Json, str | None, PackedRecords | None]:
-        # Details are only ever shown, so their secrets are dropped rather than sealed.
-        details = masked(draft.details) if needs_sealing(to_json(draft.details)) else draft.details
-        if conceal := draft.conceal:
-            details = details | {name: conceal(details[name]) for name in _PROSE if details.get(name)}
-        arguments = None if draft.arguments is None else self._sealer.dumps(draft.arguments, conceal)
-        return details, arguments, None if draft.records is None else pack(draft.records, self._sealer)
+    def seal(self, draft: Draft) -> Draft:
+        """Do an entry's slow part, which grows with its records. Call it before taking the store's lock."""
+        return replace(draft, sealed=self._sealed(draft))
+
+    def _sealed(self, draft: Draft) -> tuple[str | None, PackedRecords | None]:
+        return draft.sealed or (
+            None if draft.arguments is None else self._sealer.dumps(draft.arguments, draft.conceal),
+            None if draft.records is None else pack(draft.records, self._sealer),
+        )
+
+
+def _masked_details(draft: Draft) -> Json:
+    """Details are only ever shown, so their secrets are dropped rather than sealed."""
+    details: Json = masked(draft.details) if needs_sealing(to_json(draft.details)) else draft.details
+    if conceal := draft.conceal:
+        details = details | {name: conceal(details[name]) for name in _PROSE if details.get(name)}
+    return details

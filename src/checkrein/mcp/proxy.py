@@ -11,7 +11,7 @@ from mcp.server.subscriptions import ListenHandler
 from mcp.shared.exceptions import MCPError
 
 from checkrein.app.checkrein import Checkrein
-from checkrein.changes.request import Caller
+from checkrein.changes.gate.request import Caller
 from checkrein.changes.target import Call
 from checkrein.errors import CheckreinError
 from checkrein.journal.records import Json

@@ -13,7 +13,7 @@ from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
 
 from checkrein.app.checkrein import Checkrein
-from checkrein.changes.request import Caller
+from checkrein.changes.gate.request import Caller
 from checkrein.changes.target import Tool
 from checkrein.errors import CheckreinError
 from checkrein.journal.records import Json

@@ -8,7 +8,7 @@ from mcp.server.stdio import stdio_server
 
 from checkrein.app.background import in_background
 from checkrein.app.checkrein import Checkrein
-from checkrein.changes.request import Caller
+from checkrein.changes.gate.request import Caller
 from checkrein.changes.runs import checked_run, new_run_name
 from checkrein.mcp.pipes import standard_pipes
 from checkrein.mcp.server import McpDoor

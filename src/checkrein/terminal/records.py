@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from rich.console import RenderableType, group
 from rich.text import Text
 
-from checkrein.changes.grids import Grid, lay_out, verb_of
-from checkrein.changes.text_diff import table_fields, text_diffs
 from checkrein.journal.records import Json
+from checkrein.presentation.grids import Grid, lay_out, verb_of
+from checkrein.presentation.text_diff import table_fields, text_diffs
 from checkrein.terminal.tables import plain, table
 from checkrein.terminal.text import safe
 

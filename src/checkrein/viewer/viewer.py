@@ -13,13 +13,13 @@ from textual.binding import Binding, BindingType
 from textual.widgets import Footer, Static, TabbedContent, TabPane
 
 from checkrein.app.checkrein import Checkrein
+from checkrein.auth.tokens import Principal
 from checkrein.changes.compare import ChangedSince
-from checkrein.changes.listing import Selection
-from checkrein.changes.stretch import Stretch
+from checkrein.changes.history.change_range import ChangeRange
+from checkrein.changes.history.listing import Selection
 from checkrein.errors import CheckreinError
 from checkrein.journal.records import Json
 from checkrein.store.paging import MAX_LIMIT
-from checkrein.store.tokens import Principal
 from checkrein.terminal.records import records_view
 from checkrein.terminal.tables import plain
 from checkrein.terminal.text import one_line
@@ -213,14 +213,14 @@ class Viewer(App[None]):
 
     @work
     async def action_rewind(self) -> None:
-        stretch = await self._stretch_of(self._selected)
-        if stretch is None:
+        change_range = await self._range_of(self._selected)
+        if change_range is None:
             return
-        rewind = partial(self._checkrein.rewind.rewind, self._person, stretch)
+        rewind = partial(self._checkrein.rewind.rewind, self._person, change_range)
         plan = await self._ask(partial(rewind, dry_run=True, skip_conflicts=True))
         if not plan:
             return
-        what = f"the run {stretch.run}" if stretch.run else f"these changes by {stretch.agent}"
+        what = f"the run {change_range.run}" if change_range.run else f"these changes by {change_range.agent}"
         question = f"Rewind {what}{', leaving the conflicts' if plan['conflicts'] else ''}?"
         if await self.push_screen_wait(
             Sheet(rewind_view(plan), question if len(plan["changes"]) > plan["conflicts"] else None)
@@ -241,12 +241,12 @@ class Viewer(App[None]):
             await self._ask(partial(self._checkrein.switch.set, self._person, enabled=enabled, agent=agent))
             await self.reload()
 
-    async def _stretch_of(self, item: Json) -> Stretch | None:
+    async def _range_of(self, item: Json) -> ChangeRange | None:
         if "run" in item:
-            return Stretch(item["run"], item["agent"])
+            return ChangeRange(item["run"], item["agent"])
         since = await self.push_screen_wait(Prompt(f"Rewind {item['agent']}'s changes since when?", "A time, or 12h"))
         try:
-            return None if since is None else Stretch(agent=item["agent"], since=parse_since(since))
+            return None if since is None else ChangeRange(agent=item["agent"], since=parse_since(since))
         except CheckreinError as error:
             self._report(error)
             return None

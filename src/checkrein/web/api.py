@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from checkrein.changes.roles import require_admin, require_person, require_source
+from checkrein.auth.permissions import require_admin, require_person, require_source
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.validation import StrictModel, parse
@@ -17,9 +17,9 @@ from checkrein.web.requests import (
     OfRefusals,
     Page,
     QueryModel,
+    RangeFields,
+    RangePage,
     Sender,
-    StretchFields,
-    StretchPage,
     parse_json,
 )
 
@@ -44,7 +44,7 @@ class _DenyBody(StrictModel):
     reason: str | None = None
 
 
-class _RewindBody(StretchFields, StrictModel):
+class _RewindBody(RangeFields, StrictModel):
     skip_conflicts: bool = False
     dry_run: bool = False
     plan: str | None = None
@@ -88,15 +88,15 @@ def rewind(app: App, sender: Sender, body: Body, response: Response, _: _NoQuery
     require_admin(sender, "rewind changes")
     asked = parse(_RewindBody, parse_json(body))
     answer = app.rewind.rewind(
-        sender, asked.stretch(), **asked.model_dump(include={"skip_conflicts", "dry_run", "plan"})
+        sender, asked.change_range(), **asked.model_dump(include={"skip_conflicts", "dry_run", "plan"})
     )
     response.status_code = 409 if "code" in answer else 200
     return answer
 
 
 @router.get("/agent-changes/net-effect")
-def show_net_effect(app: App, sender: Sender, query: Annotated[StretchPage, Query()]) -> Json:
-    return app.oversight.net_effect(sender, query.stretch(), query.limit, query.cursor)
+def show_net_effect(app: App, sender: Sender, query: Annotated[RangePage, Query()]) -> Json:
+    return app.oversight.net_effect(sender, query.change_range(), query.limit, query.cursor)
 
 
 @router.get("/agent-changes/{change_id}", **described("Detail"))

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from checkrein.app.checkrein import Checkrein
-from checkrein.changes.request import Caller
+from checkrein.changes.gate.request import Caller
 from checkrein.errors import Forbidden
 from checkrein.mcp.clients import Context
 from checkrein.mcp.server import McpDoor

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query, Request
 from fastapi.responses import HTMLResponse
 
-from checkrein.changes.listing import Selection
-from checkrein.changes.roles import require_person
-from checkrein.changes.stretch import Stretch
-from checkrein.store.tokens import Principal
+from checkrein.auth.permissions import require_person
+from checkrein.auth.tokens import Principal
+from checkrein.changes.history.change_range import ChangeRange
+from checkrein.changes.history.listing import Selection
 from checkrein.times import format_time
 from checkrein.web.rendering import render
 from checkrein.web.requests import (
@@ -17,9 +17,9 @@ from checkrein.web.requests import (
     OfChanges,
     OfRefusals,
     Page,
+    RangeFields,
+    RangePage,
     Sender,
-    StretchFields,
-    StretchPage,
     app_of,
 )
 
@@ -58,18 +58,22 @@ def held(request: Request, app: App, person: Sender, page: Page) -> HTMLResponse
 
 
 @router.get("/run")
-def run(request: Request, app: App, person: Sender, query: Annotated[StretchPage, Query()]) -> HTMLResponse:
-    effect = app.oversight.net_effect(person, Stretch(query.run, query.agent))
+def run(request: Request, app: App, person: Sender, query: Annotated[RangePage, Query()]) -> HTMLResponse:
+    effect = app.oversight.net_effect(person, ChangeRange(query.run, query.agent))
     listed = app.listing.overview(person, Selection(effect["agent"], query.run, limit=query.limit, cursor=query.cursor))
     return _page(request, person, "run.html", effect=effect, listed=listed)
 
 
 @router.get("/rewind")
-def rewind(request: Request, app: App, person: Sender, query: Annotated[StretchFields, Query()]) -> HTMLResponse:
-    stretch = query.stretch()
-    plan = app.rewind.rewind(person, stretch, skip_conflicts=True, dry_run=True)
+def rewind(request: Request, app: App, person: Sender, query: Annotated[RangeFields, Query()]) -> HTMLResponse:
+    change_range = query.change_range()
+    plan = app.rewind.rewind(person, change_range, skip_conflicts=True, dry_run=True)
     # An age such as 1h becomes a time, so that it means the same when the button is pressed.
-    body = {"run": stretch.run, "agent": stretch.agent, "since": stretch.since and format_time(stretch.since)}
+    body = {
+        "run": change_range.run,
+        "agent": change_range.agent,
+        "since": change_range.since and format_time(change_range.since),
+    }
     return _page(request, person, "rewind.html", plan=plan, request_body=body)
 
 

@@ -8,8 +8,8 @@ import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from checkrein.changes.grids import lay_out, verb_of
-from checkrein.changes.text_diff import table_fields, text_diffs
+from checkrein.presentation.grids import lay_out, verb_of
+from checkrein.presentation.text_diff import table_fields, text_diffs
 from checkrein.text import counted
 from checkrein.times import describe_age, parse_time
 

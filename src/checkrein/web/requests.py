@@ -7,11 +7,11 @@ from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from checkrein.app.checkrein import Checkrein
-from checkrein.changes.listing import Selection
-from checkrein.changes.stretch import Stretch
+from checkrein.auth.tokens import Principal
+from checkrein.changes.history.change_range import ChangeRange
+from checkrein.changes.history.listing import Selection
 from checkrein.errors import BadInput, Forbidden
 from checkrein.store.paging import DEFAULT_LIMIT
-from checkrein.store.tokens import Principal
 from checkrein.times import parse_since
 from checkrein.web.guard import MAX_BODY_BYTES, TOO_LARGE
 from checkrein.web.problems import NotSignedIn, TooLarge
@@ -107,16 +107,16 @@ class ChangeFilters(RefusalFilters):
     result: str | None = None
 
 
-class StretchFields(QueryModel):
+class RangeFields(QueryModel):
     run: str | None = None
     agent: str | None = None
     since: str | None = None
 
-    def stretch(self) -> Stretch:
-        return Stretch(self.run, self.agent, None if self.since is None else parse_since(self.since))
+    def change_range(self) -> ChangeRange:
+        return ChangeRange(self.run, self.agent, None if self.since is None else parse_since(self.since))
 
 
-class StretchPage(StretchFields, Paging):
+class RangePage(RangeFields, Paging):
     pass
 
 

@@ -5,7 +5,7 @@ from urllib.parse import parse_qs
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import RedirectResponse
 
-from checkrein.store.sign_ins import PEOPLE, SESSION_LIFETIME
+from checkrein.auth.sign_ins import PEOPLE, SESSION_LIFETIME
 from checkrein.web.rendering import render
 from checkrein.web.requests import App, Body, app_of, cookie_name, require_own_page
 

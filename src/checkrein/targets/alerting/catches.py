@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import msgspec
 import sqlalchemy as sa
 
+from checkrein.auth.permissions import require_person
+from checkrein.auth.tokens import Principal
 from checkrein.changes.change import Change, find_change
-from checkrein.changes.roles import require_person
 from checkrein.changes.tables import changes
 from checkrein.errors import Refused
 from checkrein.journal.records import Json
 from checkrein.journal.sealing import shown
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.paging import DEFAULT_LIMIT, check_limit, cursor_number, split_page
-from checkrein.store.tokens import Principal
 from checkrein.targets.alerting.alerts import describe_alert
 from checkrein.targets.alerting.tables import alerts, catches
 from checkrein.times import format_time

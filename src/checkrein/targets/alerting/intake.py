@@ -7,13 +7,13 @@ from typing import Annotated, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, StringConstraints
 
-from checkrein.changes.roles import require_source
+from checkrein.auth.permissions import require_source
+from checkrein.auth.tokens import Principal
 from checkrein.changes.target import Scope
 from checkrein.journal.journal import read_head
 from checkrein.journal.records import Json
 from checkrein.journal.sealing import Sealer
 from checkrein.store.engine import Store, Transaction
-from checkrein.store.tokens import Principal
 from checkrein.targets.alerting.alerts import mutes_by_alert
 from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.alerting.kind import digest

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from msgspec.structs import replace
 
-from checkrein.changes.edits import Edits
+from checkrein.changes.gate.edits import Edits
 from checkrein.errors import CheckreinError, Unavailable
 from checkrein.journal.journal import read_head
 from checkrein.journal.sealing import Sealer

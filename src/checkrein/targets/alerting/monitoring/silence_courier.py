@@ -5,11 +5,11 @@ from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
-from checkrein.changes.edits import Edits
+from checkrein.auth.tokens import Principal
+from checkrein.changes.gate.edits import Edits
 from checkrein.errors import BadInput, Unavailable
 from checkrein.journal.records import Json
 from checkrein.store.engine import Store
-from checkrein.store.tokens import Principal
 from checkrein.targets.alerting.config import AlertingConfig, ServiceConfig
 from checkrein.targets.alerting.intake import Alert, Identity, Intake
 from checkrein.targets.alerting.kind import digest

@@ -7,12 +7,12 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
+from checkrein.auth.sign_ins import SignIns
 from checkrein.changes.change import where_to_see
 from checkrein.changes.tables import changes
 from checkrein.journal.masking import mask
 from checkrein.journal.records import Json
 from checkrein.store.engine import Store
-from checkrein.store.sign_ins import SignIns
 from checkrein.targets.alerting.monitoring.delivery import MUTES
 from checkrein.targets.alerting.tables import settings
 from checkrein.text import shortened

@@ -1,0 +1,1 @@
+"""People, agents, their sessions, and who may do what."""

@@ -1,0 +1,1 @@
+"""Reading, announcing and pruning what agents have done."""

@@ -1,0 +1,83 @@
+"""Views of the agents and of their runs."""
+
+from itertools import islice
+
+import sqlalchemy as sa
+
+from checkrein.auth.permissions import require_person
+from checkrein.auth.tokens import Principal, principals
+from checkrein.changes.compare import differing_fields
+from checkrein.changes.history.change_range import ChangeRange
+from checkrein.changes.history.detail import describe_record
+from checkrein.changes.policy.check import dead_rules, explain
+from checkrein.changes.policy.rules import Policy
+from checkrein.changes.registry import Registry
+from checkrein.changes.switch import switch_state
+from checkrein.journal.journal import Journal
+from checkrein.journal.records import Json, Key, Row, Shape
+from checkrein.journal.sealing import masked
+from checkrein.store.engine import Store
+from checkrein.store.paging import DEFAULT_LIMIT, check_limit, cursor_number
+
+
+class Agents:
+    def __init__(self, store: Store, journal: Journal, registry: Registry, policy: Policy) -> None:
+        self._store = store
+        self._journal = journal
+        self._registry = registry
+        self._policy = policy
+
+    def agents(self, person: Principal) -> Json:
+        """Each agent with its own switch and limits, and the policy's rules."""
+        require_person(person)
+        active = sa.select(principals.c.name).where(principals.c.role == "agent", principals.c.revoked_at.is_(None))
+        with self._store.read() as transaction:
+            off = {state["agent"]: state for state in switch_state(transaction)["agents_off"]}
+            names = sorted(transaction.execute(active).scalars())
+        return {
+            "agents": [
+                off.get(name, {"agent": name, "enabled": True})
+                | {"limits": self._policy.limits(name).model_dump(exclude_none=True)}
+                for name in names
+            ],
+            "policy": [masked(rule.model_dump(exclude_none=True)) for rule in self._policy.rules],
+            "warnings": list(dead_rules(self._policy, self._registry.tools_like)),
+        }
+
+    def explain(
+        self, person: Principal, agent: str, tool: str, arguments: object, records: int, *, undoable: bool
+    ) -> Json:
+        require_person(person)
+        return explain(self._policy, self._registry.tools_like, agent, tool, arguments, records, undoable=undoable)
+
+    def net_effect(
+        self, person: Principal, change_range: ChangeRange, limit: int = DEFAULT_LIMIT, cursor: str | None = None
+    ) -> Json:
+        """Each record as the range found it and as it left it, over the changes that still stand."""
+        require_person(person)
+        start = 0 if cursor is None else cursor_number(cursor)
+        stop = start + check_limit(limit)
+        net: dict[tuple[Shape, Key], Row] = {}
+        standing = unknown = 0
+        with self._store.read() as transaction:
+            change_range = change_range.resolved(transaction)
+            found = change_range.changes(transaction)
+            for change in reversed(found):
+                if change.undone_by or change.result not in ("done", "running", "unknown"):
+                    continue
+                records = self._journal.records(transaction, change.applied_seq or 0)
+                standing, unknown = standing + (change.result == "done"), unknown + (not records)
+                for shape, rows in (records or {}).items():
+                    for key, before, after in rows:
+                        net[shape, key] = (key, net.get((shape, key), (key, before))[1], after)
+        effects = [(shape, row) for (shape, _), row in net.items() if differing_fields(shape, row[1], row[2])]
+        return {
+            "agent": change_range.agent,
+            "run": change_range.run,
+            "calls": len(found),
+            "standing": standing,
+            "unknown": unknown,
+            "record_count": len(effects),
+            "records": [describe_record(shape, row) for shape, row in islice(effects, start, stop)],
+            "next_cursor": str(stop) if stop < len(effects) else None,
+        }

@@ -1,0 +1,1 @@
+"""Undo, merge, redo and rewind."""

@@ -1,0 +1,28 @@
+"""`checkrein changes`."""
+
+from typing import Any
+
+import click
+
+from checkrein.cli.common.lists import filter_options, paging_options, print_view, selection_of
+from checkrein.cli.common.options import (
+    json_option,
+    location_options,
+    open_app,
+    person,
+)
+from checkrein.terminal import views
+
+
+@click.command()
+@filter_options
+@click.option("--kind", help="Only changes of this kind, such as mute.")
+@click.option("--result", help="Only changes with this result, such as held.")
+@paging_options
+@json_option
+@location_options
+def changes(**filters: Any) -> None:
+    """List agents' changes, newest first."""
+    selection = selection_of(**filters)
+    app = open_app()
+    print_view(app.listing.overview(person(app), selection), views.changes_view)

@@ -1,0 +1,45 @@
+"""The options and the answer of the commands that decide about one change."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from checkrein.cli.common.options import (
+    Function,
+    json_option,
+    location_options,
+    print_json,
+    wants_json,
+)
+from checkrein.terminal.text import one_line
+
+if TYPE_CHECKING:
+    from checkrein.app.checkrein import Checkrein
+
+
+change_id_argument = click.argument("change_id", metavar="ID")
+
+
+dry_run_option = click.option("--dry-run", is_flag=True, help="Make every check, and change nothing.")
+
+
+def reversal_options(command: Function) -> Function:
+    merge = click.option(
+        "--merge", is_flag=True, help="Touch only this change's fields, keeping later edits to others."
+    )
+    for decorate in (location_options, json_option, merge, dry_run_option, change_id_argument):
+        command = decorate(command)
+    return command
+
+
+def announce(app: "Checkrein", answer: dict[str, Any]) -> None:
+    if wants_json():
+        print_json(answer)
+    else:
+        status = answer["status"].replace("_", " ").capitalize()
+        click.echo(one_line(f"{status}: change {answer['change_id']}, {answer['summary']}"))
+        change = app.listing.one(answer["change_id"])
+        if "message" in answer:
+            click.echo(one_line(answer["message"]))
+        if change["effect"] and not answer["status"].startswith("would"):
+            click.echo(one_line(change["effect"]["message"]))

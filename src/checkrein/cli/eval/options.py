@@ -1,0 +1,12 @@
+"""The options that pick a corpus's cases."""
+
+import click
+
+from checkrein.cli.common.options import Function
+
+
+def case_options(command: Function) -> Function:
+    command = click.option("--id", "ids", metavar="ID", multiple=True, help="Only this case. Repeatable.")(command)
+    return click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only cases with this tag. Repeatable.")(
+        command
+    )

@@ -1,0 +1,50 @@
+"""`checkrein rewind`."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from checkrein.cli.common.decisions import dry_run_option
+from checkrein.cli.common.options import (
+    confirm,
+    json_option,
+    location_options,
+    open_app,
+    person,
+    print_json,
+    wants_json,
+)
+from checkrein.times import parse_since
+
+
+@click.command()
+@click.option("--run", metavar="ID", help="Undo this run.")
+@click.option("--agent", metavar="NAME", help="With --since; or with --run, if several agents have used its name.")
+@click.option("--since", metavar="TIME", help="A time with its zone, or an age such as 12h.")
+@click.option("--skip-conflicts", is_flag=True, help="Undo what can be undone, and list the rest.")
+@dry_run_option
+@click.option("--yes", is_flag=True, help="Don't ask before going ahead.")
+@json_option
+@location_options
+def rewind(
+    run: str | None, agent: str | None, since: str | None, skip_conflicts: bool, dry_run: bool, yes: bool
+) -> None:
+    """Undo many changes, newest first. By default it is all or nothing."""
+    from checkrein.changes.history.change_range import ChangeRange
+    from checkrein.terminal.tables import display
+    from checkrein.terminal.views import rewind_view
+
+    change_range = ChangeRange(run, agent, None if since is None else parse_since(since))
+    app = open_app(create=False)
+    answer = app.rewind.rewind(person(app), change_range, skip_conflicts=skip_conflicts, dry_run=dry_run or not yes)
+    if answer["status"] == "would_rewind" and not dry_run:
+        if answer["changes"]:
+            display(rewind_view(answer), err=wants_json())
+            confirm("Nothing was undone.")
+        answer = app.rewind.rewind(person(app), change_range, skip_conflicts=skip_conflicts, plan=answer["plan"])
+    show: Callable[[Any], None] = print_json if wants_json() else lambda answer: display(rewind_view(answer))
+    show(answer)
+    if "code" in answer:
+        sys.exit(4 if answer["code"] in ("unavailable", "result_unknown") and answer["status"] == "stopped" else 1)

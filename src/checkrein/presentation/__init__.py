@@ -1,0 +1,1 @@
+"""Grids, diffs and sentences that the doors share."""
