@@ -1,0 +1,137 @@
+"""Tells which earlier finding a reviewer is reporting again."""
+
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from checkrein.review.anchoring.prose import stems_of
+from checkrein.review.duplicates import say_the_same
+from checkrein.review.findings.finding import Finding
+from checkrein.review.rereview.fingerprints import Fingerprints, place_digest
+from checkrein.review.rereview.history import EarlierFinding, wording_digest
+
+_NEAR = 3
+"""How many lines apart a reviewer may put two reports of one fault."""
+_LEAST_SHARED_WORDS = 2
+
+
+class Reported(NamedTuple):
+    """A finding of the present review, on the lines where the gate put it."""
+
+    finding: Finding
+    code: str | None = None
+    """The `code_digest` of its last line."""
+    validation: Literal["plausible", "refuted"] | None = None
+
+
+class Located(NamedTuple):
+    """An earlier finding in the present diff."""
+
+    earlier: EarlierFinding
+    path: str | None
+    line: int | None
+    """None if its line has been changed or removed, or if it never had one."""
+
+    @property
+    def is_gone(self) -> bool:
+        return self.line is None and self.earlier.line is not None
+
+    @property
+    def lines(self) -> range:
+        if self.line is None or self.earlier.line is None:
+            return range(0)
+        return range(self.line - (self.earlier.line - (self.earlier.start_line or self.earlier.line)), self.line + 1)
+
+
+def locate(findings: Sequence[EarlierFinding], prints: Fingerprints) -> list[Located]:
+    files = prints.diff.files
+    renamed = {file.old_path: path for path, file in files.items() if file.old_path}
+    located = []
+    for one in findings:
+        path, line = one.path, None
+        if one.path is not None and one.line is not None:
+            # A file that the change adds and then renames shows as added under its new name.
+            paths = [one.path] if one.path in files else [name for name, file in files.items() if file.is_new]
+            paths = [renamed[one.path]] if one.path in renamed else paths
+            places = [
+                (name, n) for name in paths for n in prints.lines_at(one.place, name, one.side, known_as=one.path)
+            ]
+            if places:
+                path, line = min(places, key=lambda place: abs(place[1] - (one.line or 0)))
+            elif one.place == place_digest(one.path, one.side, None):  # The diff never showed its line.
+                line = one.line
+        located.append(Located(one, renamed.get(path or "", path), line))
+    return located
+
+
+def pair_up(
+    reported: dict[int, Reported], candidates: Iterable[Located], *, graver: bool = False
+) -> dict[int, Located]:
+    """Each earlier finding answers for one reported now, since two lines may have the same text and the same fault.
+
+    A blocking finding is paired with one that didn't block only if `graver` is set.
+    """
+    by_path: dict[str | None, list[Located]] = {}
+    for located in candidates:
+        by_path.setdefault(located.path, []).append(located)
+    ranked = sorted(
+        (closeness, number, located.earlier.id, located)
+        for number, one in reported.items()
+        for located in by_path.get(one.finding.path, ())
+        if (graver or not is_graver(one, located))
+        and (closeness := _closeness(one, located)) is not None
+        and _says_the_same(one.finding, located.earlier)
+    )
+    pairs: dict[int, Located] = {}
+    taken: set[str] = set()
+    for _, number, name, located in ranked:
+        if number not in pairs and name not in taken:
+            pairs[number] = located
+            taken.add(name)
+    return pairs
+
+
+def rewords(one: Reported, dismissed: Located) -> bool:
+    """Whether it may be a dismissed finding in other words. On the very same line, any words will do."""
+    finding, earlier = one.finding, dismissed.earlier
+    if finding.path != dismissed.path:
+        return False
+    # A linter never rewords, and waving away a nit mustn't let a real fault on that line through.
+    if finding.from_linter or earlier.from_linter or is_graver(one, dismissed):
+        return False
+    distance = _distance(finding, dismissed)
+    if distance == 0:
+        return True
+    is_near = (distance is not None and distance <= _NEAR) or None in (finding.line, dismissed.line)
+    shared = stems_of(finding.message[:4000]) & stems_of(earlier.message[:4000])
+    return is_near and len(shared) >= _LEAST_SHARED_WORDS + (distance is None)
+
+
+def is_graver(one: Reported, located: Located) -> bool:
+    return one.finding.severity == "blocking" and located.earlier.severity != "blocking"
+
+
+def _closeness(one: Reported, located: Located) -> tuple[int, int] | None:
+    """Lower is closer. None if the two can't be about the same place."""
+    finding, earlier = one.finding, located.earlier
+    apart = abs((finding.line or 0) - (located.line or earlier.line or 0))
+    is_same_kind = (finding.line is None) == (earlier.line is None)
+    if is_same_kind and place_digest(earlier.path, finding.side, one.code) == earlier.place:
+        return 0, apart
+    if finding.line is None or earlier.line is None:
+        return None
+    if located.is_gone:  # The line was edited, and may still have the fault.
+        return (2, apart) if apart <= _NEAR or not finding.from_linter else None
+    distance = _distance(finding, located)
+    return (1, apart) if distance is not None and distance <= _NEAR and not finding.from_linter else None
+
+
+def _distance(finding: Finding, located: Located) -> int | None:
+    if not (finding.lines and located.lines) or finding.side != located.earlier.side:
+        return None
+    return max(0, finding.lines[0] - located.lines[-1], located.lines[0] - finding.lines[-1])
+
+
+def _says_the_same(finding: Finding, earlier: EarlierFinding) -> bool:
+    return earlier.wording == wording_digest(finding.message) or say_the_same(
+        earlier.message, finding.message, on_a_line=finding.line is not None
+    )
