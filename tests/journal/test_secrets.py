@@ -1,60 +1,11 @@
 import base64
 import json
 
-import pytest
-
-from checkrein.journal.masking import MASK, mask
+from checkrein.redaction import MASK
 from tests.support.site import ADMIN, VIEWER, alert, refused
 
 PASSWORD = "c0rrect-h0rse"
 URL = f"postgres://app:{PASSWORD}@db1/shop"
-FILLER = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
-
-
-@pytest.mark.parametrize(
-    ("template", "secret"),
-    [
-        ("postgres://app:{}@db1:5432/shop", "p@ss/word"),
-        ("postgres://me@corp:{}@db/x", "123#pw"),
-        ("https://{}@git.example/x", FILLER),
-        ('{{\\"password\\":\\"{}\\"}}', "hunter2"),
-        ('password => "{}"', 'ab\\"cd'),
-        ("Cookie: {}", "session=abc; theme=dark"),
-        ("Authorization: {}", FILLER),
-        ("curl -u bob:{} host", "hunter2"),
-        ("DB_PASS={}", "hunter2"),
-        ("ALTER ROLE app PASSWORD '{}'", "hunter2"),
-        ("redis://:{}@cache", "hunter2"),
-        ("Authorization: Bearer {}", FILLER),
-        ("Authorization: Basic {}", "dXNlcjpwYXNz"),
-        ("used ghp_{} to push", FILLER),
-        ("key sk-{}", FILLER),
-        ("xoxb-{}", "1234-5678-abcdef"),
-        ("AKIA{}", "ABCDEFGHIJKLMNOP"),
-        ("https://host/path?api_key={}&page=2", "abc123"),
-        ('{{"password": "{}"}}', "two words"),
-        ("PGPASSWORD={} psql", "hunter2"),
-        ("https://hooks.slack.com/services/{}", "T000/B000/XXXXXXXXXXXX"),
-        ("-----BEGIN RSA PRIVATE KEY-----{}-----END RSA PRIVATE KEY-----", "\nMIIEow\n"),
-    ],
-)
-def test_a_credential_is_masked_and_its_surroundings_kept(template, secret):
-    assert mask(template.format(secret)) == template.format(MASK)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "http://db1:9100/metrics",
-        "the token bucket is empty",
-        "ExpiredToken: 412 errors/min",
-        "bypass=1",
-        "disk-usage-on-the-primary",
-        "mail ops@example.com",
-    ],
-)
-def test_ordinary_text_is_left_alone(text):
-    assert mask(text) == text
 
 
 def test_a_secret_is_never_stored_shown_or_exported_and_undo_restores_it(site):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, cast
 
 import msgspec
 import sqlalchemy as sa
@@ -11,7 +11,7 @@ from checkrein.errors import Unavailable
 from checkrein.journal.entries import HEADER_VERSION, Entry, Event, RecordsDigest, decode_entry, hash_header
 from checkrein.journal.pages import PackedRecords, digest_pages, pack, unpack
 from checkrein.journal.records import Json, Records, Row, Shape
-from checkrein.journal.sealing import Sealer, masked, needs_sealing, shown, to_json
+from checkrein.journal.sealing import Sealer, masked, shown, to_json
 from checkrein.journal.tables import ARGUMENTS_POSITION, entries, head, pages
 from checkrein.store.engine import Transaction
 
@@ -20,7 +20,7 @@ Progress = Callable[[int, int], None]
 
 _BATCH = 500
 _PAGES_PER_BATCH = 100
-_PROSE = ("summary", "evidence", "message")
+_PROSE = ("summary", "evidence", "message", "cannot_undo")
 
 _HEAD = sa.select(head.c.seq, head.c.hash)
 _LOCK_HEAD = _HEAD.with_for_update()
@@ -183,7 +183,7 @@ class Journal:
 
 def _masked_details(draft: Draft) -> Json:
     """Details are only ever shown, so their secrets are dropped rather than sealed."""
-    details: Json = masked(draft.details) if needs_sealing(to_json(draft.details)) else draft.details
+    details = draft.details
     if conceal := draft.conceal:
         details = details | {name: conceal(details[name]) for name in _PROSE if details.get(name)}
-    return details
+    return cast(Json, masked(details))

@@ -3,16 +3,13 @@
 import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import msgspec
 
-from checkrein.journal.masking import is_secret_name
-from checkrein.journal.records import Key, Records, Row, Shape, Values
-from checkrein.journal.sealing import PREFIX, Sealer, needs_sealing, shown, to_json
-
-RECORDS_PER_PAGE = 1000
+from checkrein.journal.records import Key, Records, Row, Shape, Values, batches
+from checkrein.journal.sealing import PREFIX, Sealer, has_secret_field, needs_sealing, shown, to_json
+from checkrein.redaction import is_secret_name
 
 
 class Page(msgspec.Struct):
@@ -41,9 +38,8 @@ def digest_pages(pages: Iterable[Sequence[object]]) -> str:
 
 def pack(records: Records, sealer: Sealer) -> PackedRecords:
     pages, count = {}, 0
-    for shape, rows in records.items():
-        for start in range(0, len(rows), RECORDS_PER_PAGE):
-            pages[count + start] = _encode(shape, rows[start : start + RECORDS_PER_PAGE], sealer)
+    for shape, rows in batches(records):
+        pages[count] = _encode(shape, rows, sealer)
         count += len(rows)
     return PackedRecords(pages, count, digest_pages(pages.items()))
 
@@ -60,21 +56,15 @@ def unpack(stored: str, sealer: Sealer | None) -> Page:
     return page
 
 
-@lru_cache(maxsize=1024)
-def _has_secret_field(shape: Shape) -> bool:
-    return bool(shape.secret) or any(map(is_secret_name, shape.key + shape.fields))
-
-
 def _encode(shape: Shape, rows: list[Row], sealer: Sealer) -> str:
-    encoded = to_json(rows)
-    if not _has_secret_field(shape) and not needs_sealing(encoded):
+    if not has_secret_field(shape) and not needs_sealing(encoded := msgspec.json.encode(rows)):
         return to_json({"shape": shape, "rows": msgspec.Raw(encoded)})
 
     def seal(names: tuple[str, ...], images: Sequence[Values | None]) -> list[Values | None]:
         """A column at a time, since most hold no secret."""
         columns = [
             [sealer.seal_field(name, value, secret=name in shape.secret) for value in column]
-            if name in shape.secret or is_secret_name(name) or needs_sealing(to_json(column))
+            if name in shape.secret or is_secret_name(name) or needs_sealing(msgspec.json.encode(column))
             else column
             for name, column in zip(names, zip(*filter(None, images), strict=True), strict=False)
         ]

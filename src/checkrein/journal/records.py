@@ -4,7 +4,7 @@ Keys and images are held as rows of values, with their names given once in a `Sh
 may have 100,000 records.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -14,6 +14,8 @@ Key = tuple[Any, ...]
 Values = Sequence[Any]
 Row = tuple[Key, Values | None, Values | None]
 """A key, with its image before and after. Before is None for a create, and after for a delete."""
+
+RECORDS_PER_PAGE = 1000
 
 
 class Shape(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True):
@@ -50,6 +52,19 @@ Records = dict[Shape, list[Row]]
 
 def count_records(records: Records) -> int:
     return sum(map(len, records.values()))
+
+
+def batches(records: Records) -> Iterator[tuple[Shape, list[Row]]]:
+    """As many records at a time as the journal stores in one page."""
+    for shape, rows in records.items():
+        for start in range(0, len(rows), RECORDS_PER_PAGE):
+            yield shape, rows[start : start + RECORDS_PER_PAGE]
+
+
+def columns(shape: Shape, rows: Sequence[Row]) -> Iterator[tuple[str, Values]]:
+    """Each field's name and values: of the keys, then of the before images that exist, then of the after images."""
+    for names, images in zip((shape.key, shape.fields, shape.fields), zip(*rows, strict=True), strict=True):
+        yield from zip(names, zip(*filter(None, images), strict=True), strict=False)
 
 
 def record_object(shape: Shape, row: Row) -> Json:

@@ -6,6 +6,7 @@ A sealed value is the string `$sealed$<data key id>$<nonce and ciphertext, base6
 import base64
 import os
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -13,28 +14,37 @@ from cryptography.exceptions import InvalidTag
 
 from checkrein.errors import Unavailable
 from checkrein.journal.keys import Keyring
-from checkrein.journal.masking import MASK, is_secret_name, mask, might_hold_secret
+from checkrein.journal.records import Shape
+from checkrein.redaction import MASK, is_secret_name, mask, might_hold_secret
 
 PREFIX = "$sealed$"
 _NONCE_BYTES = 12
+_SHORTEST_SECRET_NUMBER = 4
 
 
 def to_json(value: object) -> str:
     return msgspec.json.encode(value).decode()
 
 
-def needs_sealing(encoded: str) -> bool:
+def needs_sealing(encoded: bytes) -> bool:
     """False means that sealing would leave this JSON as it is."""
-    return might_hold_secret(encoded) or PREFIX in encoded
+    return might_hold_secret(encoded) or PREFIX.encode() in encoded
+
+
+@lru_cache(maxsize=1024)
+def has_secret_field(shape: Shape) -> bool:
+    return bool(shape.secret) or any(map(is_secret_name, shape.key + shape.fields))
 
 
 def masked(value: Any) -> Any:
     """A value in clear, as it may be shown."""
-    return _hide_secrets(value, lambda _value, shown: shown) if might_hold_secret(to_json(value)) else value
+    if not might_hold_secret(msgspec.json.encode(value)):
+        return value
+    return _hide_secrets(value, lambda _value, shown: shown)
 
 
 def masked_field(name: str, value: Any) -> Any:
-    return MASK if _is_named_secret(name, value) else masked(value)
+    return MASK if is_named_secret(name, value) else masked(value)
 
 
 def shown(stored: Any) -> Any:
@@ -49,8 +59,8 @@ class Sealer:
     def dumps(self, value: Any, conceal: Callable[[str], str] | None = None) -> str:
         if conceal:
             return to_json(_hide_secrets(value, self._encrypt, lambda text: mask(conceal(text))))
-        encoded = to_json(value)
-        return to_json(self.seal(value)) if needs_sealing(encoded) else encoded
+        encoded = msgspec.json.encode(value)
+        return to_json(self.seal(value)) if needs_sealing(encoded) else encoded.decode()
 
     def loads(self, stored: str) -> Any:
         value = msgspec.json.decode(stored)
@@ -60,7 +70,7 @@ class Sealer:
         return _hide_secrets(value, self._encrypt)
 
     def seal_field(self, name: str, value: Any, *, secret: bool = False) -> Any:
-        return self._encrypt(value, MASK) if secret or _is_named_secret(name, value) else self.seal(value)
+        return self._encrypt(value, MASK) if secret or is_named_secret(name, value) else self.seal(value)
 
     def unseal(self, stored: Any) -> Any:
         return _map_sealed(stored, self._decrypt)
@@ -82,7 +92,7 @@ class Sealer:
             raise Unavailable("A sealed value in the store is damaged. Run: checkrein verify") from None
 
 
-def _is_named_secret(name: str, value: Any) -> bool:
+def is_named_secret(name: str, value: Any) -> bool:
     return value not in (None, "", True, False) and is_secret_name(name)
 
 
@@ -94,12 +104,14 @@ def _hide_secrets(value: Any, hide: Callable[[Any, str], str], show: Callable[[s
     if isinstance(value, dict):
         return {
             _hide_secrets(name, hide): hide(item, MASK)
-            if _is_named_secret(name, item)
+            if is_named_secret(name, item)
             else _hide_secrets(item, hide, show)
             for name, item in value.items()
         }
     if isinstance(value, list | tuple):
         return [_hide_secrets(item, hide, show) for item in value]
+    if show is not mask and type(value) is int and len(digits := str(value)) >= _SHORTEST_SECRET_NUMBER:
+        return hide(value, MASK) if show(digits) == MASK else value
     return value
 
 

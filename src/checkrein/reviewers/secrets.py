@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Collection
 
+from checkrein.redaction import KnownSecrets, is_secret_variable
 from checkrein.variables import FORGE_TOKENS
 
 _TOKENS = {name for names in FORGE_TOKENS.values() for name in names} | {
@@ -12,7 +13,7 @@ _TOKENS = {name for names in FORGE_TOKENS.values() for name in names} | {
 }
 # The store's URL may hold a password, and these files would let a reviewer steer the job's later steps.
 _WITHHELD = re.compile(r"CHECKREIN_(?:STORE|CONFIG|KEY_FILE)|GITHUB_(?:ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)")
-_SECRET_NAME = re.compile(r"(?:_KEY|TOKEN|SECRET|PASSWORD)$")
+_PLACES = ("PWD", "OLDPWD")
 _SHORTEST_SECRET = 12
 
 
@@ -29,7 +30,5 @@ def reviewers_environment(more_tokens: Collection[str] = ()) -> dict[str, str]:
 
 def without_secrets(text: str) -> str:
     """A reviewer that was talked into printing its own API key would otherwise have it posted."""
-    for name in filter(_SECRET_NAME.search, os.environ):
-        if len(value := os.environ[name].strip()) >= _SHORTEST_SECRET:
-            text = text.replace(value, "••••")
-    return text
+    values = (value for name, value in os.environ.items() if is_secret_variable(name) and name not in _PLACES)
+    return KnownSecrets(values, shortest=_SHORTEST_SECRET).hide(text)

@@ -63,6 +63,7 @@ class CustomRules(Kind):
         fields=("id", *_Fields.model_fields, "version", "created_at_utc", "updated_at_utc", "updated_by"),
         ignored=("id", "version", "created_at_utc", "updated_at_utc", "updated_by"),
     )
+    volatile = ("id", "version", "created_at_utc", "updated_at_utc")
     image_name = "custom_rule"
     read_tool = "get_custom_alert_rules"
     read_description = "List the custom alert rules, oldest first."

@@ -37,6 +37,8 @@ class WriteTool:
 
 class Kind(ABC):
     shape: Shape
+    volatile: tuple[str, ...] = ()
+    """The fields that Checkrein makes up as it writes, so that no preview can show them."""
     image_name: str
     """The image's name in a write tool's answer. A read tool lists its plural."""
     read_tool: str

@@ -42,6 +42,7 @@ class Mutes(Kind):
         fields=("id", *_Fields.model_fields, "created_at_utc", "match_summary"),
         ignored=("id", "created_at_utc", "match_summary"),
     )
+    volatile = ("id", "created_at_utc")
     image_name = "mute_rule"
     read_tool = "get_mute_rules"
     read_description = "List the mutes, oldest first, with those that are disabled or have expired."

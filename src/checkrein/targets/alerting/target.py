@@ -39,7 +39,10 @@ def alert_tools(config: AlertingConfig) -> list[Tool]:
     tools = [Tool(_GET_ALERTS, "List the alerts received, newest first, with the mutes that caught each.", paging)]
     for kind in _kinds(config):
         tools.append(Tool(kind.read_tool, kind.read_description, paging))
-        tools += [Tool(t.name, t.description, input_schema(t.arguments), kind.shape.kind) for t in kind.write_tools()]
+        tools += [
+            Tool(tool.name, tool.description, input_schema(tool.arguments), kind.shape.kind, key_fields=kind.shape.key)
+            for tool in kind.write_tools()
+        ]
     return tools
 
 
@@ -79,7 +82,8 @@ class AlertSettings(Target):
             edit = Edit(edit.before, edit.after and kind.completed(settings, edit.after, edit.before))
             key = kind.key(edit.after or edit.before or {})
             records = {kind.shape: [(key, kind.shape.values(edit.before), kind.shape.values(edit.after))]}
-        plan = Plan(call, kind.summary(edit, changed), records, state=(kind, edit, changed))
+        volatile = {kind.shape: kind.volatile}
+        plan = Plan(call, kind.summary(edit, changed), records, state=(kind, edit, changed), volatile=volatile)
         if getattr(arguments, "dry_run", False):
             preview = partial(self._previews.of, kind.shape.kind, edit.before, edit.after)
             plan = replace(plan, dry_run={"summary": f"Proposed: {mask(plan.summary)}"}, look_outside=preview)

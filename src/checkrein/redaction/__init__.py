@@ -1,0 +1,8 @@
+"""Keeps secrets out of text: `patterns` finds them by their looks, and `known` by their values."""
+
+from checkrein.redaction.known import KnownSecrets
+from checkrein.redaction.names import is_secret_name, is_secret_variable
+from checkrein.redaction.patterns import mask, might_hold_secret, secrets_in
+from checkrein.redaction.spans import MASK
+
+__all__ = ["MASK", "KnownSecrets", "is_secret_name", "is_secret_variable", "mask", "might_hold_secret", "secrets_in"]
