@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic_core import ErrorDetails
@@ -57,11 +57,18 @@ def text_in(file: BinaryIO, max_length: int = MAX_FILE_LENGTH) -> str:
     return text
 
 
-def read_toml(model: type[Model], path: Path, title: str, read: Callable[[Path], str] = read_text) -> Model:
+def read_toml(
+    model: type[Model] | Callable[[dict[str, Any]], type[Model]],
+    path: Path,
+    title: str,
+    read: Callable[[Path], str] = read_text,
+) -> Model:
+    """`model` may be a function that picks the model from what the file holds."""
     try:
         if _ENDLESS_KEY.search(text := read(path)):
             raise BadInput("it has a dotted name of more than 50 parts.")
-        return parse(model, tomllib.loads(text), path.absolute().parent)
+        document = tomllib.loads(text)
+        return parse(model if isinstance(model, type) else model(document), document, path.absolute().parent)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         problem = f"it isn't valid TOML: {error}."
     except BadInput as error:

@@ -14,7 +14,6 @@ import pytest
 import tomli_w
 import yaml
 
-from checkrein.app.reconciling import Reconciling
 from tests.support.postgres import free_port
 from tests.support.site import eventually
 
@@ -39,8 +38,8 @@ def later(**span):
 def connect(site, more="", **alerting):
     """Configure the site, and return what makes one pass for a kind."""
     site.configure(more + tomli_w.dumps({"alerting": alerting}))
-    reconciling = Reconciling(site.app)
-    return lambda kind="mute": reconciling.of(kind).reconcile()
+    plugin = site.app.plugins["alerting"]
+    return lambda kind="mute": plugin.reconciler(kind).reconcile()
 
 
 class Process:

@@ -4,8 +4,10 @@ import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
-from checkrein.app.checkrein import Checkrein
+from checkrein.app.installation import Installation
+from checkrein.app.plugin import Job, Plugin
 from checkrein.changes.history.notices import Notifier, NotifyConfig
 from checkrein.errors import CheckreinError
 
@@ -18,22 +20,26 @@ RETENTION_SECONDS = 600.0
 PAUSE_AFTER_FAILURE_SECONDS = 2.0
 SETTLER = "server:settle"
 
-Job = tuple[Callable[[], object], float]
-"""What to do, and how many seconds to pause between times."""
+
+def plugin_jobs(app: Installation) -> list[Job]:
+    def while_configured(plugin: Plugin[Any], job: Job) -> Job:
+        return job._replace(run=lambda: plugin in app.current().plugins and job.run())
+
+    return [while_configured(plugin, job) for plugin in app.plugins.all() for job in plugin.jobs()]
 
 
 @contextmanager
-def in_background(app: Checkrein, more: Sequence[Job] = ()) -> Iterator[None]:
+def in_background(app: Installation, more: Sequence[Job] = ()) -> Iterator[None]:
     """Each job has a thread, so that a service that doesn't answer delays no other."""
     stopping, notifier = threading.Event(), Notifier(app.store)
 
     def send_notices(send: Callable[[NotifyConfig, str | None], None] = notifier.poll) -> None:
-        if app.config.notify.urls:
-            send(app.config.notify, app.config.server.url or app.sign_ins.noted_address())
+        if (config := app.current().config).notify.urls:
+            send(config.notify, config.server.url or app.sign_ins.noted_address())
 
     def attempt(job: Callable[[], object]) -> bool:
         try:
-            app.refresh()
+            app.current()
             job()
         except CheckreinError as error:
             log.warning("%s", error)
@@ -49,9 +55,9 @@ def in_background(app: Checkrein, more: Sequence[Job] = ()) -> Iterator[None]:
                 stopping.wait(PAUSE_AFTER_FAILURE_SECONDS)
 
     jobs = [
-        (send_notices, NOTICE_SECONDS),
-        (lambda: app.remote_calls.settle(SETTLER), SETTLE_SECONDS),
-        (app.tidy, TIDY_SECONDS),
+        Job(send_notices, NOTICE_SECONDS),
+        Job(lambda: app.current().outcomes.settle(SETTLER), SETTLE_SECONDS),
+        Job(app.tidy, TIDY_SECONDS),
         *more,
     ]
     threads = [threading.Thread(target=repeat, args=job, name="checkrein-background", daemon=True) for job in jobs]

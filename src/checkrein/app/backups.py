@@ -1,5 +1,6 @@
 """Copies a whole store into a SQLite file, and such a file into an empty store of either kind."""
 
+import logging
 import os
 import shutil
 import tempfile
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-import checkrein.app.checkrein  # noqa: F401 (each package declares its own tables)
+import checkrein.app.installation  # noqa: F401 (each package declares its own tables)
+from checkrein.app.plugins import installed, plugin_class, plugin_classes
 from checkrein.errors import BadInput, Refused, Unavailable
 from checkrein.journal.journal import Progress
 from checkrein.journal.keys import KEYS_LOCK
@@ -17,7 +19,10 @@ from checkrein.journal.verify import Verification, verify
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.files import sync_to_disk
 from checkrein.store.migrate import migrate
+from checkrein.store.plugin_tables import migrate_plugin, migrated_plugins, plugin_formats
 from checkrein.store.schema import metadata
+
+log = logging.getLogger(__name__)
 
 _ROWS_AT_A_TIME = 500
 
@@ -32,8 +37,9 @@ def back_up(store: Store, path: Path, progress: Progress | None = None) -> Verif
         draft = Path(folder, "store.db")
         with closing(_file_store(draft)) as copy:
             migrate(copy)
+            tables = _migrate_alike(store, copy)
             with store.read() as source, copy.write() as target:
-                _copy_rows(source, target, progress)
+                _copy_rows(tables, source, target, progress)
                 checked = verify(target)
         draft.rename(path)
     sync_to_disk(path.parent)
@@ -56,12 +62,13 @@ def restore(path: Path, store_url: str, progress: Progress | None = None) -> Ver
             raise BadInput(error.message.replace(backup.location, str(path))) from None
         with closing(Store(store_url)) as store:
             migrate(store)
+            tables = _migrate_alike(backup, store)
             with backup.read() as source, store.write() as target:
                 # A store gets its key when first opened, and a process that has it would go on sealing with it.
                 target.lock(KEYS_LOCK)
                 if target.execute(data_keys.select()).first():
                     raise Refused("not_empty", f"The store {store.location} has been used. Restore into a new one.")
-                _copy_rows(source, target, progress)
+                _copy_rows(tables, source, target, progress)
                 return verify(target)
 
 
@@ -69,8 +76,21 @@ def _file_store(path: Path) -> Store:
     return Store(sa.URL.create("sqlite", database=str(path.absolute())).render_as_string())
 
 
-def _copy_rows(source: Transaction, target: Transaction, progress: Progress | None) -> None:
-    tables = metadata.sorted_tables
+def _migrate_alike(source: Store, target: Store) -> list[sa.Table]:
+    """Gives `target` the plug-ins' tables that `source` has, and returns all the tables to copy."""
+    dict(plugin_classes())  # The shipped ones declare their tables beside the core's.
+    tables = [table for table in metadata.sorted_tables if table is not plugin_formats]
+    for name in migrated_plugins(source):
+        if name not in installed():
+            log.warning("The plug-in %s isn't installed, so its tables are left out.", name)
+            continue
+        for store in (source, target):
+            migrate_plugin(store, name, plugin_class(name).migrations)
+        tables += [table for table in plugin_class(name).tables if table not in tables]
+    return tables
+
+
+def _copy_rows(tables: list[sa.Table], source: Transaction, target: Transaction, progress: Progress | None) -> None:
     done, total = 0, sum(source.execute(sa.select(sa.func.count()).select_from(table)).scalar_one() for table in tables)
     for table in tables:
         target.execute(table.delete())

@@ -1,21 +1,23 @@
 """The configuration file. Each package defines its own section."""
 
+from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
+from pydantic import Field, PrivateAttr, ValidationInfo, create_model, field_validator, model_validator
 
 from checkrein.app.own_targets import OwnTargetConfig, own_targets
+from checkrein.app.plugins import installed, plugin_class
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.history.notices import NotifyConfig
 from checkrein.changes.policy.rules import Limits, Policy, Rule
 from checkrein.changes.target import Target
-from checkrein.targets.alerting.config import AlertingConfig
-from checkrein.targets.forges.config import ForgeConfig
-from checkrein.targets.sql.config import DatabaseConfig
-from checkrein.targets.upstream.config import UpstreamConfig, UpstreamName
-from checkrein.validation import StrictModel, read_toml
+from checkrein.validation import StrictModel, parse, read_toml
+
+ON_BY_DEFAULT = ("alerting",)
+"""The plug-ins that are in use without a section."""
 
 
 class ServerConfig(StrictModel):
@@ -49,15 +51,13 @@ class ServerConfig(StrictModel):
 
 
 class Config(StrictModel):
+    """The core's sections. `config_model` adds one for each plug-in that a file names."""
+
     server: ServerConfig = Field(default_factory=ServerConfig)
     changes: ChangesConfig = Field(default_factory=ChangesConfig)
     policy: list[Rule] = Field(default_factory=list)
     agents: dict[str, Limits] = Field(default_factory=dict)
     notify: NotifyConfig = Field(default_factory=NotifyConfig)
-    alerting: AlertingConfig = Field(default_factory=AlertingConfig)
-    databases: dict[str, DatabaseConfig] = Field(default_factory=dict)
-    forges: dict[str, ForgeConfig] = Field(default_factory=dict)
-    upstreams: dict[UpstreamName, UpstreamConfig] = Field(default_factory=dict)
     targets: dict[str, OwnTargetConfig] = Field(default_factory=dict)
     _own_targets: list[Target] = PrivateAttr(default_factory=list)
 
@@ -71,9 +71,32 @@ class Config(StrictModel):
     def own_targets(self) -> list[Target]:
         return self._own_targets
 
+    @property
+    def plugins(self) -> list[str]:
+        """The names of those in use."""
+        return [name for name in type(self).model_fields if name not in Config.model_fields]
+
+    def section(self, plugin: str) -> Any:
+        """As if it were empty, when the file doesn't have it."""
+        return getattr(self if plugin in self.plugins else parse(config_model((plugin,)), {}), plugin)
+
     def build_policy(self) -> Policy:
         return Policy(self.policy, self.agents)
 
+    def __getattr__(self, name: str) -> Any:
+        return self.section(name) if name in installed() else super().__getattr__(name)  # type: ignore[misc]
+
+
+@cache
+def config_model(plugins: tuple[str, ...]) -> type[Config]:
+    sections: dict[str, Any] = {
+        name: (plugin_class(name).settings_type, Field(default_factory=dict, validate_default=True)) for name in plugins
+    }
+    return create_model("Config", __base__=Config, **sections)
+
 
 def load_config(path: Path | None) -> Config:
-    return Config() if path is None else read_toml(Config, path, "Configuration")
+    def model_for(file: Mapping[str, object]) -> type[Config]:
+        return config_model(tuple(name for name in sorted(installed()) if name in file or name in ON_BY_DEFAULT))
+
+    return parse(model_for({}), {}) if path is None else read_toml(model_for, path, "Configuration")

@@ -3,7 +3,9 @@
 import logging
 import threading
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import Generic, TypeVar
 
 from checkrein.app.config import Config, load_config
 from checkrein.errors import BadInput
@@ -13,19 +15,27 @@ log = logging.getLogger(__name__)
 _SAVE_SECONDS = 0.3
 
 
-class LiveConfig:
+Built = TypeVar("Built")
+
+
+class LiveConfig(Generic[Built]):
+    """Keeps what is built from the file in step with it."""
+
     def __init__(self, path: Path | None) -> None:
+        """Make it before the first reading of the file, so that no edit falls between the two."""
         self._path = path
         self._reloading = threading.Lock()
         self._seen = self._stamp()
-        self._config = load_config(path)
         self.problem: str | None = None
 
-    def current(self) -> Config:
+    def start(self, first: Config, build: Callable[[Config], Built]) -> None:
+        self._build, self._built = build, build(first)
+
+    def current(self) -> Built:
         if self._stamp() != self._seen:
             with self._reloading:
                 self._reload()
-        return self._config
+        return self._built
 
     def _reload(self) -> None:
         stamp = self._stamp()
@@ -38,7 +48,7 @@ class LiveConfig:
         try:
             if stamp and not stamp[0]:  # A save that failed, on a full disk for one, leaves it so.
                 raise BadInput(f"Configuration {self._path}: it is empty. If that is meant, put a comment in it.")
-            self._config, self.problem = load_config(self._path), None
+            self._built, self.problem = self._build(load_config(self._path)), None
         except BadInput as error:
             self.problem = f"{error.message} The last good configuration stays in force."
             log.error("%s", self.problem)

@@ -1,11 +1,16 @@
 """Where the store, the configuration and the key are."""
 
+import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+import sqlalchemy as sa
 
 from checkrein.errors import Unavailable
+
+_STORE_FILE = "checkrein.db"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +36,22 @@ class Locations:
             raise Unavailable(
                 f"The folder {folder} can't be created: {error.strerror}. Set CHECKREIN_STORE."
             ) from error
-        return f"sqlite:///{folder / 'checkrein.db'}"
+        return f"sqlite:///{folder / _STORE_FILE}"
+
+    def own_files(self) -> list[Path]:
+        """The configuration, the key and, if it is a file, the store. Nothing is created."""
+        store = (
+            platformdirs.user_data_path("checkrein") / _STORE_FILE if self.store is None else sqlite_file(self.store)
+        )
+        return [file for file in (self.config, self.key_path(), store) if file]
 
     def key_path(self) -> Path:
         # Not beside the store, so that a copy of the data folder doesn't carry its own key.
         return self.key_file or platformdirs.user_config_path("checkrein") / "key"
+
+
+def sqlite_file(store_url: str) -> Path | None:
+    with suppress(sa.exc.ArgumentError, ValueError):
+        if (url := sa.make_url(store_url)).get_backend_name() == "sqlite" and url.database:
+            return Path(os.path.expanduser(url.database.removeprefix("file:")))
+    return None

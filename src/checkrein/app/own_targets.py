@@ -8,14 +8,9 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
+from checkrein.app.plugins import plugin_classes
 from checkrein.changes.target import Target
 from checkrein.errors import BadInput, CheckreinError
-from checkrein.targets.alerting.config import AlertingConfig
-from checkrein.targets.alerting.target import AlertSettings, alert_tools
-from checkrein.targets.forges.target import Reviews
-from checkrein.targets.forges.tool import review_tool
-from checkrein.targets.sql.config import DatabaseConfig
-from checkrein.targets.sql.target import Databases, sql_tools
 from checkrein.validation import StrictModel
 
 
@@ -34,9 +29,13 @@ class OwnTargetConfig(StrictModel):
 
 def own_targets(configs: Mapping[str, OwnTargetConfig], folder: Path) -> list[Target]:
     targets = []
-    taken = _shipped_tools() if configs else set()
+    taken = {one for name, plugin in (plugin_classes() if configs else ()) for one in (name, *plugin.reserved_names)}
+    reserved = set(taken)
     for name, config in configs.items():
         try:
+            # Undo finds a change's target by name, so two with one name would be handed each other's records.
+            if name in reserved or ":" in name:
+                raise BadInput("that name is taken by a plug-in, as is any with a colon.")
             target = _made(name, config, folder)
             tools = {tool.name for tool in target.tools()}
             if clash := tools & taken:
@@ -53,9 +52,6 @@ def own_targets(configs: Mapping[str, OwnTargetConfig], folder: Path) -> list[Ta
 
 
 def _made(name: str, config: OwnTargetConfig, folder: Path) -> Target:
-    # Undo finds a change's target by name, so two with one name would be handed each other's records.
-    if name in (AlertSettings.name, Databases.name, Reviews.name) or ":" in name:
-        raise BadInput("that name is taken by Checkrein's own targets, as is any with a colon.")
     target = pkgutil.resolve_name(config.factory)(name, config.settings, folder)
     if not isinstance(target, Target):
         raise BadInput(f"{config.factory} must return a Target.")
@@ -64,10 +60,3 @@ def _made(name: str, config: OwnTargetConfig, folder: Path) -> Target:
     if not isinstance(getattr(target, "local", None), bool):
         raise BadInput("its target must set local, to False unless it lives in the store.")
     return target
-
-
-def _shipped_tools() -> set[str]:
-    """Whether or not they are configured today."""
-    any_database = {"any": DatabaseConfig.model_construct(url="", tables=[])}
-    tools = [*alert_tools(AlertingConfig()), *sql_tools(any_database), review_tool()]
-    return {tool.name for tool in tools} | {"get_my_changes"}

@@ -55,6 +55,8 @@ class Change:
     """Set if it was ever held."""
     decided_by: str | None
     decided_at: datetime | None
+    partial_seq: int | None = None
+    """While it is partly undone, the entry that holds all the records restored so far."""
 
     def is_leased(self, now: datetime) -> bool:
         return self.lease_until is not None and self.lease_until > now

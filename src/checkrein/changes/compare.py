@@ -66,9 +66,13 @@ def find_conflicts(expected: Images, current: Images) -> list[Conflict]:
     return conflicts
 
 
+def record_name(shape: Shape, key: Key) -> str:
+    return f"{shape.kind} {to_json(masked(shape.key_object(key)))}"
+
+
 def describe_conflict(conflict: Conflict, name: str | None = None, actors: Sequence[str] = ()) -> str:
     """`name` is what to call the record. `actors` made the later edits, if the target knows who did."""
-    name = name or f"{conflict.shape.kind} {to_json(masked(conflict.shape.key_object(conflict.key)))}"
+    name = name or record_name(conflict.shape, conflict.key)
     who = " and ".join(actors) or "someone"
     if conflict.current is None:
         return f"{who} deleted {name}"

@@ -38,6 +38,7 @@ changes = sa.Table(
     sa.Column("expires_at", UtcTime),
     sa.Column("decided_by", sa.Text),
     sa.Column("decided_at", UtcTime),
+    sa.Column("partial_seq", Int64),
     sa.Index(None, "at"),
     sa.Index(None, "agent", "id"),
     sa.Index(None, "run", "id"),

@@ -1,20 +1,24 @@
 """What a target must offer for the gate to change it, and for undo to take the change back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, Protocol
 
 from checkrein.changes.change import Change
+from checkrein.errors import BadInput, NotFound, Refused, Unavailable
 from checkrein.journal.records import Json, Key, Records, Row, Shape, Values
-from checkrein.store.engine import Transaction
+from checkrein.store.engine import Store, Transaction
 
 Keys = Mapping[Shape, Sequence[Key]]
 Images = dict[Shape, dict[Key, Values | None]]
 """None stands for a key at which nothing exists."""
 
 Status = Literal["created", "updated", "deleted", "done", "unchanged", "already_exists"]
+
+NO_UNDO = "Its target has no way to restore a record."
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,11 +31,13 @@ class Tool:
     passed_on: bool = False
     """It is another server's tool, so it takes no `evidence` or `run`, and all of its arguments are its own."""
     key_fields: tuple[str, ...] | None = None
-    """The fields that its records' keys can have, scope included, for rules on `records.*`. None if it can't say."""
+    """The fields that its records' keys can have, scope included, for rules on `records.*`. `*` is any field."""
     cannot_undo: str | None = None
     """Why no call of it can be taken back, as a sentence, for `policy explain`."""
     ask_because: str | None = None
     """Why every call of it waits for a person whatever policy allows, as a sentence, for `policy explain`."""
+    reserved: tuple[str, ...] = ()
+    """Arguments that only Checkrein's own commands may give, through `Gate.write`."""
 
     @property
     def writes(self) -> bool:
@@ -97,6 +103,8 @@ class Plan:
 
     An approved call must match its preview in all else. With None, they are found by planning the call twice.
     """
+    act: Callable[[], "Outcome"] | None = None
+    """Makes the change, for a target with no `apply` of its own."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,6 +127,14 @@ class Outcome:
         return self.status not in ("unchanged", "already_exists")
 
 
+class Sides(NamedTuple):
+    """One record in a three-way merge."""
+
+    expected: Values
+    current: Values
+    wanted: Values
+
+
 class Restorer(Protocol):
     """The part of a target that an undo needs."""
 
@@ -128,15 +144,17 @@ class Restorer(Protocol):
 
 
 class ToolSource(ABC):
-    local: bool
+    local: bool = False
     """Whether it lives in the store, so that its writes and their journal entries commit together."""
+    offered: bool = True
+    """Whether agents get its tools. People's edits, approvals and undo work either way."""
 
     @abstractmethod
     def tools(self) -> Sequence[Tool]: ...
 
-    @abstractmethod
     def query(self, call: Call, scope: Scope) -> Json:
         """Answer a read tool."""
+        raise NotFound(f"{call.tool} isn't a tool that reads.")
 
     def presume(self, glob: str) -> Tool | None:
         """A stand-in for a tool of such a name, if this may have one that is only known once it is connected."""
@@ -146,29 +164,16 @@ class ToolSource(ABC):
         return {tool.kind for tool in self.tools() if tool.kind}
 
 
-class Target(ToolSource):
-    """Any method may raise `BadInput` or `Refused`, which means that nothing was changed.
+class Reversible:
+    """What undo, merge, redo and rewind need. A target without `restore` has all its writes held for a person."""
 
-    So does `Unavailable`. After `ResultUnknown` or any other exception from a remote target, the result is unknown.
-    """
+    def read(self, keys: Keys, scope: Scope) -> Images:
+        """The present image at each key."""
+        raise Unavailable("Its target can't read its records back.")
 
-    name: str
-    """Journaled with each change, and how undo finds the target again."""
-
-    @abstractmethod
-    def plan(self, call: Call, scope: Scope) -> AbstractContextManager[Plan]:
-        """Validate the call and work out its effect. Locks may be held until the block ends; nothing else may stay."""
-
-    @abstractmethod
-    def apply(self, plan: Plan, scope: Scope) -> Outcome:
-        """Act, once, inside the block of `plan`."""
-
-    @abstractmethod
-    def read(self, keys: Keys, scope: Scope) -> Images: ...
-
-    @abstractmethod
     def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
         """Lock, call `require_unchanged`, write `wanted`, and return what was written."""
+        raise Refused("not_undoable", NO_UNDO)
 
     def rehearsal(self, scope: Scope) -> AbstractContextManager[Restorer] | None:
         """A stand-in on which to try a series of restores, each on the result of the last, and keep none.
@@ -185,14 +190,28 @@ class Target(ToolSource):
         """A journaled shape, with the fields that have been made ignored or secret since."""
         return shape
 
-    def concealer(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
-        """What hides this call's secrets in any text, if it has some that don't look like credentials."""
+    def merge_record(self, shape: Shape, key: Key, sides: Sides, scope: Scope) -> Values | None:
+        """An image that has both sides' edits to one field, such as a text merged by lines. None if they clash."""
         return None
 
+    def also_skipped(self, skipped: Keys, expected: Images, wanted: Images, scope: Scope) -> Keys:
+        """The records that a partial undo must leave besides `skipped`, such as those that depend on them."""
+        return {}
+
+
+class Settling:
     def settle(self, change: Change) -> Outcome | Literal["failed"] | None:
         """What became of a call with no known result, or None if that can't be told."""
         return None
 
+
+class Redacting:
+    def concealer(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
+        """What hides this call's secrets in any text, if it has some that don't look like credentials."""
+        return None
+
+
+class Presenting:
     def list_fields(self, transaction: Transaction, changes: Sequence[Change]) -> Mapping[int, Json]:
         """Fields of this target's own for the list, by change id, at a cost that doesn't grow with their number."""
         return {}
@@ -200,3 +219,51 @@ class Target(ToolSource):
     def approval_fields(self, rows: Sequence[tuple[Shape, Row]]) -> Json:
         """What else the approver of a call with this preview should see. No transaction is open."""
         return {}
+
+
+class PolicyHints:
+    """What lets policy judge a call by what it does, however it is written."""
+
+    def spellings(self, call: Call) -> Mapping[str, Sequence[str]]:
+        """Other ways to write an argument, by its name. A deny or ask matches any of them, and an allow needs all."""
+        return {}
+
+    def path_bases(self, call: Call) -> Sequence[Path] | None:
+        """The folders on this machine from which a relative path in the call may start."""
+        return None
+
+    def own_files(self) -> Sequence[Path]:
+        """Files that decide what the target does, which no agent's call may name."""
+        return ()
+
+
+class Target(ToolSource, Reversible, Settling, Redacting, Presenting, PolicyHints):
+    """It needs only `tools` and `plan`. Each other ability is one small class above, whose methods it may override.
+
+    Any method may raise `BadInput`, `Refused` or `Unavailable`, which means that nothing was changed.
+    After `ResultUnknown` or any other exception from a remote target, the result is unknown.
+    """
+
+    name: str
+    """Journaled with each change, and how undo finds the target again."""
+
+    @abstractmethod
+    def plan(self, call: Call, scope: Scope) -> AbstractContextManager[Plan]:
+        """Validate the call and work out its effect. Locks may be held until the block ends; nothing else may stay."""
+
+    def apply(self, plan: Plan, scope: Scope) -> Outcome:
+        """Act, once, inside the block of `plan`. By default this calls the plan's `act`."""
+        if plan.act is None:
+            raise BadInput(f"{plan.call.tool} is applied by its caller, who calls begin and then finish.")
+        return plan.act()
+
+
+def is_reversible(target: Target) -> bool:
+    return getattr(target.restore, "__func__", None) is not Reversible.restore
+
+
+@contextmanager
+def reading(store: Store, source: ToolSource, actor: str) -> Iterator[Scope]:
+    """The scope of a read: a snapshot of the store for a source that lives in it, and no transaction for another."""
+    with store.read() if source.local else nullcontext() as transaction:
+        yield Scope(actor, transaction)

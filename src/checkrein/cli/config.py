@@ -17,11 +17,10 @@ def config() -> None:
 @location_options
 def check() -> None:
     """Validate the configuration, without opening the store."""
-    from checkrein.app.config import load_config
     from checkrein.app.config_check import config_warnings
 
     path = locations().config
-    warnings = config_warnings(load_config(path))
+    warnings = config_warnings(locations())
     if wants_json():
         print_json({"status": "ok", "config": path and str(path), "warnings": warnings})
         return

@@ -29,12 +29,9 @@ def policy() -> None:
 @location_options
 def explain(agent: str, tool: str, arguments: str, records: int, undoable: bool) -> None:
     """Say which rule decides AGENT's call of TOOL, with ARGUMENTS in JSON."""
-    from checkrein.app.config import load_config
     from checkrein.app.config_check import explain_call
 
-    ruling = explain_call(
-        load_config(locations().config), agent, tool, parse_arguments(arguments), records, undoable=undoable
-    )
+    ruling = explain_call(locations(), (agent, tool, parse_arguments(arguments)), records, undoable=undoable)
     if wants_json():
         print_json(ruling)
     else:

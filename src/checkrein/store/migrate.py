@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from checkrein.errors import Unavailable
 from checkrein.store.engine import Store, Transaction
 
-FORMAT = "0001"
+FORMAT = "0002"
 VERSION_TABLE = "checkrein_format"
 
 

@@ -43,11 +43,10 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
 
     @application.get("/healthz")
     def health() -> dict[str, object]:
-        app.refresh()
+        plugins = app.current().plugins
         app.check_store()
         health: dict[str, object] = {"status": "ok", "config": "broken" if app.config_problem else "ok"}
-        upstreams = {upstream["name"]: upstream["state"] for upstream in app.hub.health()}
-        return health | {"upstreams": upstreams} if upstreams else health
+        return {name: value for plugin in plugins for name, value in plugin.health().items()} | health
 
     @application.get("/openapi.json", include_in_schema=False)
     def description() -> dict[str, object]:

@@ -5,9 +5,9 @@ import socket
 
 import uvicorn
 
-from checkrein.app.background import RETENTION_SECONDS, in_background
+from checkrein.app.background import RETENTION_SECONDS, in_background, plugin_jobs
 from checkrein.app.checkrein import Checkrein
-from checkrein.app.reconciling import Reconciling
+from checkrein.app.plugin import Job
 from checkrein.errors import Unavailable
 from checkrein.web.application import build_application
 
@@ -41,7 +41,7 @@ class WebServer:
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
-        with in_background(self._app, [*Reconciling(self._app).jobs(), (self._apply_retention, RETENTION_SECONDS)]):
+        with in_background(self._app, [*plugin_jobs(self._app), Job(self._apply_retention, RETENTION_SECONDS)]):
             self._server.run([self._socket])
 
     def _apply_retention(self) -> None:

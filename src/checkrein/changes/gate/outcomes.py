@@ -1,9 +1,9 @@
 """Journals what became of a call: at once, late, or when its target is asked afterwards."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from typing import Literal
 
 from checkrein.changes.change import Change, find_change
 from checkrein.changes.gate.leases import Leases
@@ -12,25 +12,19 @@ from checkrein.changes.registry import Registry
 from checkrein.changes.tables import NOT_DONE, changes
 from checkrein.changes.target import Outcome, Plan, Scope, Target
 from checkrein.errors import CheckreinError, ResultUnknown, Unavailable
+from checkrein.journal.concealing import concealer
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
-from checkrein.store.engine import Store, Transaction
+from checkrein.store.engine import Store
 
 log = logging.getLogger(__name__)
 
 
-def done_draft(actor: str, outcome: Outcome, change: Change | None = None) -> Draft:
+def done_draft(actor: str, outcome: Outcome) -> Draft:
     result = "done" if outcome.changed else "unchanged"
     details: Json = {"result": result, "summary": outcome.summary, "subject": outcome.subject}
-    if outcome.message:
-        details["message"] = outcome.message
-    # A held call's preview is its first entry, and may be stale. Any other was made just before the call.
-    is_fresh = change and change.planned_seq and not (change.expires_at and change.planned_seq == change.id)
-    if outcome.cannot_undo:
-        details["cannot_undo"] = outcome.cannot_undo
-    elif change and is_fresh and outcome.changed and not outcome.records:
-        details["as_planned"] = [change.planned_seq, change.record_count]
+    details |= {name: value for name in ("message", "cannot_undo") if (value := getattr(outcome, name))}
     return Draft(Event.ACTION_DONE, actor, details, records=outcome.records or None)
 
 
@@ -42,41 +36,50 @@ def explain(error: Exception) -> str:
     """A sentence for the journal. An unforeseen error's own text may hold anything, so only the log gets that."""
     if isinstance(error, CheckreinError):
         return error.message
-    log.error("A target failed unexpectedly.", exc_info=error)
     return f"The target failed with an unexpected {type(error).__name__}."
 
 
-class RemoteCalls:
+class Outcomes:
     def __init__(self, store: Store, ledger: Ledger, registry: Registry, leases: Leases) -> None:
         self._store = store
         self._ledger = ledger
         self._registry = registry
         self.leases = leases
 
-    def start(self, transaction: Transaction, plan: Plan, *drafts: Draft, change: int | Literal["new"]) -> int:
-        """Journal that a call begins, and return its change's id. The last draft is its `action_called`."""
-        *earlier, called = drafts
-        details = called.details | {"summary": plan.summary, "subject": plan.subject}
-        called = replace(called, details=details, records=plan.preview or None)
-        lease_until = self.leases.deadline(transaction)
-        first = self._ledger.write(transaction, *earlier, called, change=change, lease_until=lease_until)
-        return first.seq if change == "new" else change
-
-    def apply(self, target: Target, plan: Plan, actor: str, change_id: int) -> Outcome:
+    def apply(
+        self, target: Target, plan: Plan, scope: Scope, change_id: int, conceal: Callable[[str], str] | None
+    ) -> Outcome:
         """Make a call whose `action_called` is already durable. It is never retried."""
         with self.leases.renewed(change_id):
             try:
-                outcome = target.apply(plan, Scope(actor, change_id=change_id))
+                outcome = target.apply(plan, scope)
             except Exception as error:
-                message = explain(error)
+                with suppress(ResultUnknown):
+                    self.finish(change_id, scope.actor, error, conceal)
                 if certainly_not_applied(error):
-                    self._record(change_id, lambda _: Draft(Event.ACTION_FAILED, actor, {"message": message}))
                     raise
-                self._record(change_id, lambda _: Draft(Event.ACTION_UNKNOWN, actor, {"message": message}))
-                raise ResultUnknown(f"{message} {_may_have_applied(change_id)}") from error
-            if not self._record(change_id, lambda change: done_draft(actor, outcome, change)):
-                raise ResultUnknown(f"The result couldn't be journaled. {_may_have_applied(change_id)}")
+                raise ResultUnknown(f"{explain(error)} {_may_have_applied(change_id)}") from error
+            self.finish(change_id, scope.actor, outcome, conceal)
         return outcome
+
+    def finish(
+        self, change_id: int, actor: str, outcome: Outcome | Exception, conceal: Callable[[str], str] | None = None
+    ) -> str:
+        """Journal what became of a call that has begun, and return the change's result."""
+        if isinstance(outcome, Outcome):
+            draft, conceal = done_draft(actor, outcome), concealer(outcome.records, conceal)
+        else:
+            if not isinstance(outcome, CheckreinError):
+                log.error("A target failed unexpectedly.", exc_info=outcome)
+            event = Event.ACTION_FAILED if certainly_not_applied(outcome) else Event.ACTION_UNKNOWN
+            draft = Draft(event, actor, {"message": explain(outcome)})
+        try:
+            # What the call itself reports is the last word, unless it adds nothing to what was settled.
+            overrules = ("running", "unknown", "failed") if isinstance(outcome, Outcome) else ("running", "unknown")
+            return self._record(change_id, replace(draft, conceal=conceal), overrules)
+        except Unavailable as error:
+            log.error("The outcome of change %s wasn't journaled. %s", change_id, error)
+            raise ResultUnknown(f"The result couldn't be journaled. {_may_have_applied(change_id)}") from error
 
     def settle(self, actor: str, change_id: str | None = None) -> list[Json]:
         """Ask targets about one change, or about all with an unknown result. Returns each one's result now."""
@@ -111,25 +114,25 @@ class RemoteCalls:
         if found == "failed":
             draft = Draft(Event.ACTION_FAILED, actor, {"message": "The target has no trace of it."})
         else:
-            draft = done_draft(actor, found, change)
-        with self._store.write() as transaction:
-            # A late outcome, or another settler, may have come first.
-            if find_change(transaction, change.id, lock=True).result_at(transaction.now) == "unknown":
-                self._ledger.write(transaction, draft, change=change.id)
-            return {"result": find_change(transaction, change.id).result_at(transaction.now)}
+            draft = done_draft(actor, found)
+        return {"result": self._record(change.id, draft, ("unknown",))}  # A late outcome may have come first.
 
-    def _record(self, change_id: int, draft_for: Callable[[Change], Draft]) -> bool:
-        try:
-            with self._store.write() as transaction:
-                change = find_change(transaction, change_id, lock=True)
-                settled, draft = change.result, draft_for(change)
-                # What the call itself reports is the last word, unless it adds nothing to what was settled.
-                if settled in ("running", "unknown") or (settled == "failed" and draft.event == Event.ACTION_DONE):
-                    self._ledger.write(transaction, draft, change=change_id)
-        except Unavailable as error:
-            log.error("The outcome of change %s wasn't journaled. %s", change_id, error)
-            return False
-        return True
+    def _record(self, change_id: int, draft: Draft, overrules: Sequence[str]) -> str:
+        draft = self._ledger.journal.seal(draft)
+        with self._store.write() as transaction:
+            change = find_change(transaction, change_id, lock=True)
+            if (result := change.result_at(transaction.now)) not in overrules:
+                return result
+            self._ledger.write(transaction, _with_preview(draft, change), change=change_id)
+        return str(draft.details.get("result") or draft.event.removeprefix("action_"))
+
+
+def _with_preview(draft: Draft, change: Change) -> Draft:
+    """An outcome without records did what its preview says, if that was made just before the call."""
+    is_fresh = change.planned_seq and not (change.expires_at and change.planned_seq == change.id)
+    if is_fresh and draft.details.get("result") == "done" and not (draft.records or "cannot_undo" in draft.details):
+        return replace(draft, details=draft.details | {"as_planned": [change.planned_seq, change.record_count]})
+    return draft
 
 
 def _may_have_applied(change_id: int) -> str:

@@ -7,10 +7,10 @@ import sqlalchemy as sa
 from checkrein.auth.permissions import require_person
 from checkrein.auth.tokens import Principal, principals
 from checkrein.changes.compare import differing_fields
+from checkrein.changes.gate.agent_call import Checks
 from checkrein.changes.history.change_range import ChangeRange
 from checkrein.changes.history.detail import describe_record
 from checkrein.changes.policy.check import dead_rules, explain
-from checkrein.changes.policy.rules import Policy
 from checkrein.changes.registry import Registry
 from checkrein.changes.switch import switch_state
 from checkrein.journal.journal import Journal
@@ -21,11 +21,11 @@ from checkrein.store.paging import DEFAULT_LIMIT, check_limit, cursor_number
 
 
 class Agents:
-    def __init__(self, store: Store, journal: Journal, registry: Registry, policy: Policy) -> None:
+    def __init__(self, store: Store, journal: Journal, registry: Registry, checks: Checks) -> None:
         self._store = store
         self._journal = journal
         self._registry = registry
-        self._policy = policy
+        self._policy, self._own_files = checks.policy, checks.own_files
 
     def agents(self, person: Principal) -> Json:
         """Each agent with its own switch and limits, and the policy's rules."""
@@ -41,14 +41,16 @@ class Agents:
                 for name in names
             ],
             "policy": [masked(rule.model_dump(exclude_none=True)) for rule in self._policy.rules],
-            "warnings": list(dead_rules(self._policy, self._registry.tools_like)),
+            "warnings": list(dead_rules(self._policy, self._registry)),
         }
 
     def explain(
         self, person: Principal, agent: str, tool: str, arguments: object, records: int, *, undoable: bool
     ) -> Json:
         require_person(person)
-        return explain(self._policy, self._registry.tools_like, agent, tool, arguments, records, undoable=undoable)
+        return explain(
+            self._policy, self._registry, self._own_files, (agent, tool, arguments), records, undoable=undoable
+        )
 
     def net_effect(
         self, person: Principal, change_range: ChangeRange, limit: int = DEFAULT_LIMIT, cursor: str | None = None

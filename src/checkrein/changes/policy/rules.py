@@ -1,19 +1,21 @@
 """What each agent may do: the `[[policy]]` rules and the `[agents.GLOB]` sections."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase, translate
+from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from checkrein.journal.records import Json
-from checkrein.validation import StrictModel
+from checkrein.changes.policy.matching import Attempt, arguments_fit, records_fit
+from checkrein.changes.target import Call, Plan, Tool
+from checkrein.journal.records import Json, count_records
+from checkrein.validation import ONE_OR_MORE, StrictModel
 
 Decision = Literal["allow", "ask", "deny"]
-_Test = Callable[[object], object]
+Candidates = Sequence[tuple[int, "Rule"]]
+"""The numbered rules that could still decide a call, before its records are known."""
 
 
 class Rule(StrictModel):
@@ -24,9 +26,14 @@ class Rule(StrictModel):
     """By dotted name: a glob for text, or a value that must be equal."""
     min_records: int | None = Field(default=None, ge=0)
     max_records: int | None = Field(default=None, ge=0)
+    records: dict[str, Any] | None = None
+    """By a field of the record's key, as for `arguments`. This and the next two must all fit the same record."""
+    field: Annotated[list[str], ONE_OR_MORE, Field(min_length=1)] | None = None
+    """Globs for a field that the call changes."""
+    operation: Annotated[list[Literal["create", "update", "delete"]], ONE_OR_MORE, Field(min_length=1)] | None = None
     reason: str | None = None
 
-    @field_validator("arguments")
+    @field_validator("arguments", "records")
     @classmethod
     def _flattened(cls, arguments: Json) -> Json:
         flat: Json = {}
@@ -49,11 +56,33 @@ class Rule(StrictModel):
     def counts_records(self) -> bool:
         return self.min_records is not None or self.max_records is not None
 
-    def matches_records(self, records: int | None) -> bool:
-        if records is None:
-            # A count that isn't known may be any, so it can restrict a call but never let one through.
-            return not self.counts_records or self.decision != "allow"
-        return records >= (self.min_records or 0) and (self.max_records is None or records <= self.max_records)
+    @property
+    def names_records(self) -> bool:
+        return bool(self.records or self.field or self.operation)
+
+    @property
+    def needs_plan(self) -> bool:
+        return self.counts_records or self.names_records
+
+    def applies_to(self, tool: Tool) -> bool:
+        """A rule on a key's field is only for the tools whose records can have that field."""
+        known = ("*",) if tool.key_fields is None else tool.key_fields
+        return "*" in known or all(name in known for name in self.records or ())
+
+    def fits(self, attempt: Attempt, plan: Plan | None, count: int | None) -> bool:
+        """What isn't known may be anything, so it can restrict a call but never let one through."""
+        allows = self.decision == "allow"
+        if self.counts_records and (allows if count is None else not self._is_in_range(count)):
+            return False
+        if not self.names_records:
+            return True
+        if plan is None or plan.preview is None:
+            return not allows
+        wanted = self.records or {}, self.field or (), self.operation or ()
+        return records_fit(attempt, plan.preview, plan.volatile or {}, wanted, allows=allows)
+
+    def _is_in_range(self, count: int) -> bool:
+        return count >= (self.min_records or 0) and (self.max_records is None or count <= self.max_records)
 
 
 class Limits(StrictModel):
@@ -88,45 +117,46 @@ class Policy:
         self.limits = lru_cache(maxsize=4096)(self._merge_limits)
 
     def decide(self, agent: str, tool: str, arguments: Json, records: int | None, *, undoable: bool) -> Ruling:
-        return self.ruling(agent, self.candidates(agent, tool, arguments), records, undoable=undoable)
+        """From a call's name and arguments alone."""
+        attempt = Attempt(agent, Tool(tool, "", {}), Call(tool, arguments))
+        return self.ruling(attempt, self.candidates(attempt), None, records, undoable=undoable)
 
-    def candidates(self, agent: str, tool: str, arguments: Json) -> list[tuple[int, Rule]]:
-        """The numbered rules that could still decide the call, before its records are known."""
-        found, given = [], _Given(arguments)
-        for number, rule, tests in self._rules_for(agent, tool):
-            for name, test in tests:
-                if not test(given[name]):
-                    break
-            else:
+    def candidates(self, attempt: Attempt) -> Candidates:
+        found = []
+        for number, rule in self._rules_for(attempt.agent, attempt.tool.name):
+            if arguments_fit(attempt, rule.arguments, allows=rule.decision == "allow") and rule.applies_to(
+                attempt.tool
+            ):
                 found.append((number, rule))
-                if not rule.counts_records:
+                if not rule.needs_plan:
                     break
         return found
 
-    def outright_denial(self, agent: str, candidates: Sequence[tuple[int, Rule]]) -> Ruling | None:
+    def outright_denial(self, agent: str, candidates: Candidates) -> Ruling | None:
         """A denial that holds whatever the call's plan would be, so that the target needn't be asked."""
         if self.limits(agent).read_only:
             return Ruling("deny", f"{agent} is read-only.")
-        if len(candidates) == 1 and candidates[0][1].decision == "deny" and not candidates[0][1].counts_records:
+        if len(candidates) == 1 and candidates[0][1].decision == "deny" and not candidates[0][1].needs_plan:
             return _by_rule(*candidates[0])
         return None
 
+    def ruling_on(self, attempt: Attempt, candidates: Candidates, plan: Plan) -> Ruling:
+        count = None if plan.preview is None else count_records(plan.preview)
+        return self.ruling(attempt, candidates, plan, count, undoable=plan.cannot_undo is None)
+
     def ruling(
-        self, agent: str, candidates: Sequence[tuple[int, Rule]], records: int | None, *, undoable: bool
+        self, attempt: Attempt, candidates: Candidates, plan: Plan | None, count: int | None, *, undoable: bool
     ) -> Ruling:
-        if denial := self.outright_denial(agent, candidates):
+        if denial := self.outright_denial(attempt.agent, candidates):
             return denial
         for number, rule in candidates:
-            if rule.matches_records(records):
+            if rule.fits(attempt, plan, count):
                 return _by_rule(number, rule)
         return _UNDOABLE if undoable else _NOT_UNDOABLE
 
-    def _find_rules(self, agent: str, tool: str) -> list[tuple[int, Rule, list[tuple[str, _Test]]]]:
-        return [
-            (number, rule, [(name, _test_for(wanted)) for name, wanted in rule.arguments.items()])
-            for number, rule in enumerate(self.rules, 1)
-            if fnmatchcase(agent, rule.agent) and fnmatchcase(tool, rule.tool)
-        ]
+    def _find_rules(self, agent: str, tool: str) -> Candidates:
+        numbered = enumerate(self.rules, 1)
+        return [(n, rule) for n, rule in numbered if fnmatchcase(agent, rule.agent) and fnmatchcase(tool, rule.tool)]
 
     def _merge_limits(self, agent: str) -> Limits:
         """Each setting comes from the first section that matches the agent and has it."""
@@ -135,41 +165,6 @@ class Policy:
             if fnmatchcase(agent, glob):
                 merged = limits.model_dump(exclude_none=True) | merged
         return Limits(**merged)
-
-
-def value_matches(given: object, wanted: object) -> bool:
-    return bool(_test_for(wanted)(_folded(given)))
-
-
-def _test_for(wanted: object) -> _Test:
-    if isinstance(wanted, str):
-        match = re.compile(translate(wanted.casefold())).match
-        return lambda given: isinstance(given, str) and match(given)
-    return lambda given: given == wanted and isinstance(given, bool) == isinstance(wanted, bool)
-
-
-def _folded(given: object) -> object:
-    # Targets ignore case and outer spaces, so a rule that didn't could be stepped around.
-    return given.strip().casefold() if isinstance(given, str) else given
-
-
-class _Given(dict[str, object]):
-    """A call's arguments by dotted name, each looked up once however many rules ask."""
-
-    def __init__(self, arguments: Json) -> None:
-        self._arguments = arguments
-
-    def __missing__(self, name: str) -> object:
-        return self.setdefault(name, _folded(_dig(self._arguments, name)))
-
-
-def _dig(arguments: object, dotted: str) -> object:
-    if not isinstance(arguments, dict):
-        return None
-    if dotted in arguments:
-        return arguments[dotted]
-    first, _, rest = dotted.partition(".")
-    return _dig(arguments.get(first), rest)
 
 
 def _by_rule(number: int, rule: Rule) -> Ruling:

@@ -1,5 +1,6 @@
 """Takes one change back, or puts it back again, unless that would overwrite someone else's work."""
 
+import logging
 from contextlib import ExitStack, suppress
 
 from checkrein.auth.permissions import require_admin
@@ -19,6 +20,8 @@ from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json, Records
 from checkrein.store.engine import Store
 from checkrein.store.exclusive import Busy, confirm_locks, still_locked
+
+log = logging.getLogger(__name__)
 
 _EVENTS = {"undo": Event.ACTION_UNDONE, "redo": Event.ACTION_REDONE}
 _TOO_LATE = {"undo": "already_undone", "redo": "not_undone"}
@@ -103,6 +106,7 @@ class Undo:
             except Exception as error:
                 message = explain(error)
                 if not certainly_not_applied(error):
+                    log.error("A restore failed.", exc_info=error)
                     raise _unknown(message, verb, change) from error
                 with suppress(Unavailable):  # It then shows as unknown, and the refusal is still the true answer.
                     self._record_failure(change, scope.actor, message)

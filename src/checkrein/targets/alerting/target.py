@@ -51,7 +51,7 @@ class AlertSettings(Target):
     local = True
 
     def __init__(self, config: AlertingConfig, store: Store, sealer: Sealer) -> None:
-        self._config = config
+        self._config, self.offered = config, config.enabled
         self._previews = Previews(config, store)
         self._sealer = sealer
         kinds = _kinds(config)

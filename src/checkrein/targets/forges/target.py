@@ -58,9 +58,8 @@ class Reviews(Target):
     name = "forges"
     local = False
 
-    def __init__(self, configs: Mapping[str, ForgeConfig], store: Store, *, for_agents: bool) -> None:
-        """An agent reaches only the configured repositories, and can't bring a verdict of its own."""
-        self._configs, self._store, self._for_agents = configs, store, for_agents
+    def __init__(self, configs: Mapping[str, ForgeConfig], store: Store) -> None:
+        self._configs, self._store, self.offered = configs, store, bool(configs)
 
     def tools(self) -> Sequence[Tool]:
         return [review_tool()]
@@ -70,7 +69,7 @@ class Reviews(Target):
 
     @contextmanager
     def plan(self, call: Call, scope: Scope) -> Iterator[Plan]:
-        is_gated = "gated" in call.arguments and not self._for_agents
+        is_gated = "gated" in call.arguments
         asked = parse(FromCommandLine, call.arguments) if is_gated else parse(FromAgent, call.arguments)
         address = PullAddress.of(asked.pull_request)
         with self._store.exclusive([address.url], LOCK_SECONDS), self._open_for(asked, address) as forge:

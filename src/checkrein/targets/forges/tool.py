@@ -55,4 +55,5 @@ def review_tool() -> Tool:
         "Review a pull request. Your findings are put on the right lines, those about untouched code are set aside, "
         "the verdict is computed from the rest, and one review is posted. A person can take it back."
     )
-    return Tool(NAME, about, input_schema(FromAgent), KIND)
+    # An agent can't bring a verdict of its own, or with it reach a repository that isn't configured.
+    return Tool(NAME, about, input_schema(FromAgent), KIND, reserved=("gated",))

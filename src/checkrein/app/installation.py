@@ -1,0 +1,125 @@
+"""An open store with its key, its plug-ins and its configuration: what every door starts from."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, nullcontext, suppress
+from datetime import timedelta
+from typing import Self
+
+from checkrein.app.config import Config, load_config
+from checkrein.app.live_config import LiveConfig
+from checkrein.app.locations import Locations
+from checkrein.app.plugin import Host
+from checkrein.app.plugins import Plugins
+from checkrein.app.services import Services
+from checkrein.auth.permissions import authorize
+from checkrein.auth.sign_ins import SignIns
+from checkrein.auth.tokens import Principal, Tokens
+from checkrein.changes.gate.throttling import journal_refusal_bursts
+from checkrein.changes.history.corrections import Corrections
+from checkrein.changes.history.retention import Retention
+from checkrein.changes.ledger import Ledger
+from checkrein.changes.switch import Switch
+from checkrein.changes.target import Target
+from checkrein.errors import BadInput
+from checkrein.journal.entries import Event
+from checkrein.journal.export import export_entries
+from checkrein.journal.journal import Draft, Journal, Progress, read_head
+from checkrein.journal.keys import Keyring
+from checkrein.journal.records import Json
+from checkrein.journal.sealing import Sealer
+from checkrein.journal.verify import Verification, verify
+from checkrein.store.engine import Store
+from checkrein.store.migrate import migrate
+from checkrein.store.plugin_tables import migrate_plugin
+
+
+class Installation:
+    def __init__(self, locations: Locations, *, create: bool = True, targets: Sequence[Target] = ()) -> None:
+        """Opens the store, making it first if `create` allows. `targets` are added to the configured ones."""
+        self.locations, self._added_targets = locations, targets
+        self._live: LiveConfig[Services] = LiveConfig(locations.config)
+        config = load_config(locations.config)
+        with ExitStack() as opened:
+            self.store = store = Store(locations.store_url(), create=create)
+            opened.callback(store.close)
+            self._keyring = Keyring(store, locations.key_path())
+            self.is_new = migrate(store, create=create)
+            self._keyring.create_if_new()
+            self.sealer = Sealer(self._keyring)
+            self.ledger = Ledger(Journal(self.sealer))
+            self.tokens = Tokens(store)
+            self.sign_ins = SignIns(store)
+            self.switch = Switch(store, self.ledger)
+            self.retention = Retention(store, self.ledger)
+            self.corrections = Corrections(store, self.ledger)
+            self.plugins = Plugins(Host(locations.config_folder, store, self.sealer, self.current))
+            opened.callback(self.plugins.close)
+            self._live.start(config, self._take_up)
+            self._opened = opened.pop_all()
+
+    def _take_up(self, config: Config) -> Services:
+        for name in config.plugins:
+            migrate_plugin(self.store, name, self.plugins[name].migrations)
+        own_files = self.locations.own_files()
+        services = Services(config, self.store, self.ledger, self.plugins, self._added_targets, own_files)
+        for name, plugin in self.plugins.loaded.items():
+            with suppress(BadInput) if name not in config.plugins else nullcontext():
+                plugin.configured(config.section(name))
+        return services
+
+    def current(self) -> Services:
+        """Under the configuration as its file now has it. Ask once for each operation."""
+        return self._live.current()
+
+    @property
+    def config_problem(self) -> str | None:
+        return self._live.problem
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def check_key(self) -> None:
+        """Fail at the start, rather than at the first secret, if the key is missing or wrong."""
+        _ = self._keyring.ciphers
+
+    def check_store(self) -> None:
+        with self.store.read() as transaction:
+            read_head(transaction)
+
+    def verify(self, noted_head: str | None = None, progress: Progress | None = None) -> Verification:
+        with self.store.read() as transaction:
+            return verify(transaction, noted_head, progress)
+
+    def export(self, progress: Progress | None = None) -> Iterator[Json]:
+        with self.store.read() as transaction:
+            yield from export_entries(transaction, progress)
+
+    def reindex(self) -> int:
+        with self.store.write() as transaction:
+            return self.ledger.rebuild(transaction)
+
+    def rotate_key(self, person: Principal, *, make_key: bool = True) -> None:
+        authorize(person, "rotate_key")
+        with self.store.write() as transaction:
+            data_key = self._keyring.rotate(transaction, make_key=make_key)
+            self.ledger.write(transaction, Draft(Event.KEY_ROTATED, person.actor, {"data_key": data_key}))
+        self._keyring.refresh()
+        self.store.scrub()
+
+    def tidy(self) -> None:
+        """What a serving process does every few seconds."""
+        journal_refusal_bursts(self.store, self.ledger)
+        self._keyring.refresh()
+
+    def apply_retention(self, progress: Progress | None = None) -> None:
+        if (days := self.current().config.changes.retention_days) is not None:
+            with self.store.read() as transaction:
+                # In whole days, so that there is one checkpoint a day, however many servers there are.
+                before = (transaction.now - timedelta(days=days)).replace(hour=0, minute=0, second=0, microsecond=0)
+            self.retention.prune("server:retention", before, progress=progress)

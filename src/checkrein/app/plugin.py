@@ -1,0 +1,92 @@
+"""What a plug-in can bring. It is one subclass of `Plugin`, named by one entry point in `checkrein.plugins`."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
+
+import sqlalchemy as sa
+
+from checkrein.changes.target import Target
+from checkrein.journal.records import Json
+from checkrein.journal.sealing import Sealer
+from checkrein.store.engine import Store, Transaction
+
+if TYPE_CHECKING:
+    from fastapi import APIRouter
+    from prometheus_client.core import Metric
+
+    from checkrein.app.services import Services
+
+Settings = TypeVar("Settings")
+
+
+class Job(NamedTuple):
+    """Background work of a serving process. Each job has a thread, and one that fails is run again."""
+
+    run: Callable[[], object]
+    pause_seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Host:
+    """What the installation gives its plug-ins. Under `config check` there is no store, so don't use it early."""
+
+    folder: Path
+    """Where the configuration's relative paths start."""
+    store: Store
+    sealer: Sealer
+    current: Callable[[], "Services"]
+
+
+class Plugin(Generic[Settings]):
+    """One instance lasts as long as the installation is open. Every member is optional."""
+
+    settings_type: ClassVar[Any] = dict[str, Any]
+    """What its section of the configuration must be, for pydantic. The section has the entry point's name."""
+    commands: ClassVar[Mapping[str, str]] = {}
+    """Its click commands as `module:name`, by the words that follow `checkrein`."""
+    reserved_names: ClassVar[Sequence[str]] = ()
+    """Names of its targets and tools that nobody's own target may take, even while its section is absent."""
+    migrations: ClassVar[Sequence[Callable[[Transaction], object]]] = ()
+    """Steps that make and alter its tables. Each runs once in a store's life, so only ever add to the end."""
+    tables: ClassVar[Sequence[sa.Table]] = ()
+    """Its tables as the last migration leaves them, for backup and restore."""
+
+    def __init__(self, name: str, host: Host) -> None:
+        self.name = name
+        self.host = host
+
+    @property
+    def settings(self) -> Settings:
+        """Its section as it is now."""
+        settings: Settings = self.host.current().config.section(self.name)
+        return settings
+
+    def targets(self, settings: Settings) -> Sequence[Target]:
+        """Called for each version of the configuration, so it shouldn't connect to anything."""
+        return ()
+
+    def configured(self, settings: Settings) -> None:
+        """Told of each version of the configuration that comes into force."""
+
+    def warnings(self, settings: Settings, own_files: Sequence[Path]) -> Iterable[str]:
+        """For `config check`. `own_files` are those that no agent may reach."""
+        return ()
+
+    def jobs(self) -> Sequence[Job]:
+        """They run in `checkrein serve`, while the plug-in's section is in the configuration."""
+        return ()
+
+    def routes(self) -> Sequence["APIRouter"]:
+        return ()
+
+    def metrics(self, transaction: Transaction) -> Iterable["Metric"]:
+        return ()
+
+    def health(self) -> Json:
+        """More fields for `/healthz`, which anyone can read."""
+        return {}
+
+    def close(self) -> None:
+        """Called once, before the store is closed."""

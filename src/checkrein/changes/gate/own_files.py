@@ -1,0 +1,61 @@
+"""Keeps agents' calls away from the gate's own configuration, recipes, key and store."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from checkrein.changes.policy.matching import Attempt
+from checkrein.changes.policy.paths import destinations, may_be_path, takes_folders_whole
+from checkrein.changes.target import Call, Target, Tool
+from checkrein.errors import Refused
+
+
+class OwnFiles:
+    def __init__(self, files: Iterable[Path]) -> None:
+        self.files = [file.absolute() for file in files]
+
+    def attempt(self, agent: str, target: Target, tool: Tool, call: Call) -> Attempt:
+        """The call as policy judges it, unless it is refused here."""
+        self.check(call, bases := target.path_bases(call) or ())
+        return Attempt(agent, tool, call, target.spellings(call) if tool.writes else {}, bases)
+
+    def check(self, call: Call, path_bases: Sequence[Path]) -> None:
+        named = {text for name, text in _texts(call.arguments, "") if may_be_path(name, text)}
+        places = {place for text in named for place in destinations(text, path_bases)}
+        for file in self.files if places else ():
+            if any(_is_part_of(place, file) for place in places):
+                raise _refusal(f"It names {file.name}, one of Checkrein's own files")
+            if takes_folders_whole(call.tool) and not places.isdisjoint(_folders_above(file)):
+                raise _refusal(f"It names a folder that holds {file.name}, one of Checkrein's own files")
+
+
+def _texts(value: object, name: str) -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield name, value.strip()
+    elif isinstance(value, dict):
+        for inner, item in value.items():
+            yield from _texts(item, inner)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _texts(item, name)
+
+
+def _is_part_of(place: str, file: Path) -> bool:
+    """SQLite's side files and the store's locks count as the store."""
+    for own in destinations(str(file), ()):
+        if place.removeprefix(own) in ("", "-wal", "-shm", "-journal", "-locks"):
+            return True
+    with suppress(OSError):  # A hard link, or another letter case on a disk that ignores it.
+        return file.samefile(place)
+    return False
+
+
+def _folders_above(file: Path) -> set[str]:
+    """A link on the way counts too, since moving it has the same effect."""
+    folders = {*file.parents, *Path(os.path.realpath(file)).parents}
+    return {place for folder in folders for place in destinations(str(folder), ())}
+
+
+def _refusal(cause: str) -> Refused:
+    return Refused("not_allowed", f"{cause}, which no agent may read or change. Tell a person what you wanted and why.")

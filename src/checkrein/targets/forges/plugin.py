@@ -1,0 +1,18 @@
+"""Reviews on the pull requests of GitHub and Gitea."""
+
+from collections.abc import Sequence
+
+from checkrein.app.plugin import Plugin
+from checkrein.changes.target import Target
+from checkrein.targets.forges.config import ForgeConfig
+
+
+class ForgesPlugin(Plugin[dict[str, ForgeConfig]]):
+    settings_type = dict[str, ForgeConfig]
+    reserved_names = ("submit_review",)
+
+    def targets(self, settings: dict[str, ForgeConfig]) -> Sequence[Target]:
+        """Even with no section, since `review post` needs none, and what it posts can be undone."""
+        from checkrein.targets.forges.target import Reviews
+
+        return [Reviews(settings, self.host.store)]
