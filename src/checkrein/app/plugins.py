@@ -31,9 +31,9 @@ def plugin_class(name: str) -> type[Plugin[Any]]:
     return found
 
 
-def plugin_classes() -> Iterator[tuple[str, type[Plugin[Any]]]]:
+def plugin_classes(first: str = "") -> Iterator[tuple[str, type[Plugin[Any]]]]:
     """All that can be imported. One that is broken matters only to a configuration that names it."""
-    for name in installed():
+    for name in sorted(installed(), key=lambda name: name != first):
         try:
             yield name, plugin_class(name)
         except BadInput as error:

@@ -1,9 +1,9 @@
 """What all commands share: their common options, opening the store, and printing."""
 
 import getpass
-import importlib
 import json
 import os
+import pkgutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -23,7 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class LazyGroup(click.Group):
-    """Each command is in the module of its name, which is imported only when the command is asked for."""
+    """Each command is in the module of its name, or is a plug-in's, and is imported only when it is asked for."""
 
     def __init__(self, *arguments: Any, package: str, names: Sequence[str], **settings: Any) -> None:
         super().__init__(*arguments, **settings)
@@ -31,14 +31,22 @@ class LazyGroup(click.Group):
         self._names = names
 
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(self._names)
+        return list(dict.fromkeys([*self._names, *(name for name, _ in self._plugins_commands())]))
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self._names:
-            return None
-        name = cmd_name.replace("-", "_")
-        command: click.Command = getattr(importlib.import_module(f"{self._package}.{name}"), name)
+        if cmd_name in self._names:
+            path: str | None = "{0}.{1}:{1}".format(self._package, cmd_name.replace("-", "_"))
+        else:
+            path = next((path for name, path in self._plugins_commands(cmd_name) if name == cmd_name), None)
+        command: click.Command | None = pkgutil.resolve_name(path) if path else None
         return command
+
+    def _plugins_commands(self, likeliest: str = "") -> Iterator[tuple[str, str]]:
+        from checkrein.app.plugins import plugin_classes
+
+        group = self._package.split(".")[2:]
+        for _, plugin in plugin_classes(first=likeliest):
+            yield from ((words.split()[-1], at) for words, at in plugin.commands.items() if words.split()[:-1] == group)
 
 
 def print_json(document: object) -> None:
