@@ -3,8 +3,8 @@
 from contextlib import nullcontext
 
 from checkrein.changes import compare
-from checkrein.store.dialects import PostgreSQL
 from checkrein.store.exclusive import Locks
+from checkrein.store.postgresql import PostgreSQL
 from checkrein.targets.sql.sqlite.database import SQLite
 from checkrein.targets.sql.sqlite.session import SQLiteSession
 from checkrein.targets.upstream.line import Line

@@ -6,7 +6,8 @@ import pytest
 
 from checkrein.app.checkrein import Checkrein
 from checkrein.errors import ResultUnknown, Unavailable
-from checkrein.store.exclusive import AdvisoryLocks, confirm_locks, still_locked
+from checkrein.store.advisory_locks import AdvisoryLocks
+from checkrein.store.exclusive import confirm_locks, still_locked
 from checkrein.targets.upstream.line import Line
 from tests.support import upstreams
 from tests.support.notes import Notes, raising

@@ -1,3 +1,5 @@
+import pytest
+
 from checkrein.auth.tokens import Principal
 from tests.support.site import refused
 
@@ -35,3 +37,53 @@ def test_a_name_keeps_one_role(site):
         site.app.sign_ins.new_link_code("triage")
     with refused("invalid", "already has a token"):
         site.app.tokens.add("operator", "viewer")
+
+
+def test_whatever_gives_or_takes_access_is_journaled_once(site):
+    token = site.cli("tokens", "add", "auditor", "--role", "viewer").stdout.strip()
+    link = site.cli("login", "auditor").stdout.strip()
+    for _ in range(2):
+        site.cli("tokens", "revoke", "auditor")
+    entries = list(site.app.export())
+    assert [(one["event"], one["details"]["name"], one["details"]["role"]) for one in entries] == [
+        ("token_added", "auditor", "viewer"),
+        ("sign_in_link_made", "auditor", "viewer"),
+        ("token_revoked", "auditor", "viewer"),
+    ]
+    assert {one["actor"] for one in entries} == {"person:operator"}
+    assert token not in str(entries)
+    assert link.partition("=")[2] not in str(entries)
+    assert (site.app.reindex(), site.app.verify().problem) == (3, None)
+
+
+@pytest.mark.parametrize(
+    ("known", "lookalike"),
+    [
+        ("auditor", "Auditor"),
+        ("ren\u00e9", "rene\u0301"),
+        ("fiona", "\ufb01ona"),
+        ("strauß", "STRAUSS"),
+        ("a", "\uff41"),
+    ],
+)
+def test_a_name_that_differs_only_in_form_is_no_second_person(sqlite_site, known, lookalike):
+    sqlite_site.app.tokens.add(known, "viewer")
+    assert f"the viewer {known}" in sqlite_site.cli("login", lookalike, status=2).stderr
+    with refused("invalid", f"Use {known}"):
+        sqlite_site.app.tokens.add(lookalike, "admin")
+    with refused("invalid", f"Use {known}"):
+        sqlite_site.app.tokens.register_agent(lookalike)
+    assert [one["name"] for one in sqlite_site.app.tokens.describe_all()] == [known]
+
+
+def test_lookalikes_that_a_store_already_has_both_go_on_working(sqlite_site):
+    for name in ("auditor", "other"):
+        sqlite_site.app.tokens.add(name, "viewer")
+    sqlite_site.sql("UPDATE principals SET name = 'Auditor' WHERE name = 'other'")
+    assert [sqlite_site.cli_json("login", name)["role"] for name in ("auditor", "Auditor")] == ["viewer"] * 2
+
+
+def test_login_says_when_it_makes_an_administrator(sqlite_site):
+    first, second = (sqlite_site.cli("login", "ada") for _ in range(2))
+    assert "ada is a new name, and is now an administrator" in first.stderr
+    assert (first.stdout.startswith("http://"), second.stderr) == (True, "")

@@ -135,7 +135,7 @@ def test_retention_doesnt_remove_the_proof_of_tampering(site):
 def test_the_server_applies_the_configured_retention(sqlite_site, monkeypatch):
     site = sqlite_site
     with monkeypatch.context() as earlier:
-        earlier.setattr("checkrein.store.dialects.SQLite.clock", lambda *_: datetime.now(UTC) - timedelta(days=40))
+        earlier.setattr("checkrein.store.sqlite.SQLite.clock", lambda *_: datetime.now(UTC) - timedelta(days=40))
         site.create_mute()
     site.create_rule()
     with refused("invalid", "undo_window_days"):

@@ -98,7 +98,7 @@ class Installation:
 
     def export(self, progress: Progress | None = None) -> Iterator[Json]:
         with self.store.read() as transaction:
-            yield from export_entries(transaction, progress)
+            yield from export_entries(transaction, self.ledger.journal, progress)
 
     def reindex(self) -> int:
         with self.store.write() as transaction:

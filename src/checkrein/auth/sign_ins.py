@@ -1,11 +1,14 @@
 """Single-use sign-in links, and the browser sessions that they open."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 
 import sqlalchemy as sa
 
-from checkrein.auth.tokens import Principal, hash_secret, new_secret, principals, register, sign_ins
+from checkrein.auth.tokens import Principal, Role, hash_secret, local_actor, new_secret, principals, register, sign_ins
 from checkrein.errors import BadInput
+from checkrein.journal.entries import Event
+from checkrein.journal.journal import append_event
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.schema import metadata
 
@@ -23,19 +26,33 @@ _SESSION = (
 )
 
 
+@dataclass(frozen=True, slots=True)
+class SignInLink:
+    code: str
+    role: Role
+    is_new: bool
+    """Nobody had the name before."""
+
+
 class SignIns:
     def __init__(self, store: Store) -> None:
         self._store = store
 
     def new_link_code(self, name: str) -> str:
+        return self.new_link(name).code
+
+    def new_link(self, name: str, *, by: str | None = None) -> SignInLink:
         """A name that is new becomes an administrator, as whoever can write to the store already is."""
         with self._store.write() as transaction:
-            known = register(transaction, name, "admin")
+            known, is_new = register(transaction, name, "admin")
             if known.revoked_at is not None:
                 raise BadInput(f"{name} was revoked. To let them back in: checkrein tokens add {name} --role ROLE")
             if known.role not in PEOPLE:
                 raise BadInput(f"{name} has the role {known.role}. Only an admin or a viewer can sign in.")
-            return _issue(transaction, "link", name, LINK_LIFETIME)
+            link = SignInLink(_issue(transaction, "link", name, LINK_LIFETIME), known.role, is_new)
+            details = {"name": name, "role": known.role, "is_new": is_new}
+            append_event(transaction, Event.SIGN_IN_LINK_MADE, by or local_actor(), details)
+        return link
 
     def redeem(self, code: str) -> str | None:
         """Spend a link's code, and return the secret of a new session."""

@@ -1,15 +1,18 @@
 """Keeps a secret that is masked in a change's records out of the text beside them."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
-from checkrein.journal.records import Records, batches, columns
-from checkrein.journal.sealing import has_secret_field, is_named_secret
+from checkrein.journal.records import Json, Records, batches, columns
+from checkrein.journal.sealing import has_secret_field, is_named_secret, masked
 from checkrein.redaction import KnownSecrets, is_secret_name, might_hold_secret, secrets_in
 
 Conceal = Callable[[str], str]
+
+PROSE = ("summary", "evidence", "message", "cannot_undo")
+"""The details of an entry that may quote its call."""
 
 
 def concealer(records: Records | None, also: Conceal | None = None) -> Conceal | None:
@@ -21,6 +24,13 @@ def concealer(records: Records | None, also: Conceal | None = None) -> Conceal |
     if not known:
         return also
     return known.hide if also is None else lambda text: known.hide(also(text))
+
+
+def concealed_details(details: Json, conceal: Conceal | None) -> Json:
+    """Details are only ever shown, so their secrets are dropped rather than sealed."""
+    if conceal:
+        details = details | {name: conceal(details[name]) for name in PROSE if details.get(name)}
+    return cast(Json, masked(details))
 
 
 def _in_records(records: Records) -> Iterator[str]:

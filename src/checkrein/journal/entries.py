@@ -8,7 +8,8 @@ import msgspec
 
 from checkrein.journal.records import Json
 
-HEADER_VERSION = 1
+HEADER_VERSION = 2
+"""In version 1, the text beside a change's records may repeat their secrets. See `old_entries`."""
 GENESIS_HASH = "0" * 64
 
 
@@ -30,6 +31,9 @@ class Event(StrEnum):
     CHECKPOINT = "checkpoint"
     RECORDS_ERASED = "records_erased"
     KEY_ROTATED = "key_rotated"
+    TOKEN_ADDED = "token_added"
+    TOKEN_REVOKED = "token_revoked"
+    SIGN_IN_LINK_MADE = "sign_in_link_made"
 
 
 class RecordsDigest(msgspec.Struct, frozen=True):

@@ -1,6 +1,6 @@
 """Appending entries, and reading them back."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, cast
 
@@ -8,11 +8,13 @@ import msgspec
 import sqlalchemy as sa
 
 from checkrein.errors import Unavailable
+from checkrein.journal.concealing import Conceal, concealed_details, concealer
 from checkrein.journal.entries import HEADER_VERSION, Entry, Event, RecordsDigest, decode_entry, hash_header
 from checkrein.journal.pages import PackedRecords, digest_pages, pack, unpack
 from checkrein.journal.records import Json, Records, Row, Shape
 from checkrein.journal.sealing import Sealer, masked, shown, to_json
 from checkrein.journal.tables import ARGUMENTS_POSITION, entries, head, pages
+from checkrein.redaction import MASK
 from checkrein.store.engine import Transaction
 
 Progress = Callable[[int, int], None]
@@ -20,7 +22,6 @@ Progress = Callable[[int, int], None]
 
 _BATCH = 500
 _PAGES_PER_BATCH = 100
-_PROSE = ("summary", "evidence", "message", "cannot_undo")
 
 _HEAD = sa.select(head.c.seq, head.c.hash)
 _LOCK_HEAD = _HEAD.with_for_update()
@@ -42,8 +43,11 @@ class Draft:
     details: Json = field(default_factory=dict)
     arguments: Json | None = None
     records: Records | None = None
-    conceal: Callable[[str], str] | None = None
-    """Hides secrets that masking wouldn't recognise, in the arguments and in the details that are prose."""
+    conceal: Conceal | None = None
+    """Hides secrets that masking wouldn't recognise, in the arguments and in the details that are prose.
+
+    The default hides those of this entry's own records.
+    """
     sealed: tuple[str | None, PackedRecords | None] | None = None
     """The arguments and the records as they will be stored, once `Journal.seal` has prepared them."""
 
@@ -96,31 +100,7 @@ class Journal:
         self, transaction: Transaction, *drafts: Draft, change: int | Literal["new"] | None = None
     ) -> list[Entry]:
         """Add entries about one change, or about none. Take no other lock after this."""
-        prepared = [(draft, _masked_details(draft), *self._sealed(draft)) for draft in drafts]
-
-        # Every writer waits for this row and keeps it until it commits. So the chain can't fork, and the
-        # order of `seq` is the order of commits.
-        seq, previous = read_head(transaction, lock=True)
-        at = transaction.clock()
-        change_id = seq + 1 if change == "new" else change
-        appended = []
-        for draft, details, arguments, packed in prepared:
-            seq += 1
-            digests = (
-                None if arguments is None else digest_pages([(ARGUMENTS_POSITION, arguments)]),
-                None if packed is None else RecordsDigest(packed.count, packed.digest),
-            )
-            entry = Entry(HEADER_VERSION, seq, previous, at, draft.event, draft.actor, details, change_id, *digests)
-            header = to_json(entry)
-            previous = hash_header(header)
-            appended.append(entry)
-            transaction.run(_INSERT_ENTRY, seq=seq, header=header, hash=previous)
-            if arguments is not None:
-                transaction.run(_INSERT_PAGE, seq=seq, position=ARGUMENTS_POSITION, data=arguments)
-            for position, data in packed.pages.items() if packed else ():
-                transaction.run(_INSERT_PAGE, seq=seq, position=position, data=data)
-        transaction.run(_MOVE_HEAD, seq=seq, hash=previous)
-        return appended
+        return _append(transaction, [self.seal(draft) for draft in drafts], change)
 
     def records(self, transaction: Transaction, seq: int) -> Records | None:
         """An entry's records with their true values, or None unless they are all there and unaltered."""
@@ -163,27 +143,66 @@ class Journal:
         arguments: Json = self._sealer.loads(stored)
         return arguments
 
-    def shown_arguments(self, transaction: Transaction, seq: int) -> Json | None:
-        stored = transaction.value(_ARGUMENTS, seq=seq)
+    def shown_arguments(self, transaction: Transaction, seq: int, records_seq: int | None = None) -> Json | None:
+        """`records_seq` is the entry that holds the call's records, if another one does."""
+        stored, entry = transaction.value(_ARGUMENTS, seq=seq), read_entry(transaction, seq)
         try:
-            return None if stored is None else shown(msgspec.json.decode(stored))
+            arguments = None if stored is None else shown(msgspec.json.decode(stored))
         except msgspec.DecodeError:
             return None
+        if arguments and entry and entry.version == 1:
+            return cast(Json, masked(arguments, self.concealer(transaction, {seq, records_seq or seq})))
+        return arguments
+
+    def concealer(self, transaction: Transaction, seqs: Iterable[int]) -> Conceal | None:
+        """What hides the secrets of these entries' records. If the key can't open them, it hides everything."""
+        conceal = None
+        try:
+            for seq in seqs:
+                conceal = concealer(self.records(transaction, seq), conceal)
+        except Unavailable:
+            return lambda _text: MASK
+        return conceal
 
     def seal(self, draft: Draft) -> Draft:
         """Do an entry's slow part, which grows with its records. Call it before taking the store's lock."""
-        return replace(draft, sealed=self._sealed(draft))
+        if draft.sealed:
+            return draft
+        packed = None if draft.records is None else pack(draft.records, self._sealer)
+        conceal = draft.conceal or (concealer(draft.records) if packed and packed.has_secrets else None)
+        arguments = None if draft.arguments is None else self._sealer.dumps(draft.arguments, conceal)
+        return replace(draft, conceal=conceal, sealed=(arguments, packed))
 
-    def _sealed(self, draft: Draft) -> tuple[str | None, PackedRecords | None]:
-        return draft.sealed or (
-            None if draft.arguments is None else self._sealer.dumps(draft.arguments, draft.conceal),
-            None if draft.records is None else pack(draft.records, self._sealer),
+
+def append_event(transaction: Transaction, event: Event, actor: str, details: Json) -> None:
+    """An entry with no arguments or records, which therefore needs no key. Take no other lock after this."""
+    _append(transaction, [Draft(event, actor, details)], None)
+
+
+def _append(transaction: Transaction, sealed: Sequence[Draft], change: int | Literal["new"] | None) -> list[Entry]:
+    prepared = [(draft, concealed_details(draft.details, draft.conceal)) for draft in sealed]
+
+    # Every writer waits for this row and keeps it until it commits. So the chain can't fork, and the
+    # order of `seq` is the order of commits.
+    seq, previous = read_head(transaction, lock=True)
+    at = transaction.clock()
+    change_id = seq + 1 if change == "new" else change
+    appended = []
+    for draft, details in prepared:
+        arguments, packed = draft.sealed or (None, None)
+        seq += 1
+        digests = (
+            None if arguments is None else digest_pages([(ARGUMENTS_POSITION, arguments)]),
+            None if packed is None else RecordsDigest(packed.count, packed.digest),
         )
-
-
-def _masked_details(draft: Draft) -> Json:
-    """Details are only ever shown, so their secrets are dropped rather than sealed."""
-    details = draft.details
-    if conceal := draft.conceal:
-        details = details | {name: conceal(details[name]) for name in _PROSE if details.get(name)}
-    return cast(Json, masked(details))
+        entry = Entry(HEADER_VERSION, seq, previous, at, draft.event, draft.actor, details, change_id, *digests)
+        header = to_json(entry)
+        previous = hash_header(header)
+        appended.append(entry)
+        transaction.run(_INSERT_ENTRY, seq=seq, header=header, hash=previous)
+        if arguments is not None:
+            transaction.run(_INSERT_PAGE, seq=seq, position=ARGUMENTS_POSITION, data=arguments)
+        for position, data in packed.pages.items() if packed else ():
+            transaction.run(_INSERT_PAGE, seq=seq, position=position, data=data)
+    transaction.run(_MOVE_HEAD, seq=seq, hash=previous)
+    return appended

@@ -17,7 +17,12 @@ class Page(msgspec.Struct):
     rows: list[tuple[Key, tuple[Any, ...] | None, tuple[Any, ...] | None]]
 
 
+class _PageShape(msgspec.Struct):
+    shape: Shape
+
+
 _decode_page = msgspec.json.Decoder(Page).decode
+_decode_shape = msgspec.json.Decoder(_PageShape).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +31,10 @@ class PackedRecords:
     """By the index of each page's first record."""
     count: int
     digest: str
+
+    @property
+    def has_secrets(self) -> bool:
+        return any(PREFIX in page for page in self.pages.values())
 
 
 def digest_pages(pages: Iterable[Sequence[object]]) -> str:
@@ -54,6 +63,16 @@ def unpack(stored: str, sealer: Sealer | None) -> Page:
             for key, before, after in page.rows
         ]
     return page
+
+
+def may_hold_secret(stored: str) -> bool:
+    """Sealed or not: an older release knew fewer kinds of secret."""
+    if needs_sealing(stored.encode()):
+        return True
+    try:
+        return has_secret_field(_decode_shape(stored).shape)
+    except msgspec.DecodeError:
+        return False
 
 
 def _encode(shape: Shape, rows: list[Row], sealer: Sealer) -> str:

@@ -36,11 +36,11 @@ def has_secret_field(shape: Shape) -> bool:
     return bool(shape.secret) or any(map(is_secret_name, shape.key + shape.fields))
 
 
-def masked(value: Any) -> Any:
+def masked(value: Any, conceal: Callable[[str], str] | None = None) -> Any:
     """A value in clear, as it may be shown."""
-    if not might_hold_secret(msgspec.json.encode(value)):
+    if conceal is None and not might_hold_secret(msgspec.json.encode(value)):
         return value
-    return _hide_secrets(value, lambda _value, shown: shown)
+    return _hide_secrets(value, lambda _value, shown: shown, _masking_after(conceal))
 
 
 def masked_field(name: str, value: Any) -> Any:
@@ -58,7 +58,7 @@ class Sealer:
 
     def dumps(self, value: Any, conceal: Callable[[str], str] | None = None) -> str:
         if conceal:
-            return to_json(_hide_secrets(value, self._encrypt, lambda text: mask(conceal(text))))
+            return to_json(_hide_secrets(value, self._encrypt, _masking_after(conceal)))
         encoded = msgspec.json.encode(value)
         return to_json(self.seal(value)) if needs_sealing(encoded) else encoded.decode()
 
@@ -90,6 +90,10 @@ class Sealer:
             return msgspec.json.decode(cipher.decrypt(box[:_NONCE_BYTES], box[_NONCE_BYTES:], None))
         except (ValueError, KeyError, InvalidTag):
             raise Unavailable("A sealed value in the store is damaged. Run: checkrein verify") from None
+
+
+def _masking_after(conceal: Callable[[str], str] | None) -> Callable[[str], str]:
+    return mask if conceal is None else lambda text: mask(conceal(text))
 
 
 def is_named_secret(name: str, value: Any) -> bool:

@@ -8,8 +8,10 @@ from typing import Any, Self, TypeVar
 
 import sqlalchemy as sa
 
-from checkrein.errors import Unavailable
-from checkrein.store.dialects import Dialect, Statement, dialect_for
+from checkrein.errors import BadInput, Unavailable
+from checkrein.store.dialects import Dialect, Statement
+from checkrein.store.postgresql import PostgreSQL
+from checkrein.store.sqlite import SQLite
 
 Result = TypeVar("Result")
 Parameters = Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -83,7 +85,7 @@ class Savepoint:
 
 class Store:
     def __init__(self, url: str, *, create: bool = True) -> None:
-        self._dialect = dialect_for(url, create=create)
+        self._dialect = _dialect_for(url, create=create)
         self.engine = self._dialect.engine
         self.location = self._dialect.location
 
@@ -132,3 +134,17 @@ class Store:
         # Only the first line: the rest can repeat the statement's values.
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
         return Unavailable(f"The store {self.location} can't be used: {cause}.")
+
+
+def _dialect_for(store_url: str, *, create: bool) -> Dialect:
+    try:
+        url = sa.make_url(store_url)
+    except (sa.exc.ArgumentError, ValueError):
+        raise BadInput(
+            "The store must be a URL such as sqlite:///checkrein.db or postgresql://user@host/database."
+        ) from None
+    if url.drivername in ("sqlite", "sqlite+pysqlite"):
+        return SQLite(url, create=create)
+    if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        return PostgreSQL(url)
+    raise BadInput(f"The store's URL must start with sqlite:// or postgresql://, not {url.drivername}://.")

@@ -11,18 +11,14 @@ import threading
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache, partial
 from pathlib import Path
 
-import sqlalchemy as sa
-
 from checkrein.errors import Unavailable
 
 _POLL_SECONDS = 0.005
-# So that the locks of a machine that has vanished go within a minute, rather than after two hours.
-_KEEP_ALIVE = "SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3"
 
 _holds: ContextVar[tuple[Callable[[], bool], ...]] = ContextVar("holds", default=())
 
@@ -120,54 +116,3 @@ class FileLocks(Locks):
 
 # One for each file and never closed, because closing any descriptor of a file drops all of the process's locks on it.
 file_locks = cache(FileLocks)
-
-
-class AdvisoryLocks(Locks):
-    """PostgreSQL's session locks, all on one connection."""
-
-    def __init__(self, engine: sa.Engine) -> None:
-        super().__init__()
-        self._engine = engine
-        self._connection: sa.Connection | None = None
-        self._granted: set[int] = set()
-        """On the present connection."""
-
-    def close(self) -> None:
-        with self._turn:
-            self._granted.clear()
-            if self._connection is not None:
-                self._connection.invalidate()
-                self._connection.close()
-            self._connection = None
-
-    def _take_all(self, numbers: Collection[int]) -> bool:
-        # The connection may have been lost while it was idle. A new one gets the second try.
-        with suppress(Unavailable):
-            return super()._take_all(numbers)
-        return super()._take_all(numbers)
-
-    def _kept(self, numbers: Collection[int]) -> bool:
-        with self._turn, suppress(Unavailable):
-            return self._granted.issuperset(numbers) and self._select("true")
-        return False
-
-    def _take(self, number: int) -> bool:
-        if is_taken := self._select(f"pg_try_advisory_lock({number}::bigint)"):
-            self._granted.add(number)
-        return is_taken
-
-    def _release(self, numbers: Collection[int]) -> None:
-        with suppress(Unavailable):
-            for number in self._granted.intersection(numbers):
-                self._granted.remove(number)
-                self._select(f"pg_advisory_unlock({number}::bigint)")
-
-    def _select(self, condition: str) -> bool:
-        try:
-            if self._connection is None:
-                self._connection = self._engine.connect().execution_options(isolation_level="AUTOCOMMIT")
-                self._connection.exec_driver_sql(_KEEP_ALIVE)
-            return bool(self._connection.exec_driver_sql(f"SELECT {condition}").scalar_one())
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
-            self.close()
-            raise Unavailable("The store can't be reached to take a lock. Nothing was sent.") from error

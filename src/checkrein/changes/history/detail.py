@@ -33,7 +33,7 @@ class Details:
         with self._store.read() as transaction:
             change = find_change(transaction, change_id)
             [described] = self._listing.describe(transaction, [change])
-            arguments = self._journal.shown_arguments(transaction, change.id)
+            arguments = self._journal.shown_arguments(transaction, change.id, change.done_seq or change.planned_seq)
             seq, now_error = change.done_seq or change.planned_seq or 0, None
             if seq and change.record_count and self._journal.sound_pages(transaction, seq) is None:
                 damage = "Its records are missing or altered. Run: checkrein verify"
