@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from checkrein.review.reports import for_tools
 from tests.support.changes import Change, filler
 
 
@@ -11,8 +12,8 @@ def change(tmp_path):
     return Change(tmp_path, f"{filler(1, 4)}\n+added\n{filler(6, 40)}")
 
 
-def ruff(root, form):
-    options = ["--isolated", "--no-cache", "--select=F401", f"--output-format={form}"]
+def ruff(root, form, rules="F401"):
+    options = ["--isolated", "--no-cache", f"--select={rules}", f"--output-format={form}"]
     return subprocess.run([sys.executable, "-m", "ruff", "check", *options], cwd=root, capture_output=True).stdout
 
 
@@ -87,3 +88,33 @@ TOOL = {
 )
 def test_the_level_of_a_result(change, report, verdict):
     assert change.gate(report).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "form", ["full", "concise", "grouped", "pylint", "github", "gitlab", "rdjson", "sarif", "json", "json-lines"]
+)
+def test_in_each_of_ruffs_formats_an_undefined_name_blocks_and_an_unused_import_does_not(tmp_path, form):
+    report = Change(tmp_path, "+import os\n+print(absent)").gate(ruff(tmp_path, form, "F"))
+    assert [(one.line, one.finding.severity) for one in report.posted] == [(1, "advisory"), (2, "blocking")]
+    assert report.warnings == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<?xml version='1.0'?><checkstyle><file name='app.py'>",
+        "<?xml version='1.0'?><testsuites/>",
+        "<?xml version='1.0'?><!DOCTYPE a [<!ENTITY b 'c'>]><checkstyle/>",
+        "<checkstyle/>\nSegmentation fault",
+    ],
+)
+def test_xml_that_isnt_a_whole_checkstyle_report_holds(change, text):
+    assert change.gate(text).verdict == "HOLD_FOR_HUMAN"
+
+
+def test_every_sarif_result_has_a_file_and_a_line(change):
+    findings = [{"severity": "high", "message": "No tests."}, {"path": "app.py", "severity": "low", "message": "Long."}]
+    results = for_tools.sarif(change.gate(findings))["runs"][0]["results"]
+    place = {"artifactLocation": {"uri": "app.py"}, "region": {"startLine": 5, "endLine": 5}}
+    assert [one["locations"] for one in results] == [[{"physicalLocation": place}]] * 2
+    assert results[0]["message"]["text"] == "About the whole change: No tests."

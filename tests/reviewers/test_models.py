@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from tests.support.models import numbers_shown, question_in
+from tests.support.models import HANG_UP, numbers_shown, question_in
 from tests.support.pulls import ADVISORY, BLOCKING
 
 LONG = {"long.py": "".join(f"step_{number} = run({number})\n" for number in range(1, 401))}
@@ -126,3 +126,48 @@ def test_a_missing_key_price_or_extra_is_named_before_anything_is_asked(project,
     monkeypatch.setitem(sys.modules, "pydantic_ai", None)
     assert "pip install 'checkrein[models]'" in project.review(*local, status=4)["message"]
     assert model.asked == []
+
+
+@pytest.mark.parametrize(
+    ("name", "field"),
+    [
+        ("local", "max_tokens"),
+        ("anthropic:claude-sonnet-5-5", "max_tokens"),
+        ("openai-responses:o", "max_output_tokens"),
+    ],
+)
+def test_the_output_cap_can_be_raised_and_is_sent_in_the_field_that_the_server_reads(project, model, name, field):
+    project.review("--model", name, "--base-url", model.url, "--max-output-tokens", 64_000, status=0)
+    assert {key: value for key, value in model.asked[0].json.items() if key.startswith("max_")} == {field: 64_000}
+
+
+@pytest.mark.parametrize(
+    ("field", "complaint"),
+    [
+        ("max_tokens", "Unsupported parameter. Use 'max_completion_tokens' instead."),
+        ("response_format", "This response_format type is unavailable now"),
+        ("tools", "Bad request"),
+    ],
+)
+def test_what_a_server_refuses_is_left_out_from_then_on(project, model, field, complaint):
+    project.commit(LONG)
+    configure(project, model, part_characters=7000)
+    model.reply = lambda _: (400, {"error": {"message": complaint}}) if field in model.asked[-1].json else "[]"
+    report = project.review("--parallel", 1, status=0)
+    assert [field in asked.json for asked in model.asked] == [True] + [False] * len(report["reviewers"])
+    assert {"max_tokens", "max_completion_tokens"} & model.asked[-1].json.keys()
+
+
+@pytest.mark.parametrize("name", ["local", "anthropic:claude-sonnet-5-5"])
+@pytest.mark.parametrize("reply", [HANG_UP, (504, {})], ids=["dropped", "gateway timeout"])
+def test_a_request_that_may_have_been_billed_is_sent_once_and_counted_at_its_most(project, model, name, reply):
+    model.reply = lambda _: reply
+    usage = project.review("--model", name, "--base-url", model.url, status=3)["usage"]
+    assert (len(model.asked), usage["output_tokens"], usage["estimated"]) == (1, 8192, True)
+
+
+@pytest.mark.parametrize(("refusals", "status", "tokens"), [(2, 0, 100), (3, 3, 0)])
+def test_a_busy_server_is_asked_again_at_no_cost(project, model, refusals, status, tokens):
+    model.reply = lambda _: (429, {}, {"retry-after": 0}) if len(model.asked) <= refusals else "[]"
+    usage = project.review("--model", "local", "--base-url", model.url, status=status)["usage"]
+    assert (len(model.asked), usage["output_tokens"]) == (3, tokens)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import Any
 
 from checkrein.errors import BadInput
 from checkrein.review.anchoring.changed_file import ChangedFile
@@ -11,8 +10,10 @@ from checkrein.review.anchoring.snap import anchor_by_snap, anchor_off
 from checkrein.review.checkout import Checkout, as_checkout
 from checkrein.review.diff.file import Diff
 from checkrein.review.diff.parser import parse_diff
+from checkrein.review.exclusions import Exclusions
 from checkrein.review.findings.finding import Finding
-from checkrein.review.findings.reader import read_findings
+from checkrein.review.findings.reader import Source, read_findings
+from checkrein.review.linters.baseline import Baselines, ages, read_baseline
 from checkrein.review.paths import Located, Paths
 from checkrein.review.verdict import Report, judge
 
@@ -32,39 +33,75 @@ ANCHORINGS: dict[str, Callable[[ChangedFile, Sequence[Finding]], list[Decision]]
 
 def gate_review(
     diff: bytes | str | Diff,
-    findings: bytes | str | list[Any] | dict[str, Any],
+    findings: Source,
     *,
     root: Path | str | Checkout | None = None,
     anchoring: str = "content",
     blocking_levels: Collection[str] = ("error",),
     working_folder: Path | None = None,
     doubts: Sequence[str] = (),
+    base_findings: Source | None = None,
+    exclude: Sequence[str] | Exclusions = (),
+    pattern: str | None = None,
 ) -> Report:
     """`findings` is a reviewer's output, or the same already parsed. Without `root`, no file is read.
 
     `blocking_levels` are the linters' levels that block. Linters' paths are tried from `working_folder` first.
     `doubts` are sentences about what went unreviewed. Any one of them rules out APPROVE.
+    `base_findings` is the same linter's output for the base, and `pattern` describes an unknown linter's lines.
+    `exclude` has patterns, as in .gitignore, of files to leave out.
     """
     if anchoring not in ANCHORINGS:
         raise BadInput(f"anchoring must be one of {', '.join(ANCHORINGS)}.")
-    read = read_findings(findings, blocking_levels)
+    read = read_findings(findings, blocking_levels, pattern)
+    before, notes = (None, []) if base_findings is None else read_baseline(base_findings, blocking_levels, pattern)
     checkout = as_checkout(root)
-    paths = Paths(diff if isinstance(diff, Diff) else parse_diff(diff, checkout), checkout, working_folder)
-    places = [None if one.path is None else paths.locate(one.path, from_linter=one.from_linter) for one in read]
+    return gate_findings(
+        diff if isinstance(diff, Diff) else parse_diff(diff, checkout),
+        read,
+        checkout,
+        anchoring=anchoring,
+        working_folder=working_folder,
+        baselines=None if before is None else {None: before},
+        exclusions=exclude if isinstance(exclude, Exclusions) else Exclusions(exclude),
+        doubts=doubts,
+        notes=notes,
+    )
+
+
+def gate_findings(
+    diff: Diff,
+    findings: Sequence[Finding],
+    checkout: Checkout,
+    *,
+    anchoring: str,
+    exclusions: Exclusions,
+    working_folder: Path | None = None,
+    baselines: Baselines | None = None,
+    doubts: Sequence[str] = (),
+    notes: Sequence[str] = (),
+) -> Report:
+    paths = Paths(diff, checkout, working_folder)
+    places = [None if one.path is None else paths.locate(one.path, from_linter=one.from_linter) for one in findings]
     places = [located and paths.settled(located) for located in places]
+    findings = [_at(finding, located) for finding, located in zip(findings, places, strict=True)]
     diff = paths.diff_with_true_paths()
+    excluded = exclusions.among(diff, [located.path for located in places if located and located.exists])
+    is_old = ages(findings, baselines or {}, paths, diff, checkout)
 
     decisions: dict[int, Decision] = {}
     by_file: dict[str, dict[int, Finding]] = {}
-    for number, (finding, located) in enumerate(zip(read, places, strict=True)):
-        if located is not None and located.path != finding.path:
-            finding = finding._replace(path=located.path)
-        if decision := _decide_without_lines(finding, located):
+    for number, (finding, located) in enumerate(zip(findings, places, strict=True)):
+        if finding.path in excluded:
+            decisions[number] = set_aside(finding, "excluded", "Its file is left out of the review.")
+        elif is_old.get(number):
+            decisions[number] = set_aside(finding, "already_there", "The linter reports it on the base too.")
+        elif decision := _decide_without_lines(finding, located):
             decisions[number] = decision
         else:
             by_file.setdefault(str(finding.path), {})[number] = finding
 
-    notes = [] if diff.files or diff.warnings else ["The diff is empty."]
+    notes = [*notes] if diff.files or diff.warnings else [*notes, "The diff is empty."]
     # One file at a time, so that only one is ever held line by line.
     for path, of_file in by_file.items():
         file = ChangedFile(diff.files[path], checkout)
@@ -73,12 +110,19 @@ def gate_review(
             decisions.update(zip(movable, ANCHORINGS[anchoring](file, list(movable.values())), strict=True))
         if file.checkout_differs:
             notes.append(f"The checkout's {path} isn't the version in the diff, so its text wasn't used.")
-    in_order = [decisions[number] for number in range(len(read))]
-    if len({finding.reviewer for finding in read}) > 1:
+    for number in is_old:
+        if decisions[number].rule in ("untouched", "untouched_file"):
+            decisions[number] = kept(findings[number], "new", "The linter doesn't report it on the base.")
+    in_order = [decisions[number] for number in range(len(findings))]
+    if len({finding.reviewer for finding in findings}) > 1:
         from checkrein.review.duplicates import merge_duplicates
 
         in_order = merge_duplicates(in_order)
-    return judge(diff, in_order, notes, doubts)
+    return judge(diff, in_order, notes, doubts)._replace(excluded=[path for path in diff.files if path in excluded])
+
+
+def _at(finding: Finding, located: Located | None) -> Finding:
+    return finding if located is None or located.path == finding.path else finding._replace(path=located.path)
 
 
 def _decide_without_lines(finding: Finding, located: Located | None) -> Decision | None:

@@ -38,6 +38,12 @@ class Paths:
             self._found[written, from_linter] = self._locate(written, from_linter)
         return self._found[written, from_linter]
 
+    def by_ending(self, path: str) -> Located | None:
+        """The file that the longest ending of `path` names. One that git tracks is preferred."""
+        found = list(filter(None, map(self._at, _endings(path))))
+        tracked = (one for one in found if one.file or not self._checkout.is_untracked(one.path))
+        return next(tracked, found[0] if found else None)
+
     def settled(self, located: Located) -> Located:
         """With what all the findings showed about files that the diff names otherwise. Ask after locating them."""
         if located.file and located.path in self._true_paths:
@@ -62,9 +68,7 @@ class Paths:
         slashed = posixpath.normpath(written.replace("\\", "/"))
         if _ABSOLUTE.match(slashed) and self._checkout.relative(slashed) is None:
             # Written on another machine, whose checkout was somewhere else.
-            for ending in _endings(slashed):
-                if located := self._at(ending):
-                    return located
+            return self.by_ending(slashed) or Located(written, exists=False)
         return Located(written, exists=False)
 
     def _at(self, path: str) -> Located | None:

@@ -7,9 +7,11 @@ from typing import Literal, NamedTuple
 from checkrein.review.anchoring.decision import Decision
 from checkrein.review.diff.file import Diff
 from checkrein.review.findings.validations import Validation
+from checkrein.text import listed
 
 Verdict = Literal["APPROVE", "REQUEST_CHANGES", "HOLD_FOR_HUMAN"]
 
+_MOST_NAMED = 20
 _EXIT_STATUSES = {"APPROVE": 0, "REQUEST_CHANGES": 1, "HOLD_FOR_HUMAN": 3}
 
 
@@ -47,6 +49,11 @@ def location(decision: Decision) -> str:
         return decision.finding.path
     lines = f"{decision.start_line}-{decision.line}" if decision.start_line else str(decision.line)
     return f"{decision.finding.path}:{lines}{' (old side)' if decision.side == 'LEFT' else ''}"
+
+
+def left_out(report: Report) -> list[str]:
+    """The sentence that names the excluded files, if there are any."""
+    return [f"Left out, as excluded or generated: {listed(report.excluded, _MOST_NAMED)}."] if report.excluded else []
 
 
 def judge(diff: Diff, decisions: list[Decision], notes: Sequence[str] = (), gaps: Sequence[str] = ()) -> Report:

@@ -63,6 +63,8 @@ class RepositorySettings:
         if ref is None and in_ci():
             branch = os.environ.get("GITHUB_BASE_REF")
             ref = base or (f"origin/{branch}" if branch else None)
+        self.base_ref = ref or base
+        """Where to read what is never taken from the change, in CI or out of it."""
         self._files = Files(checkout, ref)
         self._checkout = checkout
         self._is_untrusted = ref is None and in_ci()

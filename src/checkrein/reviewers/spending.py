@@ -52,6 +52,11 @@ class Allowance:
         self._reserved: list[Spent] = []
         self._turn = threading.Condition()
 
+    def has_room(self, most: Spent) -> bool:
+        """Whether it fits beside the most of all requests under way."""
+        with self._turn:
+            return self._passed_by(sum(self._reserved, self.spent + most)) is None
+
     @contextmanager
     def reserve(self, most: Spent) -> Iterator[Callable[[Spent], None]]:
         """Gives the function to tell what was really used."""

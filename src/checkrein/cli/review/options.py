@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,11 +10,13 @@ import click
 
 from checkrein.cli.common.options import Function, json_option, wants_json
 from checkrein.errors import BadInput
+from checkrein.review.base import BaseVersion
 from checkrein.review.checkout import Checkout, enclosing_root
-from checkrein.review.diff.parser import MAX_DIFF_BYTES
-from checkrein.review.findings.from_linters import LEVELS, levels_down_to
+from checkrein.review.diff.parser import MAX_DIFF_BYTES, parse_diff
+from checkrein.review.exclusions import Exclusions
 from checkrein.review.findings.reader import MAX_FINDINGS_BYTES
 from checkrein.review.gate import ANCHORINGS, gate_review
+from checkrein.review.linters.levels import LEVELS, levels_down_to
 from checkrein.review.reports.data import as_json, write_audit
 from checkrein.review.verdict import Report
 from checkrein.terminal.text import one_line, safe
@@ -50,6 +53,13 @@ def gate_options(command: Function) -> Function:
     return click.option("--anchoring", type=click.Choice(list(ANCHORINGS)), help="[default: content]")(command)
 
 
+def filter_options(command: Function) -> Function:
+    pattern_help = "A regular expression for a linter's lines, with the groups path, line, message, level and rule."
+    command = click.option("--pattern", metavar="REGEX", help=pattern_help)(command)
+    exclude_help = "Files to leave out, as in .gitignore, beside those that the base excludes or marks as generated."
+    return click.option("--exclude", metavar="GLOB", multiple=True, help=exclude_help)(command)
+
+
 def output_options(command: Function) -> Function:
     forms = click.Choice(["text", "json", "sarif", "rdjson", "markdown", "github"])
     command = click.option("--out", type=FOLDER, help="A folder for the audit files.")(json_option(command))
@@ -64,18 +74,26 @@ def gate_files(
     anchoring: str | None,
     block_on: str | None,
     out: Path | None = None,
+    *,
+    base_findings: BinaryIO | None = None,
+    exclude: Sequence[str] = (),
+    pattern: str | None = None,
 ) -> tuple[Report, Checkout]:
-    if diff is findings:
-        raise BadInput("Only one of --diff and --findings can be standard input.")
+    if diff is findings or (base_findings is not None and base_findings in (diff, findings)):
+        raise BadInput("Only one of --diff, --findings and --base-findings can be standard input.")
     written_diff, checkout = read_change(diff, base, root)
     written_findings = findings.read(MAX_FINDINGS_BYTES + 1)
+    parsed = parse_diff(written_diff, checkout)
     report = gate_review(
-        written_diff,
+        parsed,
         written_findings,
         root=checkout,
         anchoring=anchoring or "content",
         blocking_levels=levels_down_to(block_on or "error"),
         working_folder=Path.cwd(),
+        base_findings=None if base_findings is None else base_findings.read(MAX_FINDINGS_BYTES + 1),
+        exclude=Exclusions(exclude, BaseVersion(checkout, parsed, base)),
+        pattern=pattern,
     )
     if out is not None:
         write_audit(out, report, written_diff, written_findings, checkout.head())

@@ -14,7 +14,8 @@ _JSON_LANGUAGES = ("", "json", "jsonl", "jsonc", "json5", "ndjson", "sarif")
 # At the start of a line, anything like JSON. Further in, only what is clearly findings, since prose has brackets too.
 JSON_START = re.compile(
     r"""^[ \t]*(?=\[\s{0,200}[{"]|\{\s{0,200}["'}]|\{\w+:|\[\s{0,200}\][ \t`]*$|[{\[]\s{0,200}\Z)"""
-    r"""|(?<=[:` ])(?=(?:\[\s{0,200})?\{\s{0,200}"(?:findings|id|path|file|line|severity|message|anchor)")"""
+    r"""|(?<=[:` ])(?=(?:\[\s{0,200})?\{\s{0,200}["']"""
+    r"""(?:findings|id|path|file|line|severity|message|anchor|reason|conclusion)["'])"""
     r"""|(?<=```json)[ \t]*(?=\[\])""",
     re.MULTILINE,
 )
@@ -50,7 +51,7 @@ def json_values(text: str) -> tuple[list[Any], str]:
     while start and broken < _MOST_BROKEN_VALUES:
         rest.append(text[position : start.start()])
         try:
-            value, position = _decode(text, start.end())
+            value, position = _decode_or_repair(text, start.end())
         except (ValueError, RecursionError) as error:
             cause = f"{error.msg}, line {error.lineno}" if isinstance(error, json.JSONDecodeError) else "too large"
             value = unreadable(f"its JSON is broken or cut short ({cause})", text[start.end() : start.end() + 300])
@@ -60,6 +61,17 @@ def json_values(text: str) -> tuple[list[Any], str]:
             start = _ADJACENT.match(text, position) or JSON_START.search(text, position)
         values.append(value)
     return values, "".join(rest) + text[position:]
+
+
+def _decode_or_repair(text: str, start: int) -> tuple[Any, int]:
+    try:
+        return _decode(text, start)
+    except ValueError:
+        from checkrein.review.findings.repair import repaired  # Few answers need it, and start-up time counts.
+
+        if (mended := repaired(text, start)) is None:
+            raise
+        return mended
 
 
 def empty_list_is_the_answer(text: str, around_it: str) -> bool:

@@ -19,9 +19,12 @@ _SEVERITIES |= dict.fromkeys(_ADVISORY.split(), "advisory")
 _SIDES: dict[str, Side] = {"right": "RIGHT", "new": "RIGHT", "left": "LEFT", "old": "LEFT"}
 
 _MESSAGE_NAMES = ("message", "modelauthoredprose", "body", "comment", "description", "text", "title")
-_PATH_NAMES = ("path", "file", "filepath", "filename", "location")
+_PATH_NAMES = ("path", "file", "filepath", "filename", "absolutefilepath", "location")
 _SEVERITY_NAMES = ("severity", "level", "priority")
-_LINE_NAMES = ("startline", "linestart", "line", "lines", "linenumber", "row", "endline", "lineend")
+_LINE_NAMES = ("startline", "linestart", "line", "lines", "linenumber", "lineno", "row", "endline", "lineend")
+_RANGE_NAMES = ("range", "linerange")
+_PLACE_NAMES = frozenset((*_PATH_NAMES, *_LINE_NAMES, *_RANGE_NAMES, "start", "end", "side"))
+_NAMES_A_PLACE = re.compile(r"(?:path|file|filename|uri|locations?|position|pos)$")
 _FAILURE_NAMES = ("error", "errors", "errormessage", "exception", "iserror", "failed", "truncated", "incomplete")
 _SUCCESS_NAMES = ("ok", "success", "complete", "completed")
 _FAILED = re.compile(r"error|fail|time[d_ ]*out|abort|cancel|crash|incomplete|partial|truncat", re.IGNORECASE)
@@ -33,6 +36,8 @@ _PATH_WITH_LINES = re.compile(r"(.*[^:\d]\d*)(?::|#L)(\d{1,9}(?:-L?\d{1,9})?)(?:
 def read_finding(given: dict[str, Any]) -> Finding:
     fields = _fields(given)
     message, severity = _first(fields, *_MESSAGE_NAMES), _first(fields, *_SEVERITY_NAMES)
+    if "linerange" in fields and "title" in fields:
+        message, severity = _as_codex_means_them(fields, severity)
     quote = _first(fields, "quote", "snippet")
     if isinstance(quote, list):
         quote = "\n".join(map(_as_text, quote))
@@ -49,6 +54,8 @@ def read_finding(given: dict[str, Any]) -> Finding:
         finding = _anchored(finding, fields)
     except ValueError as error:
         return finding._replace(problem=str(error))
+    if finding.path is None and "path" not in given and fields.get("type") != "pr" and _is_located(fields):
+        return finding._replace(problem="it is about one place, but doesn't say which file in a way that is known")
     if message is None and finding.path is None:
         return finding._replace(problem="it has neither a message nor a path", message=_as_text(given)[:300])
     return finding
@@ -61,17 +68,34 @@ def is_a_finding_too(wrapper: dict[str, Any]) -> bool:
 
 def findings_within(outer: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Under any name, at any depth. Inside a finding with a path, a place with no severity is only a reference."""
+    outer_fields = _fields(outer)
+    is_placed = _has(outer_fields, _PATH_NAMES)
     for value in outer.values():
         for inner in value if isinstance(value, list) else (value,):
             if isinstance(inner, dict):
                 fields = _fields(inner)
-                has_path = _has(fields, _PATH_NAMES)
+                has_path, has_severity = _has(fields, _PATH_NAMES), _has(fields, _SEVERITY_NAMES)
+                if is_placed:
+                    inner = _inheriting_place(inner, outer_fields)
                 if _has(fields, _MESSAGE_NAMES):
-                    if _has(fields, _SEVERITY_NAMES) or (has_path and not _has(_fields(outer), _PATH_NAMES)):
+                    if has_severity or (has_path and not is_placed):
                         yield inner
-                elif has_path and _has(fields, _SEVERITY_NAMES):
+                elif has_path and has_severity:
                     yield inner
                 yield from findings_within(inner)
+
+
+def placed_by(wrapper: dict[str, Any], findings: Any) -> Any:
+    """Findings that name no file are about their wrapper's, if it has one."""
+    if not (isinstance(findings, list) and _has(outer := _fields(wrapper), _PATH_NAMES)):
+        return findings
+    return [_inheriting_place(one, outer) if isinstance(one, dict) else one for one in findings]
+
+
+def only_groups_findings(outer: dict[str, Any]) -> bool:
+    """Whether it gives no more than a place for those within it, as `{"file": …, "issues": […]}` does."""
+    fields = _fields(outer)
+    return _has(fields, _PATH_NAMES) and not _has(fields, (*_MESSAGE_NAMES, *_SEVERITY_NAMES))
 
 
 def failure_in(wrapper: dict[str, Any]) -> str | None:
@@ -83,6 +107,7 @@ def failure_in(wrapper: dict[str, Any]) -> str | None:
         if (
             (name in _FAILURE_NAMES and value and not is_count)
             or (name in _SUCCESS_NAMES and value is False)
+            or (name == "overallcorrectness" and value == "patch is incorrect" and not fields.get("findings"))
             or (name == "status" and _FAILED.match(_as_text(value)))
         ):
             return f"{name}: {_as_text(value)}"
@@ -91,10 +116,28 @@ def failure_in(wrapper: dict[str, Any]) -> str | None:
 
 def _fields(given: dict[str, Any]) -> dict[str, Any]:
     fields = {_plain(name): value for name, value in given.items() if value not in (None, "")}
-    for nested in ("location", "anchor"):
+    for nested in ("location", "codelocation", "anchor"):
         if isinstance(fields.get(nested), dict):
             fields |= {_plain(name): value for name, value in fields.pop(nested).items() if value is not None}
     return fields
+
+
+def _as_codex_means_them(fields: dict[str, Any], priority: object) -> tuple[str, object]:
+    """The title is the first sentence. The priority is a number, from 0 for the gravest, and is in the title too."""
+    tag, title = re.findall(r"(?s)^(?:\[(P\d)\] *)?(.*)", _as_text(fields["title"]))[0]
+    message = "\n\n".join(filter(None, [title, _as_text(fields.get("body", ""))]))
+    return message, f"P{priority}" if type(priority) is int else priority or tag or None
+
+
+def _inheriting_place(inner: dict[str, Any], outer_fields: dict[str, Any]) -> dict[str, Any]:
+    if _has(fields := _fields(inner), _PATH_NAMES):
+        return inner
+    names = _PATH_NAMES if _has(fields, (*_LINE_NAMES, *_RANGE_NAMES, "start")) else _PLACE_NAMES
+    return inner | {name: value for name, value in outer_fields.items() if name in names}
+
+
+def _is_located(fields: dict[str, Any]) -> bool:
+    return any(value and (name in _LINE_NAMES or _NAMES_A_PLACE.search(name)) for name, value in fields.items())
 
 
 def _anchored(finding: Finding, fields: dict[str, Any]) -> Finding:
@@ -105,8 +148,10 @@ def _anchored(finding: Finding, fields: dict[str, Any]) -> Finding:
         return finding
     path = path.strip().strip("`")
     written_lines = [fields[name] for name in _LINE_NAMES if name in fields]
-    if not written_lines and "range" in fields:
-        written_lines = _ends(fields["range"])
+    if not written_lines and _has(fields, _RANGE_NAMES):
+        written_lines = _ends(_first(fields, *_RANGE_NAMES))
+    if not written_lines and isinstance(fields.get("start"), dict):
+        written_lines = _ends(fields)
     if with_lines := len(path) < 5000 and path[-1:].isdigit() and _PATH_WITH_LINES.fullmatch(path):
         path, written_lines = with_lines[1], written_lines or [with_lines[2]]
     # Line 0 is how models say "no line".

@@ -83,7 +83,9 @@ def read_audit(folder: Path) -> Audit:
     if len(review.files) == len(parsed.files):  # The gate may have found their true paths in the checkout.
         parsed = parsed._replace(files=dict(zip(review.files, parsed.files.values(), strict=True)))
     decisions = [one.decision(from_linter=index in review.from_linters) for index, one in enumerate(written.findings)]
-    placed = (one for one in decisions if one.is_posted and (one.finding.path, one.line) != (None, None))
+    placed = (
+        one for one in decisions if one.is_posted and one.rule != "new" and (one.finding.path, one.line) != (None, None)
+    )
     if stray := {one.finding.path for one in placed} - set(parsed.files):
         raise BadInput(f"In {folder}, report.json isn't about change.diff, which has no file {min(map(str, stray))}.")
     report = Report(written.verdict, written.reasons, written.warnings, decisions, parsed, review.doubts)

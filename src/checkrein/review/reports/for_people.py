@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from checkrein.review.anchoring.decision import Decision
 from checkrein.review.diff.file import decode
 from checkrein.review.reports.markup import fenced, inert, paragraph
-from checkrein.review.verdict import Report, location
+from checkrein.review.verdict import Report, left_out, location
 
 _CONTEXT_ROWS = 2
 _MOST_ROWS = 8
@@ -22,8 +22,8 @@ def text_lines(report: Report) -> Iterator[tuple[str, str]]:
             yield {"+": "added", "-": "removed"}.get(row[:1], "code"), f"  {number:>5} {row}"
         # Never at the start of a line, where a CI log would take it for a command.
         yield from (("message", f"      > {line}") for line in finding.message.strip().split("\n"))
-        if decision.outcome == "moved":
-            yield "aside", f"        Moved from line {finding.line}. {decision.reason}"
+        if remark := _remark(report, decision):
+            yield "aside", f"        {remark}"
         yield "", ""
     if aside := [decision for decision in report.decisions if not decision.is_posted]:
         yield "heading", "Set aside"
@@ -31,6 +31,7 @@ def text_lines(report: Report) -> Iterator[tuple[str, str]]:
             yield "aside", f"  - {_heading(decision)}. {decision.reason}"
             yield "aside", f"      > {' '.join(decision.finding.message.split())}"
         yield "", ""
+    yield from (("aside", sentence) for sentence in left_out(report))
     yield from (("unknown", f"Warning: {warning}") for warning in report.warnings if warning not in report.reasons)
     yield report.verdict, f"{report.verdict} ({_tally(report)})"
     yield from (("", f"  - {reason}") for reason in report.reasons)
@@ -38,18 +39,28 @@ def text_lines(report: Report) -> Iterator[tuple[str, str]]:
 
 def markdown_lines(report: Report) -> Iterator[str]:
     yield f"## {report.verdict}\n\n{_tally(report)}.\n"
-    yield from (f"- {inert(line)}" for line in dict.fromkeys(report.reasons + report.warnings))
+    yield from (f"- {inert(line)}" for line in dict.fromkeys(report.reasons + report.warnings + left_out(report)))
     for decision in report.posted:
         yield f"\n### {inert(_heading(decision))}\n"
         if code := "\n".join(row for _, row in _code(report, decision)):
             yield f"{fenced(code, 'diff')}\n"
         yield paragraph(decision.finding.message)
-        if decision.outcome == "moved":
-            yield f"\n*Moved from line {decision.finding.line}. {inert(decision.reason)}*"
+        if remark := _remark(report, decision):
+            yield f"\n*{inert(remark)}*"
     if aside := [decision for decision in report.decisions if not decision.is_posted]:
         yield f"\n<details><summary>Set aside: {len(aside):,}</summary>\n"
         yield from (f"- {inert(f'{_heading(one)}: {one.finding.message} ({one.reason})')}" for one in aside)
         yield "\n</details>"
+
+
+def _remark(report: Report, decision: Decision) -> str:
+    """Why it is posted as it is, unless that is plain."""
+    validation = report.validations.get(decision.finding.id)
+    conclusion = validation.conclusion if validation else None
+    said = [f"Moved from line {decision.finding.line}."] if decision.outcome == "moved" else []
+    if said or decision.rule == "new" or conclusion == "plausible":
+        said.append(decision.reason)
+    return " ".join(said + ["The validator confirmed it."] * (conclusion == "confirmed"))
 
 
 def _heading(decision: Decision) -> str:
@@ -65,9 +76,8 @@ def _tally(report: Report) -> str:
 
 def _code(report: Report, decision: Decision) -> list[tuple[int, str]]:
     """The diff's rows down to the finding's last line."""
-    if decision.line is None:
+    if decision.line is None or (file := report.diff.files.get(str(decision.finding.path))) is None:
         return []
-    file = report.diff.files[str(decision.finding.path)]
     lines = range(decision.start_line or decision.line, decision.line + 1)[-_MOST_ROWS:]
     places = lines if decision.side == "RIGHT" else map(file.place_of_old, lines)
     rows = [row for place in places if (row := file.row_of(place)) is not None]

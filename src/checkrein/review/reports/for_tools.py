@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from checkrein.review.anchoring.decision import Decision
-from checkrein.review.verdict import Report
+from checkrein.review.verdict import Report, left_out
 
 
 class _Remark(NamedTuple):
@@ -23,21 +23,32 @@ class _Remark(NamedTuple):
 
 def sarif(report: Report) -> dict[str, Any]:
     results = []
+    standing = (path for path, file in report.diff.files.items() if not file.is_deleted and path not in report.excluded)
+    stand_in = next(standing, next(iter(report.diff.files), "."))
     for remark in _remarks(report):
         finding = remark.decision.finding
-        place: dict[str, Any] = {"artifactLocation": {"uri": quote(remark.path or "", errors="replace")}}
-        if remark.lines:
-            place["region"] = {"startLine": remark.lines[0], "endLine": remark.lines[1]}
+        # GitHub refuses a whole upload for one result without a location, and shows none without a line.
+        path = remark.path or stand_in
+        first, last = remark.lines or (_first_changed_line(report, path),) * 2
+        place = {
+            "artifactLocation": {"uri": quote(path, errors="replace")},
+            "region": {"startLine": first, "endLine": last},
+        }
         results.append(
             {
                 "ruleId": finding.severity,
                 "level": remark.level,
-                "message": {"text": remark.message},
-                "locations": [{"physicalLocation": place}] if remark.path else [],
+                "message": {"text": remark.message if remark.path else f"About the whole change: {remark.message}"},
+                "locations": [{"physicalLocation": place}],
                 "properties": {"id": finding.id, "outcome": remark.decision.outcome, "rule": remark.decision.rule},
             }
         )
-    verdict = {"verdict": report.verdict, "reasons": report.reasons, "warnings": report.warnings}
+    verdict = {
+        "verdict": report.verdict,
+        "reasons": report.reasons,
+        "warnings": report.warnings,
+        "excluded": report.excluded,
+    }
     run = {"tool": {"driver": {"name": "checkrein"}}, "results": results, "properties": verdict}
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
@@ -59,8 +70,13 @@ def github_annotations(report: Report) -> Iterator[str]:
             properties |= {"line": str(remark.lines[0]), "endLine": str(remark.lines[1])}
         written = ",".join(f"{name}={_property(value)}" for name, value in properties.items() if value)
         yield f"::{remark.level} {written}::{_data(remark.message)}"
-    summary = "\n".join(dict.fromkeys(report.reasons + report.warnings))
+    summary = "\n".join(dict.fromkeys(report.reasons + report.warnings + left_out(report)))
     yield f"::notice title={_property(f'Checkrein: {report.verdict}')}::{_data(summary)}"
+
+
+def _first_changed_line(report: Report, path: str) -> int:
+    file = report.diff.files.get(path)
+    return file.added[0] if file and file.added else 1
 
 
 def _remarks(report: Report) -> Iterator[_Remark]:

@@ -4,25 +4,26 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from checkrein.review.findings.finding import Finding, unreadable
-from checkrein.review.findings.from_linters import Linters, each, last_line, with_rule
+from checkrein.review.findings.finding import unreadable
+from checkrein.review.linters.diagnostic import Entry, diagnostic, each, last_line
+from checkrein.review.linters.levels import as_stated_by
 
 
-def read_sarif(log: dict[str, Any], linters: Linters) -> Iterator[Finding]:
+def read_sarif(log: dict[str, Any]) -> Iterator[Entry]:
     if not log["runs"]:
         yield unreadable("the SARIF log has no run")
     for run in log["runs"] or ():
         if any(invocation.get("executionSuccessful") is False for invocation in run.get("invocations") or ()):
             yield unreadable("the SARIF log says that its tool failed")
-        yield from each(run.get("results"), _Run(run, linters).findings)
+        yield from each(run.get("results"), _Run(run).findings)
 
 
 class _Run:
-    def __init__(self, run: dict[str, Any], linters: Linters) -> None:
+    def __init__(self, run: dict[str, Any]) -> None:
         self._run = run
-        self._linters = linters
         tool = run.get("tool") or {}
         driver, extensions = tool.get("driver") or {}, tool.get("extensions") or []
+        self._tool = driver.get("name")
         self._driver_rules = driver.get("rules") or []
         self._rules_by_id = {
             rule.get("id"): rule for component in (*extensions, driver) for rule in component.get("rules") or ()
@@ -34,7 +35,7 @@ class _Run:
             if reference is not None
         }
 
-    def findings(self, result: dict[str, Any]) -> list[Finding]:
+    def findings(self, result: dict[str, Any]) -> list[Entry]:
         """One for each location, since any of them may be the one that was changed."""
         suppressed = any(one.get("status", "accepted") == "accepted" for one in result.get("suppressions") or ())
         if suppressed or result.get("kind") in ("pass", "notApplicable") or result.get("baselineState") == "absent":
@@ -42,10 +43,10 @@ class _Run:
         rule_id = result.get("ruleId") or (result.get("rule") or {}).get("id")
         level = result.get("level") or (self._rule(result, rule_id).get("defaultConfiguration") or {}).get("level")
         said = result["message"]
-        message = with_rule(rule_id, said.get("text") or said.get("markdown") or said["id"])
+        message = said.get("text") or said.get("markdown") or said["id"]
         locations = [one["physicalLocation"] for one in result.get("locations") or () if one.get("physicalLocation")]
         places = dict.fromkeys(map(self._place, locations or [{}]))
-        return [self._linters.finding(path, first, last, level, message) for path, first, last in places]
+        return [diagnostic(*place, as_stated_by(self._tool, level), rule_id, message) for place in places]
 
     def _rule(self, result: dict[str, Any], rule_id: str | None) -> Any:
         """A result names its rule by id, or by its position in the driver or in an extension."""
