@@ -10,7 +10,7 @@ run: .venv/.base
 demo: .venv/.base
 	@$(BIN)/checkrein demo $(ARGS)
 
-test: .venv/.dev node_modules/.installed .tools/.installed
+test: .venv/.dev node_modules/.installed .tools/.installed .tools/mcp/.installed
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 soak: .venv/.dev
@@ -53,3 +53,17 @@ node_modules/.installed: package.json
 	if command -v micromamba > /dev/null; then \
 		micromamba create --yes --quiet --no-deps --prefix $(CURDIR)/.tools --channel conda-forge gitea=1.25 actionlint \
 		&& touch $@; fi
+
+# MCP servers, each in a folder of its own, as their READMEs install them. Before November 2025 they need zod 3.
+NPM_INTO := npm install --silent --no-package-lock --ignore-scripts --prefix .tools/mcp
+MCP_RELEASES := filesystem@2026.8.31 filesystem@2025.11.25 memory@2026.8.31 memory@2025.4.25 \
+	sequential-thinking@2026.8.31 everything@2026.8.31
+.tools/mcp/.installed: | .tools/.installed
+	$(PYTHON) -m venv .tools/mcp/python
+	.tools/mcp/python/bin/python -m pip install --quiet \
+		mcp-server-git==2026.10.19 mcp-server-time==2026.10.19 mcp-server-fetch==2026.10.24
+	if command -v npm > /dev/null; then set -e; \
+		for one in $(MCP_RELEASES); do $(NPM_INTO)/$$one @modelcontextprotocol/server-$$one; done; \
+		$(NPM_INTO)/filesystem@2025.3.28 @modelcontextprotocol/server-filesystem@2025.3.28 zod@3; \
+		$(NPM_INTO)/playwright @playwright/mcp@0.0.86; \
+		touch $@; fi

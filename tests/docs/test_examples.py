@@ -15,7 +15,7 @@ from checkrein.evals.arms import ArmConfig
 from checkrein.evals.corpus import read_case
 from checkrein.review.findings.reader import read_findings
 from checkrein.reviewers.config import ReviewConfig
-from checkrein.targets.upstream.recipe import load_recipe
+from checkrein.targets.upstream.recipes.format import load_recipe
 from checkrein.validation import read_toml
 from tests.contract.subjects import EXAMPLE
 from tests.docs.command_tree import parsed

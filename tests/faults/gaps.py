@@ -25,7 +25,8 @@ from checkrein.targets.forges.api import Api
 from checkrein.targets.forges.target import Reviews
 from checkrein.targets.sql import restore
 from checkrein.targets.sql.target import Databases
-from checkrein.targets.upstream import target as upstream
+from checkrein.targets.upstream.changing import restoring as upstream
+from checkrein.targets.upstream.target import Upstream
 
 GAPS = (
     "before entry",
@@ -83,7 +84,7 @@ class Trap:
     def install(self):
         """In the server's process."""
         _wrap(Ledger, "write", self._around_entry)
-        for target in (AlertSettings, Databases, upstream.Upstream, Reviews):
+        for target in (AlertSettings, Databases, Upstream, Reviews):
             _wrap(target, "apply", self._around_call)
             _wrap(target, "restore", self._around_call)
         for module in (restore, upstream, restoring):

@@ -17,7 +17,7 @@ import psycopg  # noqa: F401
 import sqlalchemy.dialects.postgresql.psycopg  # noqa: F401
 
 import checkrein.targets.sql.postgres.database  # noqa: F401
-import checkrein.targets.upstream.link as link
+import checkrein.targets.upstream.connections.connection as connection
 from checkrein.app import background
 from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
@@ -47,7 +47,7 @@ def main():
 
 
 def _shorten_pauses():
-    link.FIRST_BACKOFF_SECONDS = link.LONGEST_BACKOFF_SECONDS = 0.02
+    connection.FIRST_BACKOFF_SECONDS = connection.LONGEST_BACKOFF_SECONDS = 0.02
     background.SETTLE_SECONDS = background.PAUSE_AFTER_FAILURE_SECONDS = 0.3
     GitHub.write_gap, api.READ_PAUSES = 0, (0, 0)
 

@@ -8,7 +8,7 @@ from checkrein.app.checkrein import Checkrein
 from checkrein.errors import ResultUnknown, Unavailable
 from checkrein.store.advisory_locks import AdvisoryLocks
 from checkrein.store.exclusive import confirm_locks, still_locked
-from checkrein.targets.upstream.line import Line
+from checkrein.targets.upstream.connections.tool_caller import ToolCaller
 from tests.support import upstreams
 from tests.support.notes import Notes, raising
 from tests.support.pulls import ADVISORY, NEW, OLD, OnGitHub
@@ -103,7 +103,7 @@ def test_an_undo_that_fails_late_leaves_a_newer_one_unknown(site, overtake):
 
 def test_another_writers_text_that_is_read_back_isnt_undone_as_ours(site, monkeypatch):
     upstreams.configure(site, upstreams.ALLOW, notes=upstreams.notes(site))
-    agent, write, note = upstreams.Agent(site), Line.write, site.folder / "notes" / "todo.note"
+    agent, write, note = upstreams.Agent(site), ToolCaller.write, site.folder / "notes" / "todo.note"
 
     def write_and_be_overtaken(*arguments):
         answer = write(*arguments)
@@ -111,7 +111,7 @@ def test_another_writers_text_that_is_read_back_isnt_undone_as_ours(site, monkey
         note.write_text("theirs")
         return answer
 
-    monkeypatch.setattr(Line, "write", write_and_be_overtaken)
+    monkeypatch.setattr(ToolCaller, "write", write_and_be_overtaken)
     change = agent.change("notes_put", name="todo", text="ours")
     with refused("not_undoable"):
         site.undo(change)

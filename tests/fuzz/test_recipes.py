@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from checkrein.errors import BadInput
 from checkrein.targets.upstream.config import UpstreamConfig
-from checkrein.targets.upstream.expressions import Expression, RecipeFault
-from checkrein.targets.upstream.recipe import SHIPPED
+from checkrein.targets.upstream.recipes.expressions import Expression, RecipeFault
+from checkrein.targets.upstream.recipes.format import SHIPPED
 from checkrein.validation import parse
 from tests.fuzz.fuzzing import altered, damaged, fuzz, promptly, values
 from tests.support.upstreams import NOTES_RECIPE

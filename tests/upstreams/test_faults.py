@@ -46,7 +46,11 @@ def test_an_error_answer_is_a_failure_only_if_a_read_shows_no_change(sqlite_site
         agent.call("n_put", name="a", text="fault")
     assert (caught.value.code, caught.value.message, caught.value.data) == (-32050, "It went wrong.", {"why": None})
     assert text(agent.call("n_put", name="a", text="half")) == "Half done."
-    assert [change["result"] for change in sqlite_site.changes()] == ["unknown", "failed", "failed"]
+    assert [change["result"] for change in sqlite_site.changes()] == ["done", "failed", "failed"]
+    half_done = sqlite_site.changes()[0]
+    assert half_done["message"] == "n answered with an error: Half done. It made this change all the same."
+    sqlite_site.undo({"change_id": half_done["id"]})
+    assert agent.call("n_get", name="a").is_error
 
 
 def test_without_a_recipe_an_error_answer_is_unknown(sqlite_site):
@@ -150,7 +154,7 @@ def test_a_servers_own_hint_counts_only_when_trusted(sqlite_site, trusted, chang
 
 
 def test_dead_mute_and_noisy_upstreams_leave_the_others_alone(sqlite_site, monkeypatch):
-    monkeypatch.setattr("checkrein.mcp.catalog.START_SECONDS", 1)
+    monkeypatch.setattr("checkrein.targets.upstream.proxy.catalog.START_SECONDS", 1)
     configure(
         sqlite_site,
         absent={"command": ["no-such-program"]},

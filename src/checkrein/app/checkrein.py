@@ -60,7 +60,7 @@ class Checkrein(Installation):
     oversight: Agents = _service("agents")
     remote_calls: Outcomes = _service("outcomes")
     upkeep: Corrections = cast(Any, property(lambda self: self.corrections))
-    hub = _of_plugin("upstreams", "hub")
+    hub = _of_plugin("upstreams", "pool")
     upstreams = _of_plugin("upstreams", "upstreams")
     muted_alerts: "MutedAlerts" = _of_plugin("alerting", "muted_alerts")
     alert_intake: "Intake" = _of_plugin("alerting", "intake")

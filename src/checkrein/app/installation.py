@@ -52,7 +52,9 @@ class Installation:
             self.switch = Switch(store, self.ledger)
             self.retention = Retention(store, self.ledger)
             self.corrections = Corrections(store, self.ledger)
-            self.plugins = Plugins(Host(locations.config_folder, store, self.sealer, self.current))
+            self.plugins = Plugins(
+                Host(locations.config_folder, store, self.sealer, self.current, locations.key_path())
+            )
             opened.callback(self.plugins.close)
             self._live.start(config, self._take_up)
             self._opened = opened.pop_all()

@@ -37,6 +37,8 @@ class Host:
     store: Store
     sealer: Sealer
     current: Callable[[], "Services"]
+    key_file: Path | None = None
+    """For a plug-in that must keep the key out of what it shows to agents."""
 
 
 class Plugin(Generic[Settings]):
@@ -46,6 +48,8 @@ class Plugin(Generic[Settings]):
     """What its section of the configuration must be, for pydantic. The section has the entry point's name."""
     commands: ClassVar[Mapping[str, str]] = {}
     """Its click commands as `module:name`, by the words that follow `checkrein`."""
+    mcp_proxy: ClassVar[str | None] = None
+    """Its subclass of `checkrein.mcp.proxying.McpProxy`, as `module:name`, if it passes on other servers' tools."""
     reserved_names: ClassVar[Sequence[str]] = ()
     """Names of its targets and tools that nobody's own target may take, even while its section is absent."""
     migrations: ClassVar[Sequence[Callable[[Transaction], object]]] = ()

@@ -33,6 +33,8 @@ MODULES: dict[str, str] = {
     "changes.upkeep": "changes.history.corrections",
     "store.sign_ins": "auth.sign_ins",
     "store.tokens": "auth.tokens",
+    "targets.upstream.hub": "targets.upstream.connections.pool",
+    "targets.upstream.recipe": "targets.upstream.recipes.format",
 }
 """A name that the old module no longer has is looked for in the new one."""
 
@@ -41,5 +43,6 @@ NAMES: dict[str, str] = {
     "changes.oversight:Oversight": "changes.history.agents:Agents",
     "changes.stretch:Stretch": "changes.history.change_range:ChangeRange",
     "changes.upkeep:Upkeep": "changes.history.corrections:Corrections",
+    "targets.upstream.hub:Hub": "targets.upstream.connections.pool:ConnectionPool",
 }
 """Names that were renamed, or that went elsewhere than the rest of their module."""

@@ -13,7 +13,7 @@ from starlette.types import Message, Receive, Scope, Send
 from checkrein.app.checkrein import Checkrein
 from checkrein.changes.gate.request import Caller
 from checkrein.errors import Forbidden
-from checkrein.mcp.clients import Context
+from checkrein.mcp.proxying import Context
 from checkrein.mcp.server import McpDoor
 from checkrein.web.guard import MAX_BODY_BYTES
 from checkrein.web.pacing import Pacing
@@ -54,8 +54,8 @@ class McpRoute:
         request.state.caller, receive = Caller(agent), request.receive
         session, version = request.headers.get("mcp-session-id"), request.headers.get("mcp-protocol-version")
         if session is not None:
-            streams = self._door.proxy.clients.sessions.get(session) == agent
-        elif not self._app.config.upstreams:
+            streams = self._door.sessions.get(session) == agent
+        elif not self._door.needs_sessions:
             streams = False
         elif version is not None and version not in HANDSHAKE_PROTOCOL_VERSIONS:
             streams = True

@@ -80,6 +80,10 @@ def location_options(command: Function) -> Function:
     return _shared_option("--store", metavar="URL", help="The store's URL [CHECKREIN_STORE].")(command)
 
 
+def key_file_option(command: Function) -> Function:
+    return _shared_option("--key-file", metavar="FILE", help="The store's key [CHECKREIN_KEY_FILE].")(command)
+
+
 def locations() -> "Locations":
     from checkrein.app.locations import Locations
 

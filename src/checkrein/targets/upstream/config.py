@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from checkrein.errors import BadInput
-from checkrein.targets.upstream.recipe import Recipe, load_recipe
+from checkrein.targets.upstream.recipes.format import Recipe, load_recipe
 from checkrein.validation import StrictModel
 
 
@@ -61,6 +61,9 @@ class UpstreamConfig(Endpoint):
             return load_recipe(name_or_path, (info.context or {}).get("folder", Path()))
         except BadInput as error:
             raise ValueError(error.message) from None
+
+    def prefix_for(self, name: str) -> str:
+        return f"{name}_" if self.prefix is None else self.prefix
 
     @property
     def endpoint(self) -> Endpoint:

@@ -1,16 +1,15 @@
 """Fills an upstream's variables in, and hides the credentials among them in whatever it says."""
 
+import base64
 import hashlib
-import json
 import os
 import re
 from collections.abc import Iterator
-from typing import Any, TypeVar, cast
-from urllib.parse import quote, unquote
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
 
-import msgspec
-
-from checkrein.journal.masking import MASK, is_secret_name, mask, secrets_in
+from checkrein.redaction import KnownSecrets, is_secret_variable, mask, secrets_in
 from checkrein.targets.upstream.config import Endpoint
 from checkrein.variables import ANY_FORM, BRACED, expand, name_in
 
@@ -19,7 +18,7 @@ Value = TypeVar("Value")
 # Hiding anything shorter would garble ordinary answers.
 _SHORTEST = 6
 _ORDINARY = {"USER", "LOGNAME", "USERNAME", "HOSTNAME", "LANG", "LC_ALL", "TZ", "NODE_ENV", "LOG_LEVEL", "AWS_REGION"}
-_PLACE = re.compile(r"[/~.][^=]*|\w+://[^/@?]+/?")
+_LOCATION = re.compile(r"[/~.][^=]*|\w+://[^/@?]+/?")
 
 
 def filled_in(endpoint: Endpoint) -> Endpoint:
@@ -42,48 +41,37 @@ def origin_of(endpoint: Endpoint) -> tuple[tuple[str, str], ...]:
     for match in ANY_FORM.finditer(" ".join(texts)):
         variable = name_in(match)
         value = os.environ.get(variable) or match["default"] or ""
-        if not names_a_secret(variable) and (match["default"] is not None or _PLACE.fullmatch(value)):
+        if not is_secret_variable(variable) and (match["default"] is not None or _LOCATION.fullmatch(value)):
             origin[variable] = hashlib.sha256(os.fsencode(mask(value))).hexdigest()[:8]
     return tuple(sorted(origin.items()))
 
 
-def names_a_secret(name: str) -> bool:
-    return is_secret_name(name) or bool(re.search(r"(?i)(^|[_-])(key|pat|auth)$", name))
-
-
 class Credentials:
-    def __init__(self, endpoint: Endpoint) -> None:
-        secrets = {secret.strip() for secret in _secrets(endpoint)}
-        spellings = {
-            spelling
-            for secret in secrets
-            if len(secret) >= _SHORTEST
-            for spelling in (secret, unquote(secret), quote(secret, safe=""), json.dumps(secret)[1:-1])
-        }
-        self._spellings = sorted(spellings, key=len, reverse=True)
-        self._encoded = [msgspec.json.encode(spelling)[1:-1] for spelling in self._spellings]
+    """The upstream's own, and the gate's key, which a search through a whole folder could come upon."""
 
-    def __bool__(self) -> bool:
-        return bool(self._spellings)
+    def __init__(self, endpoint: Endpoint, key_file: Path | None = None) -> None:
+        self._configured, self._key_file = list(_secrets(endpoint)), key_file
+        self._known = KnownSecrets(self._configured, shortest=_SHORTEST)
+        self._key_version: object = None
+        self.are_configured = bool(self._known)
 
     def appear_in(self, value: object) -> bool:
-        if not self._encoded:
-            return False
-        encoded = msgspec.json.encode(value)
-        return any(secret in encoded for secret in self._encoded)
+        return self._current().appear_in(value)
 
     def hidden(self, value: Value) -> Value:
-        return cast(Value, self._hide(value)) if self.appear_in(value) else value
+        return self._current().hidden(value)
 
-    def _hide(self, value: Any) -> Any:
-        if isinstance(value, str):
-            for spelling in self._spellings:
-                value = value.replace(spelling, MASK)
-        elif isinstance(value, dict):
-            return {self._hide(name): self._hide(item) for name, item in value.items()}
-        elif isinstance(value, list | tuple):
-            return type(value)(map(self._hide, value))
-        return value
+    def _current(self) -> KnownSecrets:
+        """The key can be rotated while a connection lasts."""
+        if self._key_file:
+            with suppress(OSError):
+                status = self._key_file.stat()
+                if (version := (status.st_ino, status.st_mtime_ns, status.st_size)) != self._key_version:
+                    content = self._key_file.read_bytes()
+                    keys = [line.rstrip("=") for line in content.decode(errors="replace").split()]
+                    secrets = [*self._configured, *keys, base64.b64encode(content).decode()]
+                    self._known, self._key_version = KnownSecrets(secrets, shortest=_SHORTEST), version
+        return self._known
 
 
 def _secrets(endpoint: Endpoint) -> Iterator[str]:
@@ -97,12 +85,12 @@ def _secrets(endpoint: Endpoint) -> Iterator[str]:
             variable = name_in(match)
             if variable not in endpoint.not_secret and (value := os.environ.get(variable)):
                 yield from _within(value)
-                is_harmless = variable in harmless or _PLACE.fullmatch(value)
-                if names_a_secret(name) or names_a_secret(variable) or not is_harmless:
+                is_harmless = variable in harmless or _LOCATION.fullmatch(value)
+                if is_secret_variable(name) or is_secret_variable(variable) or not is_harmless:
                     yield value
         literal = ANY_FORM.sub("", text)
         yield from _within(literal)
-        if literal == text and names_a_secret(name) and name not in endpoint.not_secret:
+        if literal == text and is_secret_variable(name) and name not in endpoint.not_secret:
             yield text
 
 

@@ -1,6 +1,7 @@
 """Other MCP servers, behind the gate."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from checkrein.app.plugin import Host, Plugin
@@ -8,7 +9,8 @@ from checkrein.changes.target import Target
 from checkrein.journal.records import Json
 from checkrein.store.engine import Transaction
 from checkrein.targets.upstream.config import UpstreamConfig, UpstreamName
-from checkrein.targets.upstream.hub import Hub
+from checkrein.targets.upstream.connections.pool import ConnectionPool
+from checkrein.targets.upstream.folders import exposure_warnings
 from checkrein.targets.upstream.target import Upstream
 
 if TYPE_CHECKING:
@@ -19,30 +21,35 @@ Upstreams = dict[UpstreamName, UpstreamConfig]
 
 class UpstreamsPlugin(Plugin[Upstreams]):
     settings_type = Upstreams
+    commands = {"upstreams": "checkrein.targets.upstream.commands:upstreams"}  # noqa: RUF012
+    mcp_proxy = "checkrein.targets.upstream.proxy.proxy:UpstreamsProxy"
 
     def __init__(self, name: str, host: Host) -> None:
         super().__init__(name, host)
-        self.hub = Hub(host.folder)
+        self.pool = ConnectionPool(host.folder, host.key_file)
 
     @property
     def upstreams(self) -> list[Upstream]:
         return [target for target in self.host.current().registry.targets() if isinstance(target, Upstream)]
 
     def targets(self, settings: Upstreams) -> Sequence[Target]:
-        return [Upstream(name, config, self.hub, self.host.store) for name, config in settings.items()]
+        return [Upstream(name, config, self.pool, self.host.store) for name, config in settings.items()]
 
     def configured(self, settings: Upstreams) -> None:
-        self.hub.configure(settings)
+        self.pool.configure(settings)
+
+    def warnings(self, settings: Upstreams, own_files: Sequence[Path]) -> Iterable[str]:
+        return exposure_warnings(settings, self.host.folder, own_files)
 
     def metrics(self, transaction: Transaction) -> Iterator["Metric"]:
         from checkrein.app.metrics import gauge
 
-        states = {(one["name"],): one["state"] == "up" for one in self.hub.health()}
+        states = {(one["name"],): one["state"] == "up" for one in self.pool.health()}
         yield gauge("upstream_up", "1 while an upstream MCP server is connected.", states, ["upstream"])
 
     def health(self) -> Json:
-        states = {upstream["name"]: upstream["state"] for upstream in self.hub.health()}
+        states = {upstream["name"]: upstream["state"] for upstream in self.pool.health()}
         return {"upstreams": states} if states else {}
 
     def close(self) -> None:
-        self.hub.close()
+        self.pool.close()

@@ -1,0 +1,1 @@
+"""Changing an upstream's records: planning a write, making it, and taking it back."""

@@ -1,0 +1,63 @@
+"""Sends a planned write, once, and reads back what it did."""
+
+from dataclasses import replace
+
+from checkrein.changes.target import Outcome, Plan
+from checkrein.errors import CheckreinError, ResultUnknown
+from checkrein.journal.records import Json, Records
+from checkrein.journal.sealing import to_json
+from checkrein.store.exclusive import confirm_locks, still_locked
+from checkrein.targets.upstream.changing.access import UpstreamAccess
+from checkrein.targets.upstream.changing.planning import HOLDS_A_CREDENTIAL, PlanState
+from checkrein.targets.upstream.connections.tool_caller import text_of
+
+_KEPT_OF_AN_ANSWER = 4000
+
+
+class Rejected(CheckreinError):
+    """The upstream answered a write with an error, and a read shows that nothing changed."""
+
+    code = "failed"
+
+
+def apply_write(upstream: UpstreamAccess, plan: Plan) -> Outcome:
+    state: PlanState | None = plan.state
+    if state and (refusal := state.forecast.refusal):
+        # Should the server take the write all the same, nothing would be known of what it overwrote.
+        upstream.caller.answer_with(upstream.credentials.hidden(refusal))
+        raise Rejected(f"{upstream.label} refuses: {upstream.brief(text_of(refusal))}. The write wasn't sent.")
+    confirm_locks()
+    answer = upstream.caller.write(plan.call.tool.removeprefix(upstream.prefix), plan.call.arguments)
+    outcome = _outcome(upstream, plan, state, answer)
+    if upstream is not upstream.shared or outcome.message:
+        return outcome
+    # It was approved, so its agent is no longer waiting, and can only read this from its list.
+    said = text_of(answer) or to_json(answer.get("structuredContent") or {})
+    return replace(outcome, message=f"{upstream.label} answered: {upstream.brief(said, _KEPT_OF_AN_ANSWER)}")
+
+
+def _outcome(upstream: UpstreamAccess, plan: Plan, state: PlanState | None, answer: Json) -> Outcome:
+    after = upstream.read_back(state.before.state) if state else None
+    records = None if state is None or after is None else upstream.shapes.records(state.before, after)
+    if records != plan.preview and not still_locked():
+        records = None  # What was read back may be another writer's, which an undo would then overwrite.
+    if not answer.get("isError"):
+        return _done(upstream, plan, state, records)
+    said = f"{upstream.label} answered with an error: {upstream.brief(text_of(answer))}."
+    if not records:
+        raise Rejected(f"{said} Nothing changed.") if records == {} else ResultUnknown(said)
+    return replace(_done(upstream, plan, state, records), message=f"{said} It made this change all the same.")
+
+
+def _done(upstream: UpstreamAccess, plan: Plan, state: PlanState | None, records: Records | None) -> Outcome:
+    if state is None:
+        return Outcome("done", plan.summary)
+    if records is None:
+        return Outcome("done", plan.summary, cannot_undo="Its records couldn't be read back.")
+    if plan.preview and not records and not state.forecast.unknown:
+        return Outcome("done", plan.summary, cannot_undo="The recipe's reads don't show the change that it made.")
+    if upstream.credentials.appear_in(list(records.values())):
+        hidden = {shape: upstream.credentials.hidden(rows) for shape, rows in records.items()}
+        return Outcome("done", plan.summary, hidden, cannot_undo=HOLDS_A_CREDENTIAL)
+    # The preview was journaled before the call, and needn't be again.
+    return Outcome("done" if records else "unchanged", plan.summary, {} if records == plan.preview else records)

@@ -1,0 +1,1 @@
+"""`checkrein upstreams import`: from an MCP client's configuration to Checkrein's."""

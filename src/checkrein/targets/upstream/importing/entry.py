@@ -1,0 +1,36 @@
+"""The one entry with which a client starts Checkrein, in place of the servers that were imported."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from checkrein.app.locations import Locations, sqlite_file
+from checkrein.journal.records import Json
+from checkrein.targets.upstream.config import UpstreamConfig
+from checkrein.targets.upstream.folders import exposure_warnings
+from checkrein.targets.upstream.importing.translation import ImportedConfig
+from checkrein.validation import parse
+
+
+def gate_entry(imported: ImportedConfig, command: Sequence[str], where: Locations) -> Json:
+    """It names the store and the key, since a client starts it in another folder and without the shell's variables."""
+    store, environment = where.store_url(), dict(imported.environment)
+    if file := sqlite_file(store):
+        store = f"sqlite:///{file.absolute()}"
+    arguments = [*command[1:], "--config", str(where.config), "--key-file", str(where.key_path().absolute())]
+    if _has_password(store):  # Anyone on the machine can read a process's arguments.
+        environment["CHECKREIN_STORE"] = store
+        imported.notes.append("The entry holds the store's password. Keep the client's file out of version control.")
+    else:
+        arguments += ["--store", store]
+    upstreams = {name: parse(UpstreamConfig, section) for name, section in imported.upstreams.items()}
+    imported.notes += exposure_warnings(upstreams, where.config_folder, where.own_files())
+    server: Json = {"type": "stdio", "command": command[0], "args": arguments}
+    return {imported.form: {"checkrein": server | ({"env": environment} if environment else {})}}
+
+
+def _has_password(url: str) -> bool:
+    with suppress(sa.exc.ArgumentError, ValueError):
+        return bool((parsed := sa.make_url(url)).password or "password" in parsed.query)
+    return False
