@@ -1,19 +1,15 @@
 """The second pass, by a command and by a model."""
 
 import json
-import shlex
 
 import pytest
 
 from tests.support.models import Call, question_in
 from tests.support.pulls import ADVISORY, BLOCKING
+from tests.support.recordings import printing
 
 CITATION = {"path": "app.py", "line": 4, "quote": "value_4 = compute(4)"}
 REFUTED = {"conclusion": "refuted", "reason": "The cart is never empty.", "citations": [CITATION]}
-
-
-def printing(value):
-    return f"printf %s {shlex.quote(value if isinstance(value, str) else json.dumps(value))}"
 
 
 @pytest.mark.parametrize(

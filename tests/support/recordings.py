@@ -15,3 +15,7 @@ def recordings(kind):
 
 def replaying(run):
     return f"printf %s {shlex.quote(run['stdout'])}; printf %s {shlex.quote(run['stderr'])} >&2; exit {run['status']}"
+
+
+def printing(value):
+    return f"printf %s {shlex.quote(value if isinstance(value, str) else json.dumps(value))}"

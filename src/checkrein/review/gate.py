@@ -82,16 +82,16 @@ def gate_findings(
     notes: Sequence[str] = (),
 ) -> Report:
     paths = Paths(diff, checkout, working_folder)
-    places = [None if one.path is None else paths.locate(one.path, from_linter=one.from_linter) for one in findings]
-    places = [located and paths.settled(located) for located in places]
-    findings = [_at(finding, located) for finding, located in zip(findings, places, strict=True)]
+    locations = [None if one.path is None else paths.locate(one.path, from_linter=one.from_linter) for one in findings]
+    locations = [located and paths.settled(located) for located in locations]
+    findings = [_at(finding, located) for finding, located in zip(findings, locations, strict=True)]
     diff = paths.diff_with_true_paths()
-    excluded = exclusions.among(diff, [located.path for located in places if located and located.exists])
+    excluded = exclusions.among(diff, [located.path for located in locations if located and located.exists])
     is_old = ages(findings, baselines or {}, paths, diff, checkout)
 
     decisions: dict[int, Decision] = {}
     by_file: dict[str, dict[int, Finding]] = {}
-    for number, (finding, located) in enumerate(zip(findings, places, strict=True)):
+    for number, (finding, located) in enumerate(zip(findings, locations, strict=True)):
         if finding.path in excluded:
             decisions[number] = set_aside(finding, "excluded", "Its file is left out of the review.")
         elif is_old.get(number):

@@ -2,17 +2,19 @@
 
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from checkrein.review.anchoring.decision import Decision
 from checkrein.review.diff.file import Diff
+from checkrein.review.findings.earlier import FollowUp
 from checkrein.review.findings.validations import Validation
 from checkrein.text import listed
 
 Verdict = Literal["APPROVE", "REQUEST_CHANGES", "HOLD_FOR_HUMAN"]
+VERDICTS: tuple[Verdict, ...] = get_args(Verdict)
 
 _MOST_NAMED = 20
-_EXIT_STATUSES = {"APPROVE": 0, "REQUEST_CHANGES": 1, "HOLD_FOR_HUMAN": 3}
+_EXIT_STATUSES: dict[Verdict, int] = {"APPROVE": 0, "REQUEST_CHANGES": 1, "HOLD_FOR_HUMAN": 3}
 
 
 class Report(NamedTuple):
@@ -32,6 +34,10 @@ class Report(NamedTuple):
     """The changed files that were left out of the review on purpose."""
     validations: Mapping[str, Validation] = MappingProxyType({})
     """The validator's answers that counted, by their findings' ids."""
+    finished: Sequence[str] = ()
+    """The reviewers that did all their work, in a review that Checkrein ran."""
+    earlier_answers: Mapping[str, FollowUp] = MappingProxyType({})
+    """What was said of earlier reviews' findings, by their ids."""
 
     @property
     def exit_status(self) -> int:
@@ -79,7 +85,8 @@ def judge_again(
     """The verdict with other decisions, or with more notes or gaps."""
     decisions = report.decisions if decisions is None else decisions
     judged = judge(report.diff, decisions, [*report.notes, *notes], [*report.gaps, *gaps])
-    return judged._replace(excluded=report.excluded, validations=report.validations)
+    own = ("excluded", "validations", "finished", "earlier_answers")
+    return judged._replace(**{name: getattr(report, name) for name in own})
 
 
 def _reading_doubt(decision: Decision) -> str | None:

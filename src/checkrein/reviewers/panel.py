@@ -13,9 +13,12 @@ from checkrein.review.base import BaseVersion
 from checkrein.review.checkout import Checkout
 from checkrein.review.diff.parser import parse_diff
 from checkrein.review.exclusions import Exclusions
+from checkrein.review.findings.earlier import FollowUp, combined
 from checkrein.review.findings.finding import Finding
 from checkrein.review.gate import gate_findings
 from checkrein.review.linters.levels import levels_down_to
+from checkrein.review.rereview.history import EarlierFinding, ReviewHistory
+from checkrein.review.rereview.reports import CARRIED, apply_history
 from checkrein.review.verdict import Report, judge_again
 from checkrein.reviewers.attempts import Attempt, Progress, attempt_all
 from checkrein.reviewers.command import PaidCommands, Shell
@@ -86,6 +89,7 @@ class Panel:
         base: str | None = None,
         settings_ref: str | None = None,
         exclude: Sequence[str] = (),
+        history: ReviewHistory | None = None,
     ) -> Review:
         """`variables` are added to a command's environment.
 
@@ -98,14 +102,32 @@ class Panel:
         shell = Shell(checkout.root or Path.cwd(), {**self._environment, **(variables or {})}, self.stop)
         run = partial(attempt_all, parallel=self._config.parallel, stop=self.stop, progress=progress)
         with BaseCopy(checkout, base) as base_copy:
-            assignments = [member.assign(change, shell, base_copy) for member in self._members]
+            assignments = [one.assign(change, shell, base_copy, self._earlier(one, history)) for one in self._members]
             attempts = run([task for one in assignments for task in one.tasks])
         report = self._gate(change, exclusions, assignments, attempts)
-        if self._validator is None:
-            return Review(report, attempts, list(report.gaps))
         exempt = [member.name for member in self._members if member.config.skip_validation]
-        report, validations = self._validator.validate(report, change, shell, exempt, run)
+        validations: list[Attempt] = []
+
+        def validated(report: Report, prefix: str = "") -> Report:
+            def is_wanted(finding: Finding) -> bool:
+                return finding.id.startswith(prefix) and finding.reviewer not in exempt
+
+            if self._validator:
+                report, more = self._validator.validate(report, change, shell, is_wanted, run, len(validations))
+                validations.extend(more)
+            return report
+
+        report = validated(report)
+        if history is not None:
+            report, _ = apply_history(report, history, answers=report.earlier_answers, finished=report.finished)
+            report = _with_validators_follow_ups(validated(report, CARRIED))
         return Review(report, attempts, list(report.gaps), validations)
+
+    def _earlier(self, member: PanelMember, history: ReviewHistory | None) -> list[EarlierFinding]:
+        """Its own findings, and those of a reviewer that has since left the panel. Linters speak for theirs."""
+        others = {one.name for one in self._members if one is not member}
+        findings = history.findings if history else []
+        return [one for one in findings if not (one.is_closed or one.from_linter or one.reviewer in others)]
 
     def _gate(
         self, change: Change, exclusions: Exclusions, assignments: Sequence[Assignment], attempts: Sequence[Attempt]
@@ -128,12 +150,27 @@ class Panel:
             doubts=doubts,
             notes=notes,
         )
-        return judge_again(report, gaps=list(_about_no_real_file(attempts, report)))
+        unfinished = {one.reviewer for one in attempts if one.doubt or any(found.problem for found in one.findings)}
+        return judge_again(report, gaps=list(_about_no_real_file(attempts, report)))._replace(
+            finished=[one.reviewer for one in assignments if not (one.doubts or one.reviewer in unfinished)],
+            earlier_answers=combined(said for one in assignments for said in one.follow_ups),
+        )
 
     def _findings_of(self, attempts: Sequence[Attempt]) -> list[Finding]:
         findings = [one._replace(reviewer=attempt.reviewer) for attempt in attempts for one in attempt.findings]
-        ids = _numbered_apart([f"{one.reviewer}/{one.id}" if len(self._members) > 1 else one.id for one in findings])
+        names = (f"{one.reviewer}/{one.id}" if len(self._members) > 1 else one.id for one in findings)
+        # A reviewer chooses its ids, and mustn't be able to pass a finding off as an earlier review's.
+        ids = _numbered_apart([f"new/{name}" if name.startswith(CARRIED) else name for name in names])
         return [finding._replace(id=id_) for finding, id_ in zip(findings, ids, strict=True)]
+
+
+def _with_validators_follow_ups(report: Report) -> Report:
+    lifted: dict[str, FollowUp] = {
+        name.removeprefix(CARRIED): validation.conclusion
+        for name, validation in report.validations.items()
+        if name.startswith(CARRIED) and validation.conclusion != "confirmed"
+    }
+    return report._replace(earlier_answers={**report.earlier_answers, **lifted})
 
 
 def _about_no_real_file(attempts: Sequence[Attempt], report: Report) -> Iterator[str]:

@@ -1,13 +1,14 @@
 """The second pass: a model or a command checks each finding against the code."""
 
 import json
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from functools import partial
 from importlib.resources import files
 from typing import Any
 
 from checkrein.review.anchoring.changed_file import ChangedFile
 from checkrein.review.anchoring.decision import Decision
+from checkrein.review.findings.finding import Finding
 from checkrein.review.findings.validations import Validation, read_validation
 from checkrein.review.validation import apply_validations, awaits_validation
 from checkrein.review.verdict import Report, judge_again
@@ -68,13 +69,14 @@ class Validator:
         report: Report,
         change: Change,
         shell: Shell,
-        exempt: Collection[str],
+        is_wanted: Callable[[Finding], bool],
         attempt_all: Callable[[list[Task]], list[Attempt]],
+        already_asked: int = 0,
     ) -> tuple[Report, list[Attempt]]:
-        """`exempt` are the reviewers whose findings stand unchecked."""
-        waiting = [one for one in report.decisions if awaits_validation(one) and one.finding.reviewer not in exempt]
+        waiting = [one for one in report.decisions if awaits_validation(one) and is_wanted(one.finding)]
         waiting.sort(key=lambda one: one.finding.severity == "advisory")  # Blockers first, in case a limit is reached.
-        asked, tools = waiting[: self._config.max_findings], RepositoryTools(change.checkout, change.diff)
+        asked = waiting[: self._config.max_findings - already_asked]
+        tools = RepositoryTools(change.checkout, change.diff)
         validations: dict[str, Validation] = {}
 
         def read(attempt: Attempt) -> Attempt:
@@ -103,11 +105,11 @@ class Validator:
 
 def _claim(decision: Decision) -> dict[str, Any]:
     finding = decision.finding
-    place = {"path": finding.path, "start_line": decision.start_line, "line": decision.line, "side": decision.side}
+    location = {"path": finding.path, "start_line": decision.start_line, "line": decision.line, "side": decision.side}
     said = {"quote": finding.quote and shortened(finding.quote, _LONGEST_CLAIM)}
     return (
         {"id": finding.id, "severity": finding.severity, "message": shortened(finding.message, _LONGEST_CLAIM)}
-        | place
+        | location
         | said
     )
 

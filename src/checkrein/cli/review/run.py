@@ -20,7 +20,9 @@ from checkrein.cli.review.options import (
 )
 from checkrein.errors import BadInput
 from checkrein.review.checkout import Checkout
+from checkrein.review.findings.reader import MAX_FINDINGS_BYTES
 from checkrein.review.reports.data import as_given, write_audit, write_file, write_json
+from checkrein.review.rereview.history import ReviewHistory, parse_history
 from checkrein.reviewers.attempts import Attempt
 from checkrein.reviewers.config import ModelOrCommand, ReviewConfig
 from checkrein.reviewers.panel import Panel, Review
@@ -47,6 +49,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--base-url", metavar="URL", help="A compatible server, such as http://localhost:8080/v1.")
 @click.option("--prompt", type=_FILE, help="What to look for, in place of .checkrein/prompt.md or the shipped prompt.")
 @click.option("--description", type=_FILE, help="The pull request's own text. An Actions job's is found by itself.")
+@click.option("--history", type=_FILE, help="Earlier findings and replies to them, as `review history` writes them.")
 @click.option("--config-ref", metavar="REF", help="Read the prompt and .checkrein/review.toml there. In CI, the base.")
 @click.option("--timeout", type=float, metavar="SECONDS", help="For each command or request. [default: 600]")
 @click.option("--max-cost", type=float, metavar="USD", help="Ask no model past this.")
@@ -68,6 +71,7 @@ def run(
     base_url: str | None,
     prompt: Path | None,
     description: Path | None,
+    history: Path | None,
     config_ref: str | None,
     timeout: float | None,
     max_output_tokens: int | None,
@@ -110,6 +114,7 @@ def run(
             base=base,
             settings_ref=settings.base_ref,
             exclude=exclude,
+            history=None if history is None else _history(history),
         )
     if review.spent.tokens or any(reviewer.model for reviewer in config.reviewers):
         click.echo(f"Used {review.spent}.", err=True)
@@ -171,6 +176,13 @@ def _description(path: Path | None) -> str:
         return read_text(path)
     except BadInput as error:
         raise BadInput(f"The description {path}: {error.message}") from None
+
+
+def _history(path: Path) -> ReviewHistory:
+    try:
+        return parse_history(read_text(path, MAX_FINDINGS_BYTES))
+    except BadInput as error:
+        raise BadInput(f"The history {path}: {error.message}") from None
 
 
 def _show_progress(attempt: Attempt, ended: int, total: int) -> None:

@@ -23,8 +23,8 @@ _PATH_NAMES = ("path", "file", "filepath", "filename", "absolutefilepath", "loca
 _SEVERITY_NAMES = ("severity", "level", "priority")
 _LINE_NAMES = ("startline", "linestart", "line", "lines", "linenumber", "lineno", "row", "endline", "lineend")
 _RANGE_NAMES = ("range", "linerange")
-_PLACE_NAMES = frozenset((*_PATH_NAMES, *_LINE_NAMES, *_RANGE_NAMES, "start", "end", "side"))
-_NAMES_A_PLACE = re.compile(r"(?:path|file|filename|uri|locations?|position|pos)$")
+_LOCATION_NAMES = frozenset((*_PATH_NAMES, *_LINE_NAMES, *_RANGE_NAMES, "start", "end", "side"))
+_NAMES_A_LOCATION = re.compile(r"(?:path|file|filename|uri|locations?|position|pos)$")
 _FAILURE_NAMES = ("error", "errors", "errormessage", "exception", "iserror", "failed", "truncated", "incomplete")
 _SUCCESS_NAMES = ("ok", "success", "complete", "completed")
 _FAILED = re.compile(r"error|fail|time[d_ ]*out|abort|cancel|crash|incomplete|partial|truncat", re.IGNORECASE)
@@ -69,27 +69,27 @@ def is_a_finding_too(wrapper: dict[str, Any]) -> bool:
 def findings_within(outer: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """Under any name, at any depth. Inside a finding with a path, a place with no severity is only a reference."""
     outer_fields = _fields(outer)
-    is_placed = _has(outer_fields, _PATH_NAMES)
+    is_located = _has(outer_fields, _PATH_NAMES)
     for value in outer.values():
         for inner in value if isinstance(value, list) else (value,):
             if isinstance(inner, dict):
                 fields = _fields(inner)
                 has_path, has_severity = _has(fields, _PATH_NAMES), _has(fields, _SEVERITY_NAMES)
-                if is_placed:
-                    inner = _inheriting_place(inner, outer_fields)
+                if is_located:
+                    inner = _inheriting_location(inner, outer_fields)
                 if _has(fields, _MESSAGE_NAMES):
-                    if has_severity or (has_path and not is_placed):
+                    if has_severity or (has_path and not is_located):
                         yield inner
                 elif has_path and has_severity:
                     yield inner
                 yield from findings_within(inner)
 
 
-def placed_by(wrapper: dict[str, Any], findings: Any) -> Any:
+def located_by(wrapper: dict[str, Any], findings: Any) -> Any:
     """Findings that name no file are about their wrapper's, if it has one."""
     if not (isinstance(findings, list) and _has(outer := _fields(wrapper), _PATH_NAMES)):
         return findings
-    return [_inheriting_place(one, outer) if isinstance(one, dict) else one for one in findings]
+    return [_inheriting_location(one, outer) if isinstance(one, dict) else one for one in findings]
 
 
 def only_groups_findings(outer: dict[str, Any]) -> bool:
@@ -129,15 +129,15 @@ def _as_codex_means_them(fields: dict[str, Any], priority: object) -> tuple[str,
     return message, f"P{priority}" if type(priority) is int else priority or tag or None
 
 
-def _inheriting_place(inner: dict[str, Any], outer_fields: dict[str, Any]) -> dict[str, Any]:
+def _inheriting_location(inner: dict[str, Any], outer_fields: dict[str, Any]) -> dict[str, Any]:
     if _has(fields := _fields(inner), _PATH_NAMES):
         return inner
-    names = _PATH_NAMES if _has(fields, (*_LINE_NAMES, *_RANGE_NAMES, "start")) else _PLACE_NAMES
+    names = _PATH_NAMES if _has(fields, (*_LINE_NAMES, *_RANGE_NAMES, "start")) else _LOCATION_NAMES
     return inner | {name: value for name, value in outer_fields.items() if name in names}
 
 
 def _is_located(fields: dict[str, Any]) -> bool:
-    return any(value and (name in _LINE_NAMES or _NAMES_A_PLACE.search(name)) for name, value in fields.items())
+    return any(value and (name in _LINE_NAMES or _NAMES_A_LOCATION.search(name)) for name, value in fields.items())
 
 
 def _anchored(finding: Finding, fields: dict[str, Any]) -> Finding:

@@ -9,8 +9,8 @@ from checkrein.review.findings.from_models import (
     failure_in,
     findings_within,
     is_a_finding_too,
+    located_by,
     only_groups_findings,
-    placed_by,
     read_finding,
 )
 from checkrein.review.linters.diagnostic import Entry
@@ -48,7 +48,7 @@ def _read_object(value: dict[str, Any]) -> Iterator[Entry]:
 
 def _read_wrapper(value: dict[str, Any]) -> Iterator[Entry]:
     if "findings" in value:
-        yield from read_value(placed_by(value, value["findings"]))
+        yield from read_value(located_by(value, value["findings"]))
         beside = {name: field for name, field in value.items() if name != "findings"}
         if is_a_finding_too(beside):
             yield read_finding(beside)

@@ -44,7 +44,7 @@ def ages(
     for reviewer, before in baselines.items():
         own = {number: one for number, one in enumerate(findings) if one.from_linter and one.reviewer == reviewer}
         before = [one._replace(path=one.path and _path_now(one.path, paths, checkout)) for one in before]
-        is_old |= _already_there(own, before, _Lines(diff, checkout))
+        is_old |= _already_there(own, before, _CodeLookup(diff, checkout))
     # A file that git doesn't track is in neither version, so nothing in it is the change's.
     is_stray = cache(lambda path: path is not None and path not in diff.files and checkout.is_untracked(path))
     return {number: old for number, old in is_old.items() if old or not is_stray(findings[number].path)}
@@ -57,7 +57,7 @@ def _path_now(written: str, paths: Paths, checkout: Checkout) -> str:
     return located.path
 
 
-def _already_there(findings: Mapping[int, Finding], before: Sequence[Finding], lines: "_Lines") -> dict[int, bool]:
+def _already_there(findings: Mapping[int, Finding], before: Sequence[Finding], lines: "_CodeLookup") -> dict[int, bool]:
     """Each of the base's findings accounts for one of the change's, so a second copy of an old fault is new."""
     left, unmatched = list(before), dict(findings)
     left = _cancel(unmatched, left, lines.place_now, lambda one: (one.path, _first_line(one)))
@@ -90,7 +90,7 @@ def _cancel(
     return [one for twins in waiting.values() for one in twins]
 
 
-class _Lines:
+class _CodeLookup:
     def __init__(self, diff: Diff, checkout: Checkout) -> None:
         self._files = diff.files
         self._changed = cache(lambda path: ChangedFile(diff.files[path], checkout))

@@ -128,10 +128,10 @@ def _cargo(event: Json) -> Iterator[Entry]:
 
 
 def _code_climate(one: Json) -> Iterator[Entry]:
-    place, level = one["location"], _CODE_CLIMATE_LEVELS.get(one["severity"], one["severity"])
-    line = place["lines"]["begin"] if "lines" in place else place["positions"]["begin"]["line"]
+    location, level = one["location"], _CODE_CLIMATE_LEVELS.get(one["severity"], one["severity"])
+    line = location["lines"]["begin"] if "lines" in location else location["positions"]["begin"]["line"]
     message = one["description"].removeprefix(f"{one['check_name']}: ")
-    yield diagnostic(place["path"], line, None, level, one["check_name"], message)
+    yield diagnostic(location["path"], line, None, level, one["check_name"], message)
 
 
 # The first key is the rarest.

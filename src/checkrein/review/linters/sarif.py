@@ -45,8 +45,8 @@ class _Run:
         said = result["message"]
         message = said.get("text") or said.get("markdown") or said["id"]
         locations = [one["physicalLocation"] for one in result.get("locations") or () if one.get("physicalLocation")]
-        places = dict.fromkeys(map(self._place, locations or [{}]))
-        return [diagnostic(*place, as_stated_by(self._tool, level), rule_id, message) for place in places]
+        spans = dict.fromkeys(map(self._span, locations or [{}]))
+        return [diagnostic(*span, as_stated_by(self._tool, level), rule_id, message) for span in spans]
 
     def _rule(self, result: dict[str, Any], rule_id: str | None) -> Any:
         """A result names its rule by id, or by its position in the driver or in an extension."""
@@ -60,7 +60,7 @@ class _Run:
             return by_position
         return self._rules_by_id.get(rule_id, by_position)
 
-    def _place(self, location: dict[str, Any]) -> tuple[str | None, int | None, int | None]:
+    def _span(self, location: dict[str, Any]) -> tuple[str | None, int | None, int | None]:
         region = location.get("region") or {}
         path = self._path(location.get("artifactLocation") or {})
         return path, region.get("startLine"), last_line(region.get("endLine"), region.get("endColumn"))

@@ -13,7 +13,7 @@ _ONE_LINE = re.compile(rf"{_PATH}:(?P<line>\d{{1,9}})(?P<column>(?::\d+){{0,3}})
 _WITH_LEVEL = re.compile(
     rf" *+{_PATH}[(:](?P<line>\d{{1,9}})(?P<column>,\d+\):|:\d+ -) (?P<message>(?:error|warning|information)\b.*)"
 )
-# As ruff and rustc write by default: the message, and under it an arrow to the place.
+# As ruff and rustc write by default: the message, and under it an arrow to the location.
 _ARROW = re.compile(rf" *--> {_PATH}:(?P<line>\d{{1,9}})(?P<column>:\d+)")
 _ELABORATION = re.compile(r"(?:note|help): ")
 _COLOUR = re.compile(r"\x1b\[[\d;]*+[mK]")
@@ -80,15 +80,15 @@ def sort_lines(text: str) -> LinterText:
         arrow = _ARROW.match(following) if line[:1].strip() else None
         if _ELABORATION.match(line) if arrow else _SOURCE.match(line) or _ARROW.match(line):
             continue
-        place = arrow or _WITH_LEVEL.match(line) or _ONE_LINE.match(line.removeprefix("vet: "))
-        if place and not _TIME_OF_DAY.search(place["path"]):
-            message = (line if arrow else place["message"]).strip()
+        location = arrow or _WITH_LEVEL.match(line) or _ONE_LINE.match(line.removeprefix("vet: "))
+        if location and not _TIME_OF_DAY.search(location["path"]):
+            message = (line if arrow else location["message"]).strip()
             level = _LEVEL.match(message[:2000])
             written = level and level[level.lastindex or 0]
-            found.append(Diagnostic(place["path"], int(place["line"]), None, written, message))
-            if _WORDS_BEFORE_A_PATH.match(place["path"]):
+            found.append(Diagnostic(location["path"], int(location["line"]), None, written, message))
+            if _WORDS_BEFORE_A_PATH.match(location["path"]):
                 prose.append(line)
-            elif place["column"] or level or _RULE.match(message[:2000]):
+            elif location["column"] or level or _RULE.match(message[:2000]):
                 continue
             unmarked.append(line)
         elif _POINTER.match(following):

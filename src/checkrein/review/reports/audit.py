@@ -9,10 +9,32 @@ import msgspec
 from checkrein.errors import BadInput
 from checkrein.review.anchoring.decision import Decision, Outcome
 from checkrein.review.diff.parser import MAX_DIFF_BYTES, parse_diff
+from checkrein.review.findings.earlier import FollowUp
 from checkrein.review.findings.finding import Finding, Severity, Side
+from checkrein.review.findings.validations import Citation, Conclusion, Validation
 from checkrein.review.verdict import Report, Verdict
 
 Document = TypeVar("Document")
+
+
+_MAY_BE_OUTSIDE_THE_DIFF = ("new", "still_open")
+
+
+class _Cited(msgspec.Struct):
+    path: str
+    line: int
+    quote: str
+    side: Side
+
+
+class _Validated(msgspec.Struct):
+    conclusion: Conclusion
+    reason: str
+    citations: list[_Cited]
+
+    def about(self, finding_id: str) -> Validation:
+        citations = [Citation(one.path, one.line, one.quote, one.side) for one in self.citations]
+        return Validation(finding_id, self.conclusion, self.reason, citations)
 
 
 class _Decided(msgspec.Struct):
@@ -31,6 +53,7 @@ class _Decided(msgspec.Struct):
     quote: str | None
     replacement: str | None = None
     reviewer: str | None = None
+    validation: _Validated | None = None
 
     def decision(self, *, from_linter: bool) -> Decision:
         finding = Finding(
@@ -68,6 +91,8 @@ class _Review(msgspec.Struct):
     """Indexes into the report's findings."""
     gaps: list[str] = []
     notes: list[str] = []
+    finished: list[str] = []
+    earlier_answers: dict[str, FollowUp] = {}
 
 
 class Audit(NamedTuple):
@@ -83,13 +108,18 @@ def read_audit(folder: Path) -> Audit:
     if len(review.files) == len(parsed.files):  # The gate may have found their true paths in the checkout.
         parsed = parsed._replace(files=dict(zip(review.files, parsed.files.values(), strict=True)))
     decisions = [one.decision(from_linter=index in review.from_linters) for index, one in enumerate(written.findings)]
-    placed = (
-        one for one in decisions if one.is_posted and one.rule != "new" and (one.finding.path, one.line) != (None, None)
-    )
-    if stray := {one.finding.path for one in placed} - set(parsed.files):
+    in_the_diff = (one for one in decisions if one.is_posted and one.rule not in _MAY_BE_OUTSIDE_THE_DIFF)
+    if stray := {one.finding.path for one in in_the_diff if one.finding.path or one.line} - set(parsed.files):
         raise BadInput(f"In {folder}, report.json isn't about change.diff, which has no file {min(map(str, stray))}.")
     report = Report(written.verdict, written.reasons, written.warnings, decisions, parsed, review.doubts)
-    report = report._replace(gaps=review.gaps, notes=review.notes, excluded=written.excluded)
+    report = report._replace(
+        gaps=review.gaps,
+        notes=review.notes,
+        excluded=written.excluded,
+        validations={one.id: one.validation.about(one.id) for one in written.findings if one.validation},
+        finished=review.finished,
+        earlier_answers=review.earlier_answers,
+    )
     return Audit(report, review.commit, diff)
 
 

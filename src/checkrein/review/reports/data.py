@@ -36,7 +36,8 @@ def write_audit(folder: Path, report: Report, diff: bytes, findings: bytes, comm
         write_json(folder, name, document)
     from_linters = [index for index, decision in enumerate(report.decisions) if decision.finding.from_linter]
     about = {"commit": commit, "doubts": report.doubts, "files": list(report.diff.files), "from_linters": from_linters}
-    write_json(folder, "review.json", about | {"gaps": report.gaps, "notes": report.notes})
+    for_next_push = {"finished": report.finished, "earlier_answers": dict(report.earlier_answers)}
+    write_json(folder, "review.json", about | {"gaps": report.gaps, "notes": report.notes} | for_next_push)
     write_file(folder, "change.diff", [diff])
     write_file(folder, "findings.txt", [findings])
 

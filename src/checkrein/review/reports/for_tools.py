@@ -30,7 +30,7 @@ def sarif(report: Report) -> dict[str, Any]:
         # GitHub refuses a whole upload for one result without a location, and shows none without a line.
         path = remark.path or stand_in
         first, last = remark.lines or (_first_changed_line(report, path),) * 2
-        place = {
+        physical = {
             "artifactLocation": {"uri": quote(path, errors="replace")},
             "region": {"startLine": first, "endLine": last},
         }
@@ -39,7 +39,7 @@ def sarif(report: Report) -> dict[str, Any]:
                 "ruleId": finding.severity,
                 "level": remark.level,
                 "message": {"text": remark.message if remark.path else f"About the whole change: {remark.message}"},
-                "locations": [{"physicalLocation": place}],
+                "locations": [{"physicalLocation": physical}],
                 "properties": {"id": finding.id, "outcome": remark.decision.outcome, "rule": remark.decision.rule},
             }
         )

@@ -7,7 +7,9 @@ from checkrein.review.base import BaseVersion
 from checkrein.review.checkout import Checkout
 from checkrein.review.diff.file import Diff, FileDiff
 from checkrein.review.exclusions import matcher
+from checkrein.review.rereview.history import EarlierFinding
 from checkrein.reviewers import prompts
+from checkrein.reviewers.context.earlier import earlier_rows
 from checkrein.reviewers.context.excerpts import Reach
 from checkrein.reviewers.context.guidance import guidance
 from checkrein.reviewers.context.parts import Part, split, undivided
@@ -27,7 +29,7 @@ class Change(NamedTuple):
 
 
 class ChangeView:
-    def __init__(self, change: Change, paths: Sequence[str], size: int) -> None:
+    def __init__(self, change: Change, paths: Sequence[str], size: int, earlier: Sequence[EarlierFinding] = ()) -> None:
         """`paths` limit it to some files, and `size` is the most characters of code and context in a question."""
         self._change, self._size = change, size
         is_own = matcher(paths) if paths else lambda _: True
@@ -37,6 +39,10 @@ class ChangeView:
             if path not in change.excluded and (is_own(path) or is_own(file.old_path or path))
         }
         self.diff = change.diff._replace(files=files)
+        own = [one for one in earlier if one.path is None or one.path in files or is_own(one.path)]
+        self._earlier_rows = earlier_rows(own, size // 4)
+        self.earlier = [one for one in own if one.id in self._earlier_rows]
+        """The earlier findings that it is shown."""
         self.tools = RepositoryTools(change.checkout, change.diff, lambda path: path in files or is_own(path))
 
     @property
@@ -67,6 +73,7 @@ class ChangeView:
         context = prompts.background(
             changed_files=_file_list(change, self._size // 10),
             guidance=guidance(change.base, self.diff.files, self._size // 4),
+            earlier_findings="\n".join(self._earlier_rows.values()),
         )
         description = prompts.background(description=shortened(change.description, _LONGEST_DESCRIPTION))
         return context + description, self._size - len(context)
