@@ -20,9 +20,9 @@ from checkrein.changes.undo.rewind import Rewind
 from checkrein.changes.undo.undo import Undo
 from checkrein.journal.entries import Event
 from checkrein.targets.alerting.target import AlertSettings
-from checkrein.targets.forges import restoring
 from checkrein.targets.forges.api import Api
 from checkrein.targets.forges.target import Reviews
+from checkrein.targets.forges.writing import restoring
 from checkrein.targets.sql import restore
 from checkrein.targets.sql.target import Databases
 from checkrein.targets.upstream.changing import restoring as upstream

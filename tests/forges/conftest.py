@@ -38,7 +38,7 @@ def open_pull(request, base, sqlite_site, tmp_path, monkeypatch):
     return open_pull
 
 
-@pytest.fixture(params=["github", "gitea"])
+@pytest.fixture(params=["github", pytest.param("gitea", marks=pytest.mark.full)])
 def kind(request):
     return request.param
 

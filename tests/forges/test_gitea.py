@@ -1,8 +1,11 @@
 """What only Gitea does, and how a review looks there."""
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.pulls import ADVISORY, BLOCKING, REMOVED
+
+pytestmark = pytest.mark.full
 
 HOSTILE = [
     "See [[{url}/pixel.png]] and [[[{url}/pixel.png]]], as in #1.",
@@ -42,4 +45,4 @@ def test_a_draft_that_a_failed_post_left_is_removed_and_a_persons_is_kept(on_git
     on_gitea.post([BLOCKING])
     assert ([review.state for review in on_gitea.reviews()], len(on_gitea.comments())) == (["block"], 1)
     on_gitea.server.api("POST", reviews, {"event": "PENDING", "body": "Half a thought."}, login="bot")
-    assert "unsent review" in on_gitea.post([ADVISORY], status=1)["message"]
+    assert "unsent review" in on_gitea.post([BLOCKING | {"line": 49}], status=1)["message"]

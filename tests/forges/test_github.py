@@ -7,7 +7,8 @@ import pytest
 from checkrein.targets.forges import api
 from checkrein.targets.forges.address import PullAddress
 from checkrein.targets.forges.github import GitHub
-from tests.support.pulls import ADVISORY, BLOCKING, NEW
+from tests.support.github_discussion import is_write
+from tests.support.pulls import ADVISORY, BLOCKING, FIXED, NEW, OLD
 from tests.support.site import refused
 
 
@@ -33,7 +34,7 @@ def clock(monkeypatch):
 def answering_writes(pull, *answers):
     """The next writes get these answers, and never reach the forge. None lets one through."""
     left = list(answers)
-    pull.spoil = lambda asked, answer: (asked.method != "GET" and left and left.pop(0)) or answer(asked)
+    pull.spoil = lambda asked, answer: (is_write(asked) and left and left.pop(0)) or answer(asked)
 
 
 @pytest.mark.parametrize(
@@ -74,8 +75,8 @@ def test_more_findings_than_there_is_room_for_are_counted(open_pull):
     pull.forge.page_size = 100
     findings = [ADVISORY | {"path": "long.py", "line": line, "message": "Slow. " * 300} for line in range(1, 700)]
     pull.post([*findings, BLOCKING | {"path": "long.py", "line": 700}])
-    assert (len(pull.comments()), pull.comments()[0].place[2]) == (100, 700)
-    assert "no room for 5" in pull.reviews()[0].body
+    assert (len(pull.comments()), pull.comments()[0].place[2]) == (30, 700)
+    assert "no room for 6" in pull.reviews()[0].body
 
 
 def test_rate_limits_are_waited_out_or_named(on_github, clock):
@@ -84,7 +85,7 @@ def test_rate_limits_are_waited_out_or_named(on_github, clock):
     on_github.post([BLOCKING])
     assert (clock.slept, len(on_github.reviews())) == ([7, 23], 1)
     answering_writes(on_github, (403, {}, spent | {"x-ratelimit-reset": 3030}))
-    assert "Try again in 3,000 seconds" in on_github.post([ADVISORY], status=4)["message"]
+    assert "Try again in 3,000 seconds" in on_github.post([BLOCKING | {"line": 49}], status=4)["message"]
     assert on_github.site.changes()[0]["result"] == "failed"
 
 
@@ -105,11 +106,55 @@ def test_a_refused_approval_or_comment_falls_back_and_isnt_repeated(on_github):
     assert (on_github.blocks(), "divides by zero" in on_github.reviews()[-1].body) == (True, True)
 
 
-def test_a_block_that_a_person_dismissed_returns_with_the_next_run_and_its_comments_dont(on_github):
+def test_an_apps_token_finds_its_own_reviews_and_lifts_its_block(on_github):
+    on_github.act_as("app")
     on_github.post([BLOCKING])
-    on_github.forge.reviews[0]["state"] = "DISMISSED"
+    assert on_github.post([BLOCKING])["status"] == "already_exists"
+    on_github.change(FIXED)
+    on_github.post([])
+    assert (on_github.blocks(), on_github.forge.reviews[0]["user"]["login"]) == (False, "shop-review[bot]")
+
+
+@pytest.mark.parametrize("has_the_checkout", [True, False])
+def test_a_review_of_the_merge_commit_that_a_job_checks_out_is_a_review_of_the_head(on_github, has_the_checkout):
+    repository, forge = on_github.repository, on_github.forge
+    repository.git("checkout", "--quiet", "--detach", "origin/main")
+    forge.base = repository.commit({"app.py": "import os\n" + OLD})
+    repository.git("update-ref", "refs/remotes/origin/main", forge.base)
+    repository.git("merge", "--quiet", "--no-edit", forge.head)
+    if has_the_checkout:
+        answer = on_github.post([ADVISORY | {"line": 7}], "--approve")
+    else:
+        forge.trial_merge = repository.head
+        on_github.offer_to_agents(settings="approve = true")
+        answer = on_github.submit([ADVISORY | {"line": 7, "quote": "cursor = connection.cursor()"}])
+    assert (answer["verdict"], [comment.place[2] for comment in on_github.comments()]) == ("APPROVE", [6])
+    assert [(review.state, review.commit) for review in on_github.reviews()] == [("approval", forge.head)]
+
+
+def test_an_empty_pending_review_is_removed_and_a_persons_is_kept(on_github):
+    on_github.forge.add_review("github-actions[bot]", "PENDING")
     on_github.post([BLOCKING])
-    assert (on_github.blocks(), len(on_github.comments())) == (True, 1)
+    assert [review.state for review in on_github.reviews()] == ["block"]
+    draft = on_github.forge.add_review("github-actions[bot]", "PENDING")
+    on_github.forge.add_comment("github-actions[bot]", draft["id"], path="app.py", line=5, side="RIGHT", body="Hm.")
+    assert "unsent review" in on_github.post([BLOCKING | {"line": 49}], status=1)["message"]
+
+
+def test_a_renamed_repository_is_followed(on_github):
+    answer = on_github.post([BLOCKING])
+    on_github.forge.is_renamed = True
+    second = on_github.post([BLOCKING, BLOCKING | {"line": 49}])
+    assert len(on_github.comments()) == 2
+    for posted in (second, answer):
+        on_github.site.undo(posted)
+    assert (on_github.comments(), on_github.blocks()) == ([], False)
+
+
+def test_the_token_doesnt_follow_a_redirect_out_of_the_api(on_github):
+    answering_writes(on_github, (307, {}, {"location": f"{on_github.origin}/elsewhere"}))
+    assert "wasn't sent there" in on_github.post([BLOCKING], status=4)["message"]
+    assert "/elsewhere" not in [asked.path for asked in on_github.asked]
 
 
 def test_an_undo_that_may_not_dismiss_removes_the_rest_and_says_so(on_github):

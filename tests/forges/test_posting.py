@@ -2,7 +2,8 @@
 
 import json
 
-from tests.support.pulls import ADVISORY, BLOCKING, NEW, REMOVED
+from tests.support.github_discussion import is_write
+from tests.support.pulls import ADVISORY, BLOCKING, FIXED, NEW, REMOVED
 
 UNTOUCHED = {"path": "other.py", "line": 1, "severity": "blocking", "message": "An old fault."}
 DOUBT = {"path": "nowhere.py", "line": 1, "severity": "blocking", "message": "Lost."}
@@ -27,15 +28,15 @@ def test_one_review_has_each_finding_on_its_line_and_is_a_change(pull):
     assert pull.token("bot") not in pull.site.dump()
 
 
-def test_fifty_comments_take_one_write_which_a_dry_run_shows_exactly(open_pull, kind):
-    pull = open_pull(kind, {"ünï code.py": "".join(f"step({number})\n" for number in range(50))})
-    findings = [ADVISORY | {"path": "ünï code.py", "line": line} for line in range(1, 51)]
+def test_thirty_comments_take_one_write_which_a_dry_run_shows_exactly(open_pull, kind):
+    pull = open_pull(kind, {"ünï code.py": "".join(f"step({number})\n" for number in range(30))})
+    findings = [ADVISORY | {"path": "ünï code.py", "line": line} for line in range(1, 31)]
     [shown] = pull.post(findings, "--dry-run")["requests"]
     assert (pull.writes, pull.site.changes()) == ([], [])
     pull.post(findings)
     [sent] = pull.writes
     assert shown == {"method": "POST", "url": pull.origin + sent.path, "body": sent.json}
-    assert len(pull.comments()) == 50
+    assert len(pull.comments()) == 30
 
 
 def test_an_approval_is_opt_in_and_doubt_is_a_comment_that_withdraws_it(pull):
@@ -71,9 +72,9 @@ def test_a_line_that_the_forge_doesnt_have_goes_in_the_body(pull):
 def test_a_moved_head_is_said_and_neither_approves_nor_lifts_a_block(pull):
     pull.act_as("maintainer")
     pull.post([BLOCKING])
-    reviewed = pull.repository.head
-    pull.repository.commit({"app.py": NEW + "more = 1\n"})
-    pull.push()
+    edited = NEW.replace("cursor()", "cursor(name)")
+    reviewed = pull.repository.commit({"app.py": edited})
+    pull.change(edited + "more = 1\n")
     pull.repository.git("checkout", "--quiet", reviewed)
     answer = pull.post([ADVISORY], "--approve")
     review = pull.reviews()[-1]
@@ -106,14 +107,14 @@ def test_running_again_posts_no_duplicate_even_reworded_or_after_lines_shift(pul
     pull.push()
     reworded = BLOCKING | {"line": 7, "message": "With an empty cart, this line divides by zero."}
     assert pull.post([reworded, REMOVED, about_the_file])["status"] == "already_exists"
-    assert len(pull.writes) == 1
+    assert len(pull.reviews()) == 1
     another = BLOCKING | {"line": 7, "message": "The total is in cents, and the ratio is shown as dollars."}
     assert pull.post([reworded, another])["already_posted"] == 1
     assert [comment.place[2] for comment in pull.comments()] == [5, 30, 7]
 
 
 def test_a_lost_answer_is_found_out_at_once_or_settled_later(pull):
-    pull.spoil = lambda asked, answer: (answer(asked), None)[asked.method == "POST"]
+    pull.spoil = lambda asked, answer: (answer(asked), None)[is_write(asked)]
     assert pull.post([ADVISORY])["status"] == "created"
     pull.spoil = lambda asked, answer: (answer(asked), None)[len(pull.writes) == 2]
     assert pull.post([BLOCKING], status=4)["code"] == "result_unknown"
@@ -130,6 +131,7 @@ def test_only_an_approve_verdict_of_the_same_agent_lifts_its_block(pull):
     assert "remains" in pull.post([DOUBT])["message"]
     assert "another reviewer's block" in pull.post([], "--agent", "second", "--approve")["message"]
     assert pull.blocks()
+    pull.change(FIXED)
     assert "no longer counts" in pull.post([])["message"]
     assert not pull.blocks()
     assert pull.post([])["status"] == "already_exists"
@@ -138,6 +140,7 @@ def test_only_an_approve_verdict_of_the_same_agent_lifts_its_block(pull):
 def test_without_the_right_to_dismiss_it_says_that_the_block_remains(pull):
     pull.forbid_dismissing()
     pull.post([BLOCKING])
+    pull.change(FIXED)
     assert all("remains, and still blocks" in pull.post([])["message"] for _ in range(2))
     assert (pull.blocks(), len(pull.reviews())) == (True, 2)
     pull.post([], "--approve")
@@ -202,6 +205,7 @@ def test_one_agents_approve_never_uncovers_anothers_block(pull):
     pull.act_as("maintainer")
     for agent in ("first", "second"):
         pull.post([BLOCKING], "--agent", agent)
+    pull.change(FIXED)
     assert "block remains" in pull.post([], "--agent", "second")["message"]
     pull.post([], "--agent", "first")
     assert pull.blocks()

@@ -34,8 +34,17 @@ def test_an_approval_that_waited_while_the_head_moved_doesnt_approve(pull):
     held = pull.submit([])
     pull.repository.commit({"app.py": NEW + "more = 1\n"})
     pull.push()
-    pull.site.approve(held)
-    assert [review.state for review in pull.reviews()] == ["comment"]
+    with refused("changed_since"):
+        pull.site.approve(held)
+    assert pull.writes == []
+
+
+def test_a_held_review_outlasts_another_agents_review(pull):
+    pull.offer_to_agents(ASK)
+    first, second = pull.submit([BLOCKING]), pull.post([ADVISORY], "--agent", "second", status=3)
+    for held in (second, first):
+        pull.site.approve(held)
+    assert len(pull.comments()) == 2
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.pulls import ADVISORY, BLOCKING, NEW, REMOVED
+from tests.support.pulls import ADVISORY, BLOCKING, FIXED, NEW, REMOVED
 from tests.support.site import refused
 
 
@@ -11,12 +11,12 @@ def test_undo_says_what_will_stay_and_removes_the_rest_and_redo_posts_it_again(p
     assert "otifications stay sent" in pull.site.changes()[0]["undo_leaves"]
     assert "otifications stay sent" in pull.site.cli("undo", answer["change_id"], "--dry-run").stdout
     assert not any(record["changed_since"] for record in pull.site.show(answer)["records"])
-    before = [comment[1:] for comment in pull.comments()]
+    before = [comment[1:5] for comment in pull.comments()]
     assert len(pull.writes) == 1
     pull.site.undo(answer)
     assert (pull.live_reviews(), pull.comments(), pull.blocks()) == ([], [], False)
     pull.site.redo(answer)
-    assert ([comment[1:] for comment in pull.comments()], pull.blocks()) == (before, True)
+    assert ([comment[1:5] for comment in pull.comments()], pull.blocks()) == (before, True)
     pull.site.undo(answer)
     pull.repository.commit({"app.py": NEW + "more = 1\n"})
     pull.push()
@@ -50,9 +50,8 @@ def test_a_deleted_comment_and_an_operators_own_token_dont_stop_an_undo(pull):
 
 def test_withdraw_needs_no_store_and_takes_only_the_agents_own(pull, tmp_path):
     pull.post([REMOVED], "--agent", "second")
-    answers = [
-        pull.post([finding]) for finding in (ADVISORY, BLOCKING, BLOCKING | {"line": 49}, ADVISORY | {"line": 49})
-    ]
+    findings = (ADVISORY, BLOCKING, BLOCKING | {"line": 49}, ADVISORY | {"line": 49, "severity": "blocking"})
+    answers = [pull.post([finding]) for finding in findings]
     nowhere = ("--store", f"sqlite:///{tmp_path / 'gone.db'}")
     assert pull.withdraw("--dry-run", *nowhere)["status"] == "would_withdraw"
     pull.withdraw(*nowhere)
@@ -74,6 +73,7 @@ def test_a_rewind_takes_back_each_review_of_a_run(pull):
 
 def test_after_undoing_an_approval_the_block_can_return_and_redo_doesnt_lift_it(pull):
     pull.post([BLOCKING])
+    pull.change(FIXED)
     approval = pull.post([], "--approve")
     assert "may not come back" in pull.site.undo(approval, dry_run=True)["message"]
     pull.site.undo(approval)

@@ -1,39 +1,43 @@
 """GitHub's API for one pull request, refusing what GitHub is documented or reported to refuse."""
 
-import itertools
 import re
+from datetime import UTC, datetime
 from subprocess import CalledProcessError
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import unquote, urlsplit
 
 import unidiff
 
 from tests.support.gitea import REPOSITORY
+from tests.support.github_discussion import APPS, Discussion, Refusal, find, is_write, login_of, query_of, token_of
 
-LOGINS = {"bot": "github-actions[bot]", "read-only": "github-actions[bot]"}
 _STATES = {"APPROVE": "APPROVED", "REQUEST_CHANGES": "CHANGES_REQUESTED", "COMMENT": "COMMENTED"}
 _COMMENT_FIELDS = {"path", "body", "line", "side", "start_line", "start_side"}
 
 
-class Refusal(Exception):
-    def __init__(self, status, *errors):
-        self.answer = status, {"message": "Unprocessable Entity" if status == 422 else errors[0], "errors": errors}
-
-
-class GitHub:
+class GitHub(Discussion):
     """As with Gitea's accounts, of those who review only `maintainer` may dismiss, if the branch is protected."""
 
     def __init__(self, repository, base):
+        super().__init__()
         self.repository, self.base, self.head = repository, base, repository.head
-        self.reviews, self.comments, self._ids = [], [], itertools.count(1)
+        self.reviews, self.is_renamed = [], False
         self.state, self.is_protected, self.actions_may_approve = "open", False, True
-        self.page_size, self.most_files, self.most_listed_files = 3, 300, 3000
+        self.most_files, self.most_listed_files = 300, 3000
+        self.trial_merge, self.updated_at = None, datetime.now(UTC).isoformat()
 
     def answer(self, asked):
         url = urlsplit(asked.path)
-        path = re.sub(f"^/api/v3/(repos/{REPOSITORY}/)?", "", url.path)
-        routes = {
+        if self.is_renamed and f"/repos/{REPOSITORY}/" in url.path:
+            moved = asked.path.replace(f"/repos/{REPOSITORY}/", "/repositories/9/")
+            status = 301 if asked.method == "GET" else 307
+            return status, {"message": "Moved"}, {"location": f"http://{asked.headers['host']}{moved}"}
+        path = re.sub(f"^/api/(v3/)?(repos/{REPOSITORY}/|repositories/9/)?", "", url.path)
+        routes = self.routes() | {
             "GET user": self._user,
+            "GET pulls": lambda asked: self.page(asked, [{"number": 1, "updated_at": self.updated_at}]),
             "GET pulls/1": self._pull,
+            r"GET pulls/1/reviews/(\d+)/comments": self._comments_of,
+            r"GET git/commits/(\w+)": self._commit,
             "GET pulls/1/(files|commits|reviews|comments)": self._list,
             r"GET compare/(\w+)\.\.\.(\w+)": self._compare,
             "GET contents/(.+)": self._content,
@@ -44,9 +48,9 @@ class GitHub:
             r"DELETE pulls/comments/(\d+)": self._delete_comment,
         }
         try:
-            if _token(asked) not in ("author", "bot", "colleague", "maintainer", "read-only"):
+            if token_of(asked) not in ("author", "bot", "colleague", "maintainer", "read-only", "app"):
                 raise Refusal(401, "Bad credentials")
-            if asked.method != "GET" and _token(asked) == "read-only":
+            if is_write(asked) and token_of(asked) == "read-only":
                 raise Refusal(403, "Resource not accessible by integration")
             for pattern, handle in routes.items():
                 if found := re.fullmatch(pattern, f"{asked.method} {path}"):
@@ -58,7 +62,8 @@ class GitHub:
     def add_comment(self, login, review_id, **fields):
         places = {"original_line": fields.get("line"), "original_start_line": fields.get("start_line")}
         own = {"id": next(self._ids), "user": {"login": login}, "pull_request_review_id": review_id}
-        self.comments.append(fields | places | own | {"body": fields["body"].strip()})
+        names = {"node_id": f"C_{own['id']}", "html_url": f"#comment-{own['id']}", "reactions": {"-1": 0}}
+        self.comments.append(fields | places | own | names | {"body": fields["body"].strip()})
 
     def add_review(self, login, state, body="", commit=None):
         review = {"id": next(self._ids), "user": {"login": login}, "state": state, "body": body.strip()}
@@ -83,15 +88,23 @@ class GitHub:
         ]
 
     def _user(self, asked):
-        if _token(asked) in LOGINS:
+        if token_of(asked) in APPS:
             raise Refusal(403, "Resource not accessible by integration")
-        return 200, {"login": _login(asked)}
+        return 200, {"login": login_of(asked)}
 
     def _pull(self, asked):
         if "diff" in asked.headers["accept"]:
             return self._compare(asked, self.base, self.head)
-        ends = {"head": {"sha": self.head}, "base": {"sha": self.base}}
+        ends = {"head": {"sha": self.head}, "base": {"sha": self.base}, "node_id": "PR_1"}
         return 200, ends | {"state": self.state, "user": {"login": "author"}, "changed_files": len(self._files())}
+
+    def _commit(self, asked, sha):
+        if sha != self.trial_merge:
+            raise Refusal(404, "Not Found")
+        return 200, {"sha": sha, "parents": [{"sha": self.base}, {"sha": self.head}]}
+
+    def _comments_of(self, asked, review_id):
+        return self.page(asked, [one for one in self.comments if one["pull_request_review_id"] == int(review_id)])
 
     def _compare(self, asked, base, commit):
         diff = self._diff(commit)
@@ -101,7 +114,7 @@ class GitHub:
 
     def _content(self, asked, path):
         try:
-            return 200, self.repository.git("show", f"{_query(asked)['ref']}:{unquote(path)}").encode()
+            return 200, self.repository.git("show", f"{query_of(asked)['ref']}:{unquote(path)}").encode()
         except CalledProcessError:
             raise Refusal(404, "Not Found") from None
 
@@ -110,25 +123,29 @@ class GitHub:
             "files": lambda: self._files()[: self.most_listed_files],
             "commits": lambda: [{"sha": sha} for sha in self._commits()],
             "reviews": lambda: self.reviews,
-            "comments": lambda: self.comments,
+            "comments": lambda: [one for one in self.comments if one["pull_request_review_id"] not in self._pending()],
         }[name]()
-        page = int(_query(asked).get("page", 1))
-        link = f'<http://{asked.headers["host"]}{urlsplit(asked.path).path}?page={page + 1}>; rel="next"'
-        more = {"link": link} if page * self.page_size < len(items) else {}
-        return 200, items[(page - 1) * self.page_size : page * self.page_size], more
+        return self.page(asked, items)
+
+    def _pending(self):
+        return {one["id"]: one["user"]["login"] for one in self.reviews if one["state"] == "PENDING"}
 
     def _submit(self, asked):
-        given, login = asked.json, _login(asked)
+        given, login = asked.json, login_of(asked)
         event, commit = given["event"], given.get("commit_id", self.head)
         if event not in _STATES or commit not in self._commits():
             raise Refusal(422, "The event or the commitOID is not part of the pull request")
+        if login in self._pending().values():
+            raise Refusal(422, "User can only have one pending review per pull request")
+        if len(given["comments"]) > 30:
+            raise Refusal(502, "Server Error")
         if event != "APPROVE" and not given.get("body"):
             raise Refusal(422, "Body is required")
         if any(len(one["body"]) > 65_536 for one in (given, *given["comments"])):
             raise Refusal(422, "Body is too long (maximum is 65536 characters)")
         if event != "COMMENT" and login == "author":
             raise Refusal(422, "Can not approve or request changes on your own pull request")
-        if event == "APPROVE" and _token(asked) == "bot" and not self.actions_may_approve:
+        if event == "APPROVE" and token_of(asked) == "bot" and not self.actions_may_approve:
             raise Refusal(422, "GitHub Actions is not permitted to approve pull requests.")
         files = {file.path: file for file in unidiff.PatchSet(self._diff(commit))}
         for comment in given["comments"]:
@@ -139,24 +156,31 @@ class GitHub:
         return 200, review
 
     def _edit(self, asked, review_id):
-        review = _find(self.reviews, review_id)
+        review = find(self.reviews, review_id)
         review["body"] = asked.json["body"]
         return 200, review
 
     def _dismiss(self, asked, review_id):
-        review = _find(self.reviews, review_id)
-        if self.is_protected and _login(asked) != "maintainer":
+        review = find(self.reviews, review_id)
+        if self.is_protected and login_of(asked) != "maintainer":
             raise Refusal(403, "Branch protections do not permit dismissing this review")
         if review["state"] not in ("APPROVED", "CHANGES_REQUESTED") or not asked.json.get("message"):
             raise Refusal(422, "Can not dismiss a commented pull request review")
         review["state"] = "DISMISSED"
+        dismissed = {"review_id": review["id"], "dismissal_message": asked.json["message"]}
+        self.events.append({"actor": {"login": login_of(asked)}, "dismissed_review": dismissed})
         return 200, review
 
     def _delete_review(self, asked, review_id):
-        raise Refusal(422, "Can not delete a non-pending pull request review")
+        review = find(self.reviews, review_id)
+        if review["state"] != "PENDING":
+            raise Refusal(422, "Can not delete a non-pending pull request review")
+        self.reviews.remove(review)
+        self.comments[:] = [one for one in self.comments if one["pull_request_review_id"] != review["id"]]
+        return 200, review
 
     def _delete_comment(self, asked, comment_id):
-        self.comments.remove(_find(self.comments, comment_id))
+        self.comments.remove(find(self.comments, comment_id))
         return 204, b""
 
 
@@ -175,22 +199,3 @@ def _check(comment, hunks):
         comment["start_line"] >= comment["line"] or hunk_of(comment["start_line"], comment["start_side"]) != last
     ):
         raise Refusal(422, "start_line must precede the end line, and be part of the same hunk")
-
-
-def _find(items, id_):
-    found = [item for item in items if item["id"] == int(id_)]
-    if not found:
-        raise Refusal(404, "Not Found")
-    return found[0]
-
-
-def _token(asked):
-    return asked.headers.get("authorization", "").removeprefix("Bearer token-of-")
-
-
-def _login(asked):
-    return LOGINS.get(_token(asked), _token(asked))
-
-
-def _query(asked):
-    return dict(parse_qsl(urlsplit(asked.path).query))

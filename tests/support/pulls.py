@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from tests.support.gitea import REPOSITORY
 from tests.support.github import GitHub
-from tests.support.serving import serving
+from tests.support.github_discussion import find, is_write
+from tests.support.serving import Asked, serving
 from tests.support.site import eventually
 
 OLD = "".join(f"value_{number} = compute({number})\n" for number in range(1, 61))
@@ -16,6 +17,7 @@ NEW = (
     .replace("value_30 = compute(30)\n", "")
     .replace("value_50 = compute(50)", "os.system(command)")
 )
+FIXED = NEW.replace("total / count", "total / max(count, 1)")
 BLOCKING = {"path": "app.py", "line": 5, "severity": "blocking", "message": "This divides by zero for an empty cart."}
 ADVISORY = {"path": "app.py", "line": 6, "severity": "advisory", "message": "The cursor is never closed afterwards."}
 REMOVED = {"path": "app.py", "line": 30, "side": "LEFT", "severity": "advisory", "message": "Reports still need it."}
@@ -27,6 +29,7 @@ class Said(NamedTuple):
     state: str = ""
     commit: str = ""
     place: tuple = ()
+    review: int = 0
 
 
 class Pull(ExitStack):
@@ -42,7 +45,7 @@ class Pull(ExitStack):
 
     @property
     def writes(self):
-        return [asked for asked in self.asked if asked.method != "GET"]
+        return [asked for asked in self.asked if is_write(asked)]
 
     def act_as(self, login):
         self._monkeypatch.setenv("CHECKREIN_FORGE_TOKEN", self.token(login))
@@ -51,6 +54,14 @@ class Pull(ExitStack):
         gating = ("--root", str(self.repository.folder), "--base", "origin/main", "--findings", "-")
         arguments = ("review", "post", "--pr", self.url, *gating, *options, "--json")
         return json.loads(self.site.cli(*arguments, stdin=json.dumps(findings), status=status).stdout)
+
+    def change(self, text):
+        """Pushes another version of app.py."""
+        self.repository.commit({"app.py": text})
+        self.push()
+
+    def summaries(self):
+        return [body for body in self.plain_comments() if "Checkrein summary" in body]
 
     def withdraw(self, *options, status=0):
         return self.site.cli_json("review", "withdraw", "--pr", self.url, *options, status=status)
@@ -96,6 +107,7 @@ class OnGitHub(Pull):
             "CHANGES_REQUESTED": "block",
             "COMMENTED": "comment",
             "DISMISSED": "dismissed",
+            "PENDING": "draft",
         }
         return [Said(one["id"], one["body"], states[one["state"]], one["commit_id"]) for one in self.forge.reviews]
 
@@ -104,11 +116,28 @@ class OnGitHub(Pull):
             Said(one["id"], one["body"], place=(one["path"], one["side"], one["line"])) for one in self.forge.comments
         ]
 
-    def reply(self, comment, text):
+    def plain_comments(self):
+        return [one["body"] for one in self.forge.issue_comments]
+
+    def resolve(self, comment, login="maintainer", resolved=True):
+        self.forge.resolvers[comment.id] = login if resolved else None
+
+    def downvote(self, comment, login="maintainer"):
+        find(self.forge.comments, comment.id)["reactions"]["-1"] += 1
+        self.forge.downvotes.append((comment.id, login))
+
+    def dismiss(self, review):
+        self._api("PUT", f"pulls/1/reviews/{review.id}/dismissals", {"message": "It can't happen."}, "maintainer")
+
+    def _api(self, method, path, body, login):
+        headers = {"authorization": f"Bearer {self.token(login)}"}
+        assert self.answer(Asked(method, f"/api/v3/{path}", headers, json.dumps(body).encode()))[0] == 200
+
+    def reply(self, comment, text, login="colleague"):
         path, side, line = comment.place
-        review = self.forge.add_review("colleague", "COMMENTED")
+        review = self.forge.add_review(login, "COMMENTED")
         self.forge.add_comment(
-            "colleague", review["id"], body=text, path=path, side=side, line=line, in_reply_to_id=comment.id
+            login, review["id"], body=text, path=path, side=side, line=line, in_reply_to_id=comment.id
         )
 
     def edit(self, comment, text):
@@ -165,16 +194,33 @@ class OnGitea(Pull):
                     "RIGHT" if one["position"] else "LEFT",
                     one["position"] or one["original_position"],
                 ),
+                review=review.id,
             )
             for review in self.reviews()
             for one in self.server.api("GET", f"repos/{self.path}/reviews/{review.id}/comments")
         ]
         return sorted(found)
 
-    def reply(self, comment, text):
+    def plain_comments(self):
+        return [one["body"] for one in self.server.api("GET", f"repos/{self.path.replace('pulls', 'issues')}/comments")]
+
+    def resolve(self, comment, login="maintainer", resolved=True):
+        action = "Resolve" if resolved else "UnResolve"
+        with self.server.signed_in(login) as post:
+            path = f"{REPOSITORY}/issues/resolve_conversation"
+            post(path, origin="timeline", action=action, comment_id=comment.id).raise_for_status()
+
+    def downvote(self, comment, login="maintainer"):
+        self.server.api("POST", f"repos/{REPOSITORY}/issues/comments/{comment.id}/reactions", {"content": "-1"}, login)
+
+    def dismiss(self, review):
+        path = f"repos/{self.path}/reviews/{review.id}/dismissals"
+        self.server.api("POST", path, {"message": "It can't happen."}, "maintainer")
+
+    def reply(self, comment, text, login="colleague"):
         path, _, line = comment.place
-        with self.server.signed_in("colleague") as post:
-            where = {"path": path, "line": line, "side": "proposed", "reply": self.reviews()[0].id}
+        with self.server.signed_in(login) as post:
+            where = {"path": path, "line": line, "side": "proposed", "reply": comment.review}
             post(f"{self.path}/files/reviews/comments", content=text, origin="timeline", single_review="true", **where)
 
     def edit(self, comment, text):

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 
 from checkrein.errors import BadInput
 
-Kind = Literal["github", "gitea"]
+ForgeKind = Literal["github", "gitea"]
 
 _NAME = r"(?!\.+/)[\w.-]{1,100}"
 _URL = re.compile(
@@ -16,7 +16,7 @@ _URL = re.compile(
 
 
 class PullAddress(NamedTuple):
-    kind: Kind
+    kind: ForgeKind
     site: str
     repository: str
     number: int
@@ -30,7 +30,7 @@ class PullAddress(NamedTuple):
                 "or, for Gitea, https://HOST/OWNER/REPOSITORY/pulls/1."
             )
         origin, prefix, repository, word, number = found.groups()
-        kind: Kind = "github" if word.lower() == "pull" else "gitea"
+        kind: ForgeKind = "github" if word.lower() == "pull" else "gitea"
         return cls(kind, origin.lower() + prefix, repository.lower(), int(number))
 
     @property

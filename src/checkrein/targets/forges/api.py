@@ -35,10 +35,6 @@ class ReadOnly(Refused):
         )
 
 
-class ServerFailed(ResultUnknown):
-    """The forge answered with a 5xx status, which it may do after applying a write."""
-
-
 class Api:
     def __init__(self, forge: str, url: str, token: str, write_gap: float) -> None:
         self._forge, self._write_gap = forge, write_gap
@@ -104,7 +100,7 @@ class Api:
             status, text = reply.response.status_code, _complaint(reply.content)
             if (wait := _rate_limit_wait(reply.response, text)) is None:
                 rejection = self._http.rejection(status, text)
-                raise ServerFailed(rejection.message) if status >= 500 else rejection
+                raise ResultUnknown(rejection.message) if status >= 500 else rejection
             if (waited := waited + wait) > LONGEST_WAIT_SECONDS:
                 raise Unavailable(f"{self._forge}'s rate limit is spent. Try again in {wait:,.0f} seconds.")
             time.sleep(wait)

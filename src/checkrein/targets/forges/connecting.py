@@ -1,12 +1,12 @@
 """Opens the forge that a pull request is on."""
 
-from checkrein.targets.forges.address import Kind, PullAddress
+from checkrein.targets.forges.address import ForgeKind, PullAddress
 from checkrein.targets.forges.config import ForgeConfig
 from checkrein.targets.forges.forge import Forge
 from checkrein.targets.forges.gitea import Gitea
 from checkrein.targets.forges.github import GitHub
 
-FORGES: dict[Kind, type[Forge]] = {"github": GitHub, "gitea": Gitea}
+FORGES: dict[ForgeKind, type[Forge]] = {"github": GitHub, "gitea": Gitea}
 
 
 def open_forge(address: PullAddress, config: ForgeConfig | None, **overrides: str | bool | None) -> Forge:

@@ -1,16 +1,31 @@
 """Gitea."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 from urllib.parse import quote
 
 import msgspec
 
 from checkrein.errors import Unavailable
+from checkrein.http_client import Rejection
 from checkrein.review.diff.file import Diff
 from checkrein.review.diff.parser import parse_diff
 from checkrein.targets.forges.api import Request
-from checkrein.targets.forges.forge import MAX_PAGES, Comment, Forge, Item, Review, State, Submission, User, login_of
+from checkrein.targets.forges.forge import MAX_PAGES, Forge, Item
+from checkrein.targets.forges.resources import (
+    Comment,
+    Dismissal,
+    IssueComment,
+    Permission,
+    Reaction,
+    Review,
+    State,
+    Submission,
+    Thread,
+    User,
+    login_of,
+)
 
 _STATES: dict[str, State] = {
     "APPROVED": "APPROVE",
@@ -38,10 +53,24 @@ class _Comment(msgspec.Struct):
     position: int
     original_position: int
     user: User | None = None
+    resolver: User | None = None
+    html_url: str = ""
+
+
+class _Event(msgspec.Struct):
+    id: int
+    type: str
+    user: User | None = None
+    body: str = ""
+    review_id: int = 0
 
 
 class Gitea(Forge):
     name = "Gitea"
+    most_inline = 100
+    resolving_needs = "Gitea resolves threads through its API only from version 1.26, for an account with write access."
+    discussion_needs = "Give the token the scope write:issue."
+    _latest_first: ClassVar = {"sort": "recentupdate"}
     shows_ranges = keeps_reviews = False
     undo_leaves = "Gitea deletes the review with its comments. Notifications stay sent."
 
@@ -78,12 +107,53 @@ class Gitea(Forge):
                 review_id=review.id,
                 author=login_of(one.user),
                 thread=(one.path, one.position, one.original_position),
+                url=one.html_url,
+                resolved_by=login_of(one.resolver) or None,
             )
             for review in reviews
             if review.has_comments
             for one in self.api.get(f"{self._pull}/reviews/{review.id}/comments").read_as(list[_Comment])
         ]
         return sorted(found, key=lambda comment: comment.id)  # Gitea lists them in a random order.
+
+    def threads(self, comments: Sequence[Comment]) -> dict[int, Thread]:
+        return {comment.id: Thread(str(comment.id), comment.resolved_by) for comment in comments}
+
+    def downvoters(self, comment: Comment) -> list[str]:
+        def reactions() -> list[Reaction]:
+            reply = self.api.get(f"{self._repository}/issues/comments/{comment.id}/reactions")
+            return reply.read_as(list[Reaction] | None) or []  # type: ignore[arg-type]
+
+        return [login_of(one.user) for one in self._if_allowed("reactions", reactions) if one.content == "-1"]
+
+    def dismissals(self) -> list[Dismissal]:
+        events = self._if_allowed("dismissed reviews", self._timeline)
+        return [
+            Dismissal(one.review_id, login_of(one.user), one.body) for one in events if one.type == "dismiss_review"
+        ]
+
+    def has_write_access(self, login: str, *, resolved_a_thread: bool = False) -> bool:
+        is_author = login == login_of(self.pull.user)
+        if resolved_a_thread and not is_author:
+            return True  # Gitea lets only the author, writers and a protected branch's approvers do that.
+        try:
+            path = f"{self._repository}/collaborators/{quote(login, safe='')}/permission"
+            return self.api.get(path).read_as(Permission).can_write
+        except Rejection as rejection:
+            if rejection.status not in (403, 404):
+                raise
+        # Only an administrator may ask that. Anyone may list the assignees: the writers and, in an organisation,
+        # also the teams that only read. So there it takes more: a branch pushed to the repository itself.
+        if login not in self._assignees:
+            return False
+        base, head = self.pull.base.repo, self.pull.head.repo
+        is_a_persons = base is not None and login_of(base.owner) in self._assignees
+        return is_a_persons or (is_author and base is not None and head is not None and base.id == head.id)
+
+    def to_resolve(self, thread: Thread, *, resolved: bool) -> Request:
+        return Request(
+            "POST", f"{self._repository}/pulls/comments/{thread.id}/{'resolve' if resolved else 'unresolve'}"
+        )
 
     def to_dismiss(self, review: Review, message: str) -> Request:
         return Request("POST", f"{self._pull}/reviews/{review.id}/dismissals", {"message": message})
@@ -99,11 +169,11 @@ class Gitea(Forge):
         event = "APPROVED" if submission.event == "APPROVE" else submission.event  # APPROVE would leave a draft.
         return {"event": event, "body": submission.body, "comments": comments}
 
-    def _pages(self, path: str, item: type[Item]) -> Iterator[Item]:
+    def _pages(self, path: str, item: type[Item], **query: str) -> Iterator[Item]:
         """A page comes short, or even empty, where it had others' drafts, so its length says nothing of the end."""
         size = 50
         for page in range(1, MAX_PAGES):
-            reply = self.api.get(path, page=page, limit=size)
+            reply = self.api.get(path, page=page, limit=size, **query)
             items: list[Item] = reply.read_as(list[item])  # type: ignore[valid-type]
             yield from items
             total = reply.response.headers.get("x-total-count", "")
@@ -111,6 +181,25 @@ class Gitea(Forge):
             if (page == 1 and len(items) >= total_count > 0) or (not items and page * size >= total_count):
                 return
         raise Unavailable(f"Gitea's list has more than {MAX_PAGES:,} pages.")
+
+    def _timeline(self) -> list[_Event]:
+        """Its total is only that of the page, and a page with nothing is null."""
+        events: dict[int, _Event] = {}
+        for page in range(1, MAX_PAGES):
+            reply = self.api.get(f"{self._issue}/timeline", page=page, limit=50)
+            listed: list[_Event] = reply.read_as(list[_Event] | None) or []  # type: ignore[arg-type]
+            if all(event.id in events for event in listed):
+                return list(events.values())
+            events |= {event.id: event for event in listed}
+        raise Unavailable(f"Gitea's list has more than {MAX_PAGES:,} pages.")
+
+    def _issue_comments(self) -> list[IssueComment]:
+        return self.api.get(f"{self._issue}/comments").read_as(list[IssueComment])
+
+    @cached_property
+    def _assignees(self) -> set[str]:
+        path = f"{self._repository}/assignees"
+        return set(map(login_of, self._if_allowed("collaborators", lambda: self.api.get(path).read_as(list[User]))))
 
     def _login_of_a_token_that_may_not_ask(self) -> str:
         raise Unavailable("Gitea won't say whose token this is. Give it the scope read:user, or name its login.")

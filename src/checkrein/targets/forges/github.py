@@ -1,17 +1,34 @@
 """GitHub, and GitHub Enterprise."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from functools import cached_property
+from typing import Any, ClassVar
 from urllib.parse import quote
 
 import msgspec
 
 from checkrein.errors import Unavailable
+from checkrein.http_client import Rejection
 from checkrein.review.diff.file import Diff
 from checkrein.review.diff.parser import parse_diff
 from checkrein.review.findings.finding import Side
 from checkrein.targets.forges.api import Request
-from checkrein.targets.forges.forge import MAX_PAGES, Comment, Forge, Item, Review, State, Submission, User, login_of
+from checkrein.targets.forges.forge import MAX_PAGES, Forge, Item
+from checkrein.targets.forges.github_files import ListedFile
+from checkrein.targets.forges.github_graphql import GraphQL, data_in
+from checkrein.targets.forges.resources import (
+    Comment,
+    Dismissal,
+    IssueComment,
+    Permission,
+    Reaction,
+    Review,
+    State,
+    Submission,
+    Thread,
+    User,
+    login_of,
+)
 
 _DIFF = "application/vnd.github.diff"
 _STATES: dict[str, State] = {
@@ -42,33 +59,28 @@ class _Comment(msgspec.Struct):
     side: Side | None = None
     original_line: int | None = None
     original_start_line: int | None = None
+    node_id: str = ""
+    html_url: str = ""
+    reactions: dict[str, Any] | None = None
 
 
-class _File(msgspec.Struct):
-    filename: str
-    status: str
-    changes: int = 0
-    previous_filename: str | None = None
-    patch: str | None = None
+class _DismissedReview(msgspec.Struct):
+    review_id: int
+    dismissal_message: str | None = None
 
-    def as_diff(self) -> str:
-        old, new = self.previous_filename or self.filename, self.filename
-        lines = [f"diff --git {_quoted(f'a/{old}')} {_quoted(f'b/{new}')}"]
-        lines += {"added": ["new file mode 100644"], "removed": ["deleted file mode 100644"]}.get(self.status, [])
-        if old != new:
-            lines += ["similarity index 100%", f"rename from {_quoted(old)}", f"rename to {_quoted(new)}"]
-        before = "/dev/null" if self.status == "added" else _quoted(f"a/{old}")
-        after = "/dev/null" if self.status == "removed" else _quoted(f"b/{new}")
-        if self.patch:
-            lines += [f"--- {before}", f"+++ {after}", self.patch]
-        elif old == new or self.changes:
-            lines += [f"Binary files {before} and {after} differ"]
-        return "\n".join(lines) + "\n"
+
+class _Event(msgspec.Struct):
+    actor: User | None = None
+    dismissed_review: _DismissedReview | None = None
 
 
 class GitHub(Forge):
     name = "GitHub"
     write_gap = 1.0
+    most_inline = 30  # With many more, GitHub times out and answers 502, however often it is asked.
+    resolving_needs = "GitHub lets a token resolve threads only if it may also write the repository's contents."
+    discussion_needs = "Give the token write access to pull requests."
+    _latest_first: ClassVar = {"sort": "updated", "direction": "desc"}
     shows_ranges = keeps_reviews = True
     undo_leaves = (
         "GitHub keeps the review's entry, with its text replaced and its edit history, and notifications stay sent. "
@@ -81,7 +93,7 @@ class GitHub(Forge):
             return Diff({}, ["GitHub gives no diff of that commit."]) if written is None else parse_diff(written)
         if (written := self._raw(self._pull, _DIFF)) is not None:
             return parse_diff(written)
-        files = list(self._pages(f"{self._pull}/files", _File))
+        files = list(self._pages(f"{self._pull}/files", ListedFile))
         diff = parse_diff("".join(file.as_diff() for file in files))
         if (self.pull.changed_files or 0) > len(files):
             diff.warnings.append(f"GitHub lists only {len(files):,} of the {self.pull.changed_files:,} changed files.")
@@ -100,6 +112,9 @@ class GitHub(Forge):
         ]
 
     def comments(self, reviews: Sequence[Review]) -> list[Comment]:
+        listed = {one.id: one for one in self._pages(f"{self._pull}/comments", _Comment)}
+        for draft in (review for review in reviews if review.state == "PENDING"):  # The list leaves theirs out.
+            listed |= {one.id: one for one in self._pages(f"{self._pull}/reviews/{draft.id}/comments", _Comment)}
         return [
             Comment(
                 one.path,
@@ -111,9 +126,50 @@ class GitHub(Forge):
                 one.pull_request_review_id,
                 login_of(one.user),
                 thread=one.in_reply_to_id or one.id,
+                url=one.html_url,
+                node_id=one.node_id,
+                may_have_downvotes=bool(one.reactions and one.reactions.get("-1")),
             )
-            for one in self._pages(f"{self._pull}/comments", _Comment)
+            for one in listed.values()
         ]
+
+    def threads(self, comments: Sequence[Comment]) -> dict[int, Thread]:
+        found = dict(self._if_allowed("resolved threads", lambda: list(self._graphql.threads(self.pull.node_id))))
+        return {comment.id: found[comment.node_id] for comment in comments if comment.node_id in found}
+
+    def downvoters(self, comment: Comment) -> list[str]:
+        path = f"{self._repository}/pulls/comments/{comment.id}/reactions"
+        reactions = self._if_allowed("reactions", lambda: list(self._pages(path, Reaction, content="-1")))
+        return [login_of(one.user) for one in reactions]
+
+    def dismissals(self) -> list[Dismissal]:
+        events = self._if_allowed("dismissed reviews", lambda: list(self._pages(f"{self._issue}/events", _Event)))
+        return [
+            Dismissal(review.review_id, login_of(event.actor), review.dismissal_message or "")
+            for event in events
+            if (review := event.dismissed_review)
+        ]
+
+    def has_write_access(self, login: str, *, resolved_a_thread: bool = False) -> bool:
+        if resolved_a_thread and login != login_of(self.pull.user):
+            return True  # Only the author may resolve a thread without it.
+        try:
+            path = f"{self._repository}/collaborators/{quote(login, safe='')}/permission"
+            return self.api.get(path).read_as(Permission).can_write
+        except Rejection as rejection:
+            if rejection.status not in (403, 404):
+                raise
+            if rejection.status == 403:
+                self.unread.add("collaborators")
+            return False
+
+    def write(self, request: Request) -> None:
+        reply = self.api.write(request)
+        if request.path == self._graphql.url:
+            data_in(reply)
+
+    def to_resolve(self, thread: Thread, *, resolved: bool) -> Request:
+        return self._graphql.to_resolve(thread, resolved=resolved)
 
     def to_dismiss(self, review: Review, message: str) -> Request:
         return Request("PUT", f"{self._pull}/reviews/{review.id}/dismissals", {"message": message})
@@ -130,8 +186,8 @@ class GitHub(Forge):
         ]
         return {"event": submission.event, "body": submission.body, "comments": comments}
 
-    def _pages(self, path: str, item: type[Item]) -> Iterator[Item]:
-        reply = self.api.get(path, per_page=100)
+    def _pages(self, path: str, item: type[Item], **query: str) -> Iterator[Item]:
+        reply = self.api.get(path, per_page=100, **query)
         for _ in range(MAX_PAGES):
             yield from reply.read_as(list[item])  # type: ignore[valid-type]
             if not (link := reply.response.links.get("next", {}).get("url")):
@@ -140,11 +196,18 @@ class GitHub(Forge):
             reply = self.api.get(link)
         raise Unavailable(f"GitHub's list has more than {MAX_PAGES:,} pages.")
 
+    def _issue_comments(self) -> list[IssueComment]:
+        return list(self._pages(f"{self._issue}/comments", IssueComment))
+
     def _login_of_a_token_that_may_not_ask(self) -> str:
-        return "github-actions[bot]"
+        """An App's token, of which an Actions job's is one."""
+        try:
+            return self._graphql.viewer()
+        except Rejection as rejection:
+            if rejection.status not in (403, 404):
+                raise
+            return "github-actions[bot]"  # If this is wrong, the answer to the post says so.
 
-
-def _quoted(path: str) -> str:
-    """As git quotes a name."""
-    plain = (chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:03o}" for byte in path.encode())
-    return f'"{"".join(plain)}"'
+    @cached_property
+    def _graphql(self) -> GraphQL:
+        return GraphQL(self.api)

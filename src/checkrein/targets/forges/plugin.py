@@ -1,6 +1,7 @@
 """Reviews on the pull requests of GitHub and Gitea."""
 
 from collections.abc import Sequence
+from typing import ClassVar
 
 from checkrein.app.plugin import Plugin
 from checkrein.changes.target import Target
@@ -9,6 +10,10 @@ from checkrein.targets.forges.config import ForgeConfig
 
 class ForgesPlugin(Plugin[dict[str, ForgeConfig]]):
     settings_type = dict[str, ForgeConfig]
+    commands: ClassVar = {
+        "review post": "checkrein.targets.forges.commands.post:post",
+        "review withdraw": "checkrein.targets.forges.commands.withdraw:withdraw",
+    }
     reserved_names = ("submit_review",)
 
     def targets(self, settings: dict[str, ForgeConfig]) -> Sequence[Target]:

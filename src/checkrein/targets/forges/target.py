@@ -22,14 +22,16 @@ from checkrein.store.exclusive import confirm_locks
 from checkrein.targets.forges.address import PullAddress
 from checkrein.targets.forges.config import ForgeConfig, forge_for
 from checkrein.targets.forges.connecting import FORGES, open_forge
-from checkrein.targets.forges.drafting import Draft, Reviewed
+from checkrein.targets.forges.drafting.draft import Draft
+from checkrein.targets.forges.drafting.gated import Gated
+from checkrein.targets.forges.drafting.reviewed import Reviewed
 from checkrein.targets.forges.forge import Forge
-from checkrein.targets.forges.gated import Gated
-from checkrein.targets.forges.history import STAYS_LIFTED, History, Posted
-from checkrein.targets.forges.images import Site
-from checkrein.targets.forges.posting import dismiss_outdated, post, requests_of
-from checkrein.targets.forges.restoring import current_images, restore
+from checkrein.targets.forges.posted.images import Site
+from checkrein.targets.forges.posted.reviews import STAYS_LIFTED, Posted, PostedReviews
 from checkrein.targets.forges.tool import NAME, FromAgent, FromCommandLine, review_tool
+from checkrein.targets.forges.writing.follow_up import follow_up
+from checkrein.targets.forges.writing.posting import dismiss_outdated, post, requests_of
+from checkrein.targets.forges.writing.restoring import current_images, restore
 from checkrein.text import counted
 from checkrein.validation import parse
 
@@ -73,7 +75,8 @@ class Reviews(Target):
         asked = parse(FromCommandLine, call.arguments) if is_gated else parse(FromAgent, call.arguments)
         address = PullAddress.of(asked.pull_request)
         with self._store.exclusive([address.url], LOCK_SECONDS), self._open_for(asked, address) as forge:
-            reviewed, answer = Reviewed(forge, asked.commit), {}
+            merged = asked.merged if isinstance(asked, FromCommandLine) else None
+            reviewed, answer = Reviewed(forge, asked.commit, merged), {}
             if isinstance(asked, FromAgent):
                 report = _gate(forge, reviewed, asked)
                 gated, answer = Gated.of(report), _told(report)
@@ -81,7 +84,7 @@ class Reviews(Target):
                 gated = asked.gated
             draft = Draft(forge, reviewed, gated, scope.agent)
             site, requests = Site(address.url, forge.api.url, forge.login), requests_of(draft)
-            answer |= {"verdict": draft.gated.verdict, "doubts": draft.gated.doubts, "already_posted": draft.repeats}
+            answer |= _assessed(draft)
             shown = [{"method": one.method, "url": forge.api.url_of(one), "body": one.body} for one in requests]
             yield Plan(
                 call,
@@ -89,6 +92,7 @@ class Reviews(Target):
                 {} if draft.is_repeat else site.planned(draft.id, draft.submission()),
                 state=_Planned(draft, answer),
                 exact=not requests,
+                volatile={site.review: ("url",)},
                 subject=to_json(_Subject(site, draft.id, bool(draft.stance.outdated))),
                 dry_run=answer | {"requests": shown} if asked.dry_run else None,
             )
@@ -99,14 +103,14 @@ class Reviews(Target):
         confirm_locks()
         if draft.is_repeat:
             dismissed, notes = dismiss_outdated(draft, draft.stance.event)
-            message = " ".join(["The pull request already has this review.", *notes])
+            message = " ".join(["The pull request already has this review.", *notes, *follow_up(draft)])
             answer |= {"message": message}
             if not dismissed:
                 return Outcome("already_exists", plan.summary, answer=answer, message=message)
             summary = f"Dismissed an earlier review of {draft.forge.address.title}"
             return Outcome("done", summary, answer=answer, message=message, cannot_undo="A dismissal is final.")
         posted, notes = post(draft)
-        message = " ".join([*draft.gated.doubts[:1], *draft.stance.notes, *notes])
+        message = " ".join([*draft.doubts[:1], *draft.stance.notes, *notes])
         site = site._replace(login=posted.review.author)
         review = {"url": posted.review.url, "state": posted.review.state, "inline_comments": len(posted.comments)}
         return Outcome(
@@ -123,7 +127,7 @@ class Reviews(Target):
         if not change.record_count:
             return None if lifts else Outcome("unchanged", change.summary)
         with self._open(site) as forge:
-            if posted := History(forge, site.login).find(review_id):
+            if posted := PostedReviews(forge, site.login).find(review_id):
                 return Outcome("created", change.summary, _as_posted(site, posted), subject=change.subject)
         return "failed" if datetime.now(UTC) - (change.decided_at or change.at) > IN_FLIGHT else None
 
@@ -131,7 +135,7 @@ class Reviews(Target):
         images: Images = {}
         for site in {Site.of(shape) for shape in keys}:
             with self._open(site) as forge:
-                images |= current_images(History(forge, site.login), site, _at(site, keys))
+                images |= current_images(PostedReviews(forge, site.login), site, _at(site, keys))
         return images
 
     def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
@@ -184,6 +188,19 @@ def _told(report: Report) -> Json:
     return told | {"findings": findings}
 
 
+def _assessed(draft: Draft) -> Json:
+    counts = draft.assessment.counts
+    named = ("id", "status", "dismissed_by", "path", "line", "severity")
+    return {
+        "verdict": draft.verdict,
+        "doubts": draft.doubts,
+        "already_posted": counts["repeat"],
+        "already_dismissed": counts["dismissed"],
+        "already_seen": counts["already_seen"],
+        "earlier": [{name: getattr(one, name) for name in named} for one in draft.assessment.earlier],
+    }
+
+
 def _as_posted(site: Site, posted: Posted) -> Records:
     """A reply that came before it was read back is still someone else's."""
     return site.records(posted._replace(replies=[]))
@@ -192,8 +209,8 @@ def _as_posted(site: Site, posted: Posted) -> Records:
 def _summary(draft: Draft, state: str, inline: int) -> str:
     where = draft.forge.address.title
     if draft.is_repeat:
-        return f"{where} already has this review ({draft.gated.verdict})"
-    verb = _VERBS.get(state, f"Commented {draft.gated.verdict} on")
+        return f"{where} already has this review ({draft.verdict})"
+    verb = _VERBS.get(state, f"Commented {draft.verdict} on")
     return f"{verb} {where}, with {counted(inline, 'inline comment')}"
 
 

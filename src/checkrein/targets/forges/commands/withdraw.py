@@ -7,7 +7,7 @@ from checkrein.cli.common.options import (
     print_json,
     wants_json,
 )
-from checkrein.cli.review.forge_options import forge_options, pull_request_url
+from checkrein.targets.forges.commands.options import forge_options, pull_request_url
 from checkrein.terminal.text import one_line
 
 
@@ -20,10 +20,10 @@ def withdraw(every: bool, pr: str | None, agent: str, api_url: str | None, login
     It is refused if someone has replied to the review or edited it.
     """
     from checkrein.app.config import load_config
-    from checkrein.targets.forges import withdrawing
     from checkrein.targets.forges.address import PullAddress
     from checkrein.targets.forges.config import forge_for
     from checkrein.targets.forges.connecting import open_forge
+    from checkrein.targets.forges.writing import withdrawing
 
     address = PullAddress.of(pull_request_url(pr))
     config = forge_for(load_config(locations().config).forges, address)

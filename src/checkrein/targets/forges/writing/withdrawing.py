@@ -6,9 +6,9 @@ from checkrein.changes.compare import KEPT, ChangedSince
 from checkrein.errors import Refused
 from checkrein.http_client import Rejection
 from checkrein.targets.forges.api import ReadOnly
+from checkrein.targets.forges.drafting.wording import epitaph
 from checkrein.targets.forges.forge import Forge
-from checkrein.targets.forges.history import History, Posted
-from checkrein.targets.forges.wording import epitaph
+from checkrein.targets.forges.posted.reviews import Posted, PostedReviews
 from checkrein.text import counted
 
 _WEIGHTS = {"APPROVE": "approval", "REQUEST_CHANGES": "request for changes"}
@@ -17,7 +17,7 @@ _WEIGHTS = {"APPROVE": "approval", "REQUEST_CHANGES": "request for changes"}
 def withdraw(forge: Forge, agent: str, *, every: bool, dry_run: bool) -> dict[str, Any]:
     """The agent's last review, or all of them, found and checked from the pull request alone."""
     _ = forge.pull
-    posted = History(forge, forge.login).by(agent)[::-1]
+    posted = PostedReviews(forge, forge.login).by(agent)[::-1]
     chosen = posted if every else posted[:1]
     if not chosen:
         raise Refused("not_found", f"{forge.address.title} has no review by {agent} under the login {forge.login}.")

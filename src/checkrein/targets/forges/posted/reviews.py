@@ -1,10 +1,10 @@
-"""What has been said on a pull request, and which of it is Checkrein's."""
+"""The reviews on a pull request, and which of them are Checkrein's."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
-from checkrein.targets.forges.forge import Comment, Forge, Review
-from checkrein.targets.forges.markers import Marked, is_as_signed, markers_in, signature
+from checkrein.targets.forges.forge import Forge
+from checkrein.targets.forges.posted.markers import Marked, is_as_signed, signature
+from checkrein.targets.forges.resources import Comment, Review
 
 STAYS_LIFTED = "An earlier block or approval that it lifted may not come back: review again to restore it."
 
@@ -28,14 +28,15 @@ class Posted(NamedTuple):
         return sum(not is_as_signed(body) for body in bodies)
 
 
-class History:
+class PostedReviews:
     """A marker counts only under the login that posts, since anyone can paste one."""
 
     def __init__(self, forge: Forge, login: str) -> None:
         everyones = forge.reviews()
+        self._everyones = everyones
         self.own = [review for review in everyones if review.author == login]
         self._comments = forge.comments(everyones) if self.own else []
-        self._login = login
+        self.login = login
         signed = ((review, signature(review.body, "review")) for review in self.own if review.state != "PENDING")
         self.posted = [self._posted(review, marked) for review, marked in signed if marked]
 
@@ -45,14 +46,7 @@ class History:
     def by(self, agent: str) -> list[Posted]:
         return [one for one in self.posted if one.marks.get("agent") == agent]
 
-    def remarks_by(self, agent: str) -> Iterator[tuple[Marked, bool]]:
-        """Each with whether it is inline."""
-        for posted in self.by(agent):
-            bodies = [(posted.review.body, False), *((comment.body, True) for comment in posted.comments.values())]
-            for body, inline in bodies:
-                yield from ((marked, inline) for marked in markers_in(body) if marked.kind == "remark")
-
-    def standing(self, state: str) -> list[tuple[Review, str | None]]:
+    def in_force(self, state: str) -> list[tuple[Review, str | None]]:
         """The login's approvals or blocks that nothing has replaced, each with its agent if Checkrein posted it."""
         found: list[Review] = []
         for review in self.own:
@@ -75,8 +69,25 @@ class History:
     def comments_of(self, review: Review) -> list[Comment]:
         return [comment for comment in self._comments if comment.review_id == review.id]
 
+    def replies_to(self, comment: Comment) -> list[Comment]:
+        """Gitea knows a thread only by its line, but keeps a reply in the review that it answers."""
+        others = {one.review.id for one in self.posted} - {comment.review_id}
+        return [
+            one
+            for one in self._comments
+            if one.thread == comment.thread
+            and one.id > comment.id
+            and one.review_id not in others
+            and not self.is_ours(one)
+        ]
+
+    def other_logins_of(self, agent: str) -> list[str]:
+        """The accounts that seem to have posted that agent's reviews."""
+        marked = ((review.author, signature(review.body, "review")) for review in self._everyones)
+        return sorted({author for author, mark in marked if mark and mark.fields.get("agent") == agent} - {self.login})
+
     def is_ours(self, comment: Comment) -> bool:
-        return comment.author == self._login and signature(comment.body, "remark") is not None
+        return comment.author == self.login and signature(comment.body, "remark") is not None
 
     def _posted(self, review: Review, marked: Marked) -> Posted:
         comments: dict[str, Comment] = {}

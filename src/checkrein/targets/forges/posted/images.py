@@ -4,9 +4,9 @@ from typing import NamedTuple, Self, cast
 
 from checkrein.changes.target import Images
 from checkrein.journal.records import Key, Records, Shape, Values
-from checkrein.targets.forges.forge import Comment, Event, Submission
-from checkrein.targets.forges.history import Posted
-from checkrein.targets.forges.markers import signature, tidy
+from checkrein.targets.forges.posted.markers import signature, tidy
+from checkrein.targets.forges.posted.reviews import Posted
+from checkrein.targets.forges.resources import Comment, Event, Submission
 
 KIND = "review"
 

@@ -5,13 +5,13 @@ from checkrein.changes.target import Images, Keys, Scope
 from checkrein.journal.records import Records
 from checkrein.store.exclusive import confirm_locks
 from checkrein.targets.forges.forge import Forge
-from checkrein.targets.forges.history import History
-from checkrein.targets.forges.images import KIND, Site
-from checkrein.targets.forges.posting import submit
-from checkrein.targets.forges.withdrawing import remove, require_no_replies
+from checkrein.targets.forges.posted.images import KIND, Site
+from checkrein.targets.forges.posted.reviews import PostedReviews
+from checkrein.targets.forges.writing.posting import submit
+from checkrein.targets.forges.writing.withdrawing import remove, require_no_replies
 
 
-def current_images(history: History, site: Site, keys: Keys) -> Images:
+def current_images(history: PostedReviews, site: Site, keys: Keys) -> Images:
     found: Images = {}
     for posted in history.posted:
         for shape, images in after_images(site.records(posted)).items():
@@ -21,7 +21,7 @@ def current_images(history: History, site: Site, keys: Keys) -> Images:
 
 def restore(forge: Forge, site: Site, expected: Images, wanted: Images, scope: Scope) -> Records:
     """A rehearsal may have several reviews; a real restore has one."""
-    history = History(forge, site.login)
+    history = PostedReviews(forge, site.login)
     current = current_images(history, site, keys_of(expected))
     removed = [history.find(key[0]) for key, image in wanted.get(site.review, {}).items() if image is None]
     for posted in filter(None, removed):
@@ -41,7 +41,7 @@ def restore(forge: Forge, site: Site, expected: Images, wanted: Images, scope: S
         submission = site.submission(wanted, review_id)
         if forge.pull.head.sha != submission.commit or forge.pull.state != "open":
             raise ChangedSince("Since then, the pull request has a new head or was closed. Review it afresh.")
-        if submission.event == "APPROVE" and history.standing("REQUEST_CHANGES"):
+        if submission.event == "APPROVE" and history.in_force("REQUEST_CHANGES"):
             raise ChangedSince(f"{site.login} has requested changes there, and this approval would lift that block.")
         if not scope.rehearsal:
             return site.records(submit(forge, submission, review_id, site.login))

@@ -9,9 +9,12 @@ import msgspec
 from checkrein.errors import CheckreinError, Refused, ResultUnknown, Unavailable
 from checkrein.http_client import Rejection
 from checkrein.targets.forges.api import ReadOnly, Request
-from checkrein.targets.forges.drafting import Draft
-from checkrein.targets.forges.forge import Event, Forge, Review, Submission, User, login_of
-from checkrein.targets.forges.history import History, Posted
+from checkrein.targets.forges.drafting.draft import Draft
+from checkrein.targets.forges.forge import Forge
+from checkrein.targets.forges.posted.dismissals import OUTDATED
+from checkrein.targets.forges.posted.reviews import Posted, PostedReviews
+from checkrein.targets.forges.resources import Event, Review, Submission, User, login_of
+from checkrein.targets.forges.writing.follow_up import follow_up
 
 _ABOUT_THE_EVENT = re.compile(r"approve|own pull|request changes", re.IGNORECASE)
 
@@ -31,7 +34,8 @@ def requests_of(draft: Draft) -> list[Request]:
     posting = (
         [] if draft.is_repeat else [*map(forge.to_delete, draft.leftover_drafts()), forge.to_submit(draft.submission())]
     )
-    return posting + [_dismissal(draft, review) for review in _to_dismiss(draft, draft.stance.event)]
+    dismissals = [_dismissal(draft, review) for review in _to_dismiss(draft, draft.stance.event)]
+    return [*posting, *dismissals, *filter(None, [draft.summary_request()]), *draft.resolutions()]
 
 
 def post(draft: Draft) -> Sent:
@@ -54,8 +58,9 @@ def post(draft: Draft) -> Sent:
             else:
                 raise
     if posted.review.author != forge.login:
-        notes.append(f"It was posted as {posted.review.author}. Name that login, or the next run will post it again.")
-    return Sent(posted, notes + dismiss_outdated(draft, event)[1])
+        advice = "Pass that name as the login, or the next run will post it again."
+        notes.append(f"It was posted as {posted.review.author}. {advice}")
+    return Sent(posted, notes + dismiss_outdated(draft, event)[1] + follow_up(draft))
 
 
 def submit(forge: Forge, submission: Submission, review_id: str, login: str) -> Posted:
@@ -70,7 +75,7 @@ def submit(forge: Forge, submission: Submission, review_id: str, login: str) -> 
     except ResultUnknown as error:
         lost = error
     try:
-        posted = History(forge, login).find(review_id)
+        posted = PostedReviews(forge, login).find(review_id)
     except CheckreinError as error:
         raise ResultUnknown(f"The review was sent, but can't be read back. {error.message}") from None
     if posted is None:
@@ -80,7 +85,7 @@ def submit(forge: Forge, submission: Submission, review_id: str, login: str) -> 
 
 def dismiss_outdated(draft: Draft, event: Event) -> tuple[bool, list[str]]:
     """Whether any was dismissed, and what to say about it."""
-    what = "request for changes" if draft.gated.verdict == "APPROVE" else "approval"
+    what = "request for changes" if draft.verdict == "APPROVE" else "approval"
     outdated, dismissed = _to_dismiss(draft, event), False
     for review in outdated:
         try:
@@ -88,14 +93,14 @@ def dismiss_outdated(draft: Draft, event: Event) -> tuple[bool, list[str]]:
             draft.forge.api.write(_dismissal(draft, review))
         except CheckreinError as error:
             stays = "may remain" if isinstance(error, ResultUnknown) else "remains"
-            block = ", and still blocks" if draft.gated.verdict == "APPROVE" else ""
+            block = ", and still blocks" if draft.verdict == "APPROVE" else ""
             return dismissed, [f"The earlier {what} {stays}{block}: it couldn't be dismissed. {error.message}"]
         dismissed = True
     return dismissed, [f"The earlier {what} no longer counts."] * bool(draft.stance.outdated)
 
 
 def _require_same_head(draft: Draft) -> None:
-    if draft.gated.verdict == "APPROVE" and draft.forge.head_has_moved():
+    if draft.verdict == "APPROVE" and draft.forge.head_has_moved():
         raise Refused("changed_since", "The head has just moved, so this verdict is of an old commit. Review again.")
 
 
@@ -105,4 +110,4 @@ def _to_dismiss(draft: Draft, event: Event) -> list[Review]:
 
 
 def _dismissal(draft: Draft, review: Review) -> Request:
-    return draft.forge.to_dismiss(review, f"Checkrein's verdict is now {draft.gated.verdict}.")
+    return draft.forge.to_dismiss(review, f"{OUTDATED} {draft.verdict}.")

@@ -13,10 +13,11 @@ from checkrein.cli.common.options import (
     wants_json,
 )
 from checkrein.cli.review import ci_job
-from checkrein.cli.review.forge_options import forge_options, pull_request_url
 from checkrein.cli.review.options import FOLDER, change_options, gate_files, gate_options, render
-from checkrein.errors import BadInput
+from checkrein.errors import BadInput, CheckreinError
+from checkrein.review.checkout import Checkout, enclosing_root
 from checkrein.review.verdict import Report
+from checkrein.targets.forges.commands.options import forge_options, pull_request_url
 from checkrein.terminal.text import one_line, safe
 from checkrein.text import storable
 
@@ -50,7 +51,7 @@ def post(
     """
     from checkrein.changes.gate.request import Caller
     from checkrein.targets.forges.api import ReadOnly
-    from checkrein.targets.forges.gated import Gated
+    from checkrein.targets.forges.drafting.gated import Gated
     from checkrein.targets.forges.tool import review_tool
 
     url = pull_request_url(pr)
@@ -58,6 +59,7 @@ def post(
     if not (commit := commit or reviewed):
         raise BadInput("The review wasn't made in a git checkout, so name the commit that it is of, with --commit.")
     options = {"api_url": api_url, "login": login, "approve": approve, "dry_run": dry_run, "run": run}
+    options["merged"] = _second_parent(gating["root"], commit)
     arguments = {
         "pull_request": url,
         "commit": commit,
@@ -66,8 +68,11 @@ def post(
     } | {name: value for name, value in options.items() if value}
     app = open_app()
     app.tokens.register_agent(agent)
+    services = app.current()
+    target = services.registry.target("forges")
+    assert target is not None
     try:
-        answer = app.gate.write(Caller(agent), app.reviews, review_tool(), arguments)
+        answer = services.gate.write(Caller(agent), target, review_tool(), arguments)
     except ReadOnly as refusal:
         if not ci_job.in_actions() or wants_json():
             raise
@@ -88,6 +93,14 @@ def _gated(audit: Path | None, findings: BinaryIO | None, gating: dict[str, Any]
         raise BadInput("Give either --from alone, or --findings with --diff or --base.")
     report, checkout = gate_files(findings=findings, **gating)
     return report, checkout.head()
+
+
+def _second_parent(root: Path | None, commit: str) -> str | None:
+    """A CI job checks out the pull request merged into its base, unless it is told otherwise."""
+    try:
+        return Checkout(root or enclosing_root(Path.cwd())).commit_of(f"{commit}^2")
+    except CheckreinError:
+        return None
 
 
 def _show_posted(answer: dict[str, Any]) -> None:

@@ -1,8 +1,10 @@
 """Which remarks a forge will take inline, and where."""
 
 from checkrein.review.diff.file import Diff, FileDiff
-from checkrein.targets.forges.forge import Comment
-from checkrein.targets.forges.gated import Remark, code_digest
+from checkrein.review.rereview.fingerprints import code_digest, digest
+from checkrein.targets.forges.drafting.gated import Remark
+from checkrein.targets.forges.drafting.replacements import exact_lines
+from checkrein.targets.forges.resources import Comment
 
 
 def inline_place(remark: Remark, diff: Diff) -> Comment | None:
@@ -19,6 +21,12 @@ def inline_place(remark: Remark, diff: Diff) -> Comment | None:
         return None
     start, end = _within_one_hunk(file, shown, sign)
     return Comment(file.path, end, remark.side, "", start if start < end else None)
+
+
+def replaces_exactly(remark: Remark, diff: Diff) -> bool:
+    """Whether the forge has the very lines that its replacement was written for."""
+    file, lines = diff.files.get(remark.path or ""), remark.reported.finding.lines
+    return remark.replaces is not None and file is not None and digest(exact_lines(file, lines)) == remark.replaces
 
 
 def _within_one_hunk(file: FileDiff, lines: list[int], sign: int) -> tuple[int, int]:

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from checkrein.targets.forges.forge import Event, Forge, Review, login_of
-from checkrein.targets.forges.history import History
+from checkrein.targets.forges.forge import Forge
+from checkrein.targets.forges.posted.reviews import PostedReviews
+from checkrein.targets.forges.resources import Event, Review, login_of
 
 
 class Stance(NamedTuple):
@@ -13,11 +14,11 @@ class Stance(NamedTuple):
     notes: list[str]
 
 
-def stance_for(verdict: str, forge: Forge, history: History, agent: str) -> Stance:
-    contradicting = history.standing("REQUEST_CHANGES" if verdict == "APPROVE" else "APPROVE")
+def stance_for(verdict: str, forge: Forge, history: PostedReviews, agent: str) -> Stance:
+    contradicting = history.in_force("REQUEST_CHANGES" if verdict == "APPROVE" else "APPROVE")
     outdated = [review for review, by in contradicting if by == agent]
     if verdict == "HOLD_FOR_HUMAN":
-        is_blocking = any(by == agent for _, by in history.standing("REQUEST_CHANGES"))
+        is_blocking = any(by == agent for _, by in history.in_force("REQUEST_CHANGES"))
         return Stance("COMMENT", outdated, ["The earlier request for changes remains."] * is_blocking)
     if verdict == "APPROVE" and len(outdated) < len(contradicting) and (outdated or forge.config.approve):
         # Approving would lift the other's block, and so would dismissing the account's last one.

@@ -1,10 +1,11 @@
 """Hidden notes in what Checkrein posts, so that the pull request alone tells what it has said."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import parse_qsl, urlencode
+
+from checkrein.review.rereview.fingerprints import digest
 
 _MARKER = re.compile(r"<!-- checkrein (\w+) (\S*) -->")
 _LOOKALIKE = re.compile(r"(?i)(<!--\s*)(checkrein)")
@@ -15,10 +16,6 @@ class Marked(NamedTuple):
     fields: dict[str, str]
     text: str
     """What comes between it and the marker before."""
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:12]
 
 
 def tidy(body: str) -> str:

@@ -1,0 +1,1 @@
+"""From a gated review to exactly what will be sent."""

@@ -1,0 +1,1 @@
+"""Posts a review, keeps its summary current, and takes it back."""
