@@ -57,6 +57,13 @@ class Change:
     decided_at: datetime | None
     partial_seq: int | None = None
     """While it is partly undone, the entry that holds all the records restored so far."""
+    restoring: str | None = None
+    """`undo` or `redo`: what `restoring_by` began. A change that is partly undone can go either way."""
+
+    @property
+    def last_seq(self) -> int:
+        """The last entry that wrote records for it."""
+        return self.partial_seq or self.applied_seq or 0
 
     def is_leased(self, now: datetime) -> bool:
         return self.lease_until is not None and self.lease_until > now
@@ -76,10 +83,12 @@ class Change:
         return None if result == "held" else Refused("not_held", f"Change {self.id} was never held for a person.")
 
     def redo_obstacle(self, now: datetime, window: timedelta) -> Refused | None:
-        if self.undone_by is None:
+        if self.undone_by is None and self.partial_seq is None:
             return Refused("not_undone", f"Change {self.id} isn't undone, so there is nothing to redo.")
         if self.restoring_by is not None and self.is_leased(now):
             return Refused("not_undone", f"Change {self.id} is being redone by {self.restoring_by} right now.")
+        if self.partial_seq and self.restoring_by and self.restoring == "undo":
+            return Refused("result_unknown", f"An undo of change {self.id} has no known result. Run it again first.")
         if self.cannot_undo is not None:
             return Refused("not_undoable", f"Change {self.id} can't be redone. {self.cannot_undo}")
         return self._too_old(now, window)
@@ -92,6 +101,8 @@ class Change:
             return Refused("already_undone", f"{name} was already undone by {self.undone_by} at {when}.")
         if self.restoring_by is not None and self.is_leased(now):
             return Refused("already_undone", f"{name} is being undone by {self.restoring_by} right now.")
+        if self.partial_seq and self.restoring_by and self.restoring == "redo":
+            return Refused("result_unknown", f"A redo of change {self.id} has no known result. Run it again first.")
         if (result := self.result_at(now)) != "done":
             code, sentence = _NOT_DONE[result]
             return Refused(code, f"{name} {sentence}")

@@ -1,7 +1,7 @@
 """The comparison that every restore makes first, and the sentence that it refuses with."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from checkrein.changes.target import Images, Keys
 from checkrein.errors import Refused
@@ -9,6 +9,7 @@ from checkrein.journal.records import Key, Records, Shape, Values
 from checkrein.journal.sealing import masked, to_json
 
 KEPT = "Nothing was touched, so that work is kept."
+MOST_EXPLAINED = 50
 _MOST_NAMED = 5
 
 
@@ -18,6 +19,8 @@ class Conflict:
     key: Key
     expected: Values | None
     current: Values | None
+    why: str | None = None
+    """What happened to the record, as a clause: "someone deleted it"."""
 
     @property
     def fields(self) -> list[str]:
@@ -25,12 +28,15 @@ class Conflict:
 
 
 class ChangedSince(Refused):
-    def __init__(self, message: str, *, can_merge: bool = False) -> None:
+    def __init__(
+        self, message: str, *, can_merge: bool = False, can_skip: bool = False, conflicts: Sequence[Conflict] = ()
+    ) -> None:
+        """`conflicts` are the change's own records that stand in the way. A partial undo tries again without them."""
         super().__init__("changed_since", message)
-        self.can_merge = can_merge
+        self.can_merge, self.can_skip, self.conflicts = can_merge, can_skip, conflicts
 
     def as_json(self, status: str) -> dict[str, object]:
-        return super().as_json(status) | {"can_merge": self.can_merge}
+        return super().as_json(status) | {"can_merge": self.can_merge} | ({"can_skip": True} if self.can_skip else {})
 
 
 def before_images(records: Records) -> Images:
@@ -86,6 +92,7 @@ def require_unchanged(
 ) -> None:
     conflicts = find_conflicts(expected, current)
     if conflicts:
-        named = "; ".join(map(describe, conflicts[:_MOST_NAMED]))
+        conflicts[:MOST_EXPLAINED] = [replace(one, why=describe(one)) for one in conflicts[:MOST_EXPLAINED]]
+        named = "; ".join(str(conflict.why) for conflict in conflicts[:_MOST_NAMED])
         more = f"; and {len(conflicts) - _MOST_NAMED:,} more" if len(conflicts) > _MOST_NAMED else ""
-        raise ChangedSince(f"Since then, {named}{more}. {KEPT}")
+        raise ChangedSince(f"Since then, {named}{more}. {KEPT}", conflicts=conflicts)

@@ -112,14 +112,22 @@ def _event_columns(entry: Entry) -> Json:
                 "planned_seq": None,
                 "cannot_undo": f"Its records were erased by {entry.actor}.",
             }
+    return _restore_columns(entry)
+
+
+def _restore_columns(entry: Entry) -> Json:
+    whole = {"applied_seq": entry.seq, "partial_seq": None, "restoring_by": None}
+    match entry.event:
         case Event.RESTORE_STARTED:
-            return {"restoring_by": entry.actor}
+            return {"restoring_by": entry.actor, "restoring": entry.details.get("verb")}
         case Event.RESTORE_FAILED:
             return {"restoring_by": entry.details.get("unresolved_by")}
+        case Event.ACTION_PARTLY_UNDONE:
+            return {"partial_seq": entry.seq, "restoring_by": None}
         case Event.ACTION_UNDONE:
-            return {"undone_by": entry.actor, "undone_at": entry.at, "applied_seq": entry.seq, "restoring_by": None}
+            return whole | {"undone_by": entry.actor, "undone_at": entry.at}
         case Event.ACTION_REDONE:
-            return {"undone_by": None, "undone_at": None, "applied_seq": entry.seq, "restoring_by": None}
+            return whole | {"undone_by": None, "undone_at": None}
     return {}
 
 

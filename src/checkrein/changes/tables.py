@@ -39,6 +39,7 @@ changes = sa.Table(
     sa.Column("decided_by", sa.Text),
     sa.Column("decided_at", UtcTime),
     sa.Column("partial_seq", Int64),
+    sa.Column("restoring", sa.Text),
     sa.Index(None, "at"),
     sa.Index(None, "agent", "id"),
     sa.Index(None, "run", "id"),

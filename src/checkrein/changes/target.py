@@ -167,6 +167,9 @@ class ToolSource(ABC):
 class Reversible:
     """What undo, merge, redo and rewind need. A target without `restore` has all its writes held for a person."""
 
+    honours_rehearsal: bool = False
+    """Its `restore` is known to keep nothing under `scope.rehearsal`, so a dry run needn't read it back to see."""
+
     def read(self, keys: Keys, scope: Scope) -> Images:
         """The present image at each key."""
         raise Unavailable("Its target can't read its records back.")

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
@@ -21,29 +22,39 @@ from checkrein.times import parse_since
 
 @click.command()
 @click.option("--run", metavar="ID", help="Undo this run.")
+@click.option("--from", "first", metavar="ID", help="Undo this change and the rest of its run.")
 @click.option("--agent", metavar="NAME", help="With --since; or with --run, if several agents have used its name.")
 @click.option("--since", metavar="TIME", help="A time with its zone, or an age such as 12h.")
 @click.option("--skip-conflicts", is_flag=True, help="Undo what can be undone, and list the rest.")
+@click.option("--merge", is_flag=True, help="Where needed, keep later edits to other fields or lines.")
 @dry_run_option
 @click.option("--yes", is_flag=True, help="Don't ask before going ahead.")
 @json_option
 @location_options
 def rewind(
-    run: str | None, agent: str | None, since: str | None, skip_conflicts: bool, dry_run: bool, yes: bool
+    run: str | None,
+    first: str | None,
+    agent: str | None,
+    since: str | None,
+    skip_conflicts: bool,
+    merge: bool,
+    dry_run: bool,
+    yes: bool,
 ) -> None:
     """Undo many changes, newest first. By default it is all or nothing."""
     from checkrein.changes.history.change_range import ChangeRange
     from checkrein.terminal.tables import display
     from checkrein.terminal.views import rewind_view
 
-    change_range = ChangeRange(run, agent, None if since is None else parse_since(since))
+    change_range = ChangeRange(run, agent, None if since is None else parse_since(since), first)
     app = open_app(create=False)
-    answer = app.rewind.rewind(person(app), change_range, skip_conflicts=skip_conflicts, dry_run=dry_run or not yes)
+    attempt = partial(app.rewind.rewind, person(app), change_range, skip_conflicts=skip_conflicts, merge=merge)
+    answer = attempt(dry_run=dry_run or not yes)
     if answer["status"] == "would_rewind" and not dry_run:
         if answer["changes"]:
             display(rewind_view(answer), err=wants_json())
             confirm("Nothing was undone.")
-        answer = app.rewind.rewind(person(app), change_range, skip_conflicts=skip_conflicts, plan=answer["plan"])
+        answer = attempt(plan=answer["plan"])
     show: Callable[[Any], None] = print_json if wants_json() else lambda answer: display(rewind_view(answer))
     show(answer)
     if "code" in answer:

@@ -22,6 +22,7 @@ class Event(StrEnum):
     ACTION_FAILED = "action_failed"
     ACTION_UNKNOWN = "action_unknown"
     ACTION_UNDONE = "action_undone"
+    ACTION_PARTLY_UNDONE = "action_partly_undone"
     ACTION_REDONE = "action_redone"
     RESTORE_STARTED = "restore_started"
     RESTORE_FAILED = "restore_failed"

@@ -5,7 +5,7 @@ may have 100,000 records.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -48,6 +48,36 @@ class Shape(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True):
 
 
 Records = dict[Shape, list[Row]]
+
+
+class RecordId(NamedTuple):
+    """The same for one record in every change, whatever became of its shape."""
+
+    kind: str
+    scope: tuple[tuple[str, str], ...]
+    key: Key
+
+    @classmethod
+    def of(cls, shape: Shape, key: Key) -> "RecordId":
+        return cls(shape.kind, shape.scope, key)
+
+
+def record_ids(records: Records | None) -> list[RecordId]:
+    return [RecordId.of(shape, row[0]) for shape, rows in (records or {}).items() for row in rows]
+
+
+def joined(*parts: Records) -> Records:
+    whole: Records = {}
+    for part in parts:
+        whole |= {shape: whole.get(shape, []) + rows for shape, rows in part.items() if rows}
+    return whole
+
+
+def without(records: Records, others: Records) -> Records:
+    gone = set(record_ids(others))
+    return joined(
+        {shape: [row for row in rows if RecordId.of(shape, row[0]) not in gone] for shape, rows in records.items()}
+    )
 
 
 def count_records(records: Records) -> int:

@@ -31,9 +31,17 @@ class _SwitchBody(StrictModel):
     agent: str | None = None
 
 
-class _UndoOptions(QueryModel):
+class _RedoOptions(QueryModel):
     dry_run: bool = False
     merge: bool = False
+
+
+class _UndoOptions(_RedoOptions):
+    skip_conflicts: bool = False
+
+
+class _RedoBody(_RedoOptions, StrictModel):
+    pass
 
 
 class _UndoBody(_UndoOptions, StrictModel):
@@ -48,16 +56,16 @@ class _RewindBody(RangeFields, StrictModel):
     skip_conflicts: bool = False
     dry_run: bool = False
     plan: str | None = None
+    merge: bool = False
 
 
 _NoQuery = Annotated[QueryModel, Query()]
 _UndoQuery = Annotated[_UndoOptions, Query()]
 
 
-def _undo_options(query: _UndoOptions, body: bytes) -> dict[str, bool]:
+def _options(query: _RedoOptions, model: type[_RedoOptions], body: bytes) -> dict[str, bool]:
     """They count in the query and in the body alike, so that a dry run is never mistaken for the real thing."""
-    asked = parse(_UndoBody, parse_json(body or b"{}"))
-    return {"dry_run": query.dry_run or asked.dry_run, "merge": query.merge or asked.merge}
+    return {name: asked or getattr(query, name) for name, asked in parse(model, parse_json(body or b"{}"))}
 
 
 @router.get("/agent-changes", **described("Overview"))
@@ -88,7 +96,7 @@ def rewind(app: App, sender: Sender, body: Body, response: Response, _: _NoQuery
     require_admin(sender, "rewind changes")
     asked = parse(_RewindBody, parse_json(body))
     answer = app.rewind.rewind(
-        sender, asked.change_range(), **asked.model_dump(include={"skip_conflicts", "dry_run", "plan"})
+        sender, asked.change_range(), **asked.model_dump(include={"skip_conflicts", "dry_run", "plan", "merge"})
     )
     response.status_code = 409 if "code" in answer else 200
     return answer
@@ -112,13 +120,13 @@ def list_muted_alerts(app: App, sender: Sender, change_id: str, page: Page) -> J
 @router.put("/agent-changes/{change_id}/undo", **described("Decision", _UndoBody))
 def undo_change(app: App, sender: Sender, change_id: str, query: _UndoQuery, body: Body) -> Json:
     require_admin(sender, "undo a change")
-    return app.undo.undo(sender, change_id, **_undo_options(query, body))
+    return app.undo.undo(sender, change_id, **_options(query, _UndoBody, body))
 
 
-@router.put("/agent-changes/{change_id}/redo", **described("Decision", _UndoBody))
-def redo_change(app: App, sender: Sender, change_id: str, query: _UndoQuery, body: Body) -> Json:
+@router.put("/agent-changes/{change_id}/redo", **described("Decision", _RedoBody))
+def redo_change(app: App, sender: Sender, change_id: str, query: Annotated[_RedoOptions, Query()], body: Body) -> Json:
     require_admin(sender, "redo a change")
-    return app.undo.redo(sender, change_id, **_undo_options(query, body))
+    return app.undo.redo(sender, change_id, **_options(query, _RedoBody, body))
 
 
 @router.put("/agent-changes/{change_id}/approve", **described("Decision"))

@@ -111,9 +111,11 @@ class RangeFields(QueryModel):
     run: str | None = None
     agent: str | None = None
     since: str | None = None
+    first: str | None = None
+    """A change's id, for that change and the rest of its run."""
 
     def change_range(self) -> ChangeRange:
-        return ChangeRange(self.run, self.agent, None if self.since is None else parse_since(self.since))
+        return ChangeRange(self.run, self.agent, None if self.since is None else parse_since(self.since), self.first)
 
 
 class RangePage(RangeFields, Paging):

@@ -14,7 +14,7 @@ from checkrein.changes.policy.check import dead_rules, explain
 from checkrein.changes.registry import Registry
 from checkrein.changes.switch import switch_state
 from checkrein.journal.journal import Journal
-from checkrein.journal.records import Json, Key, Row, Shape
+from checkrein.journal.records import Json, Key, Row, Shape, without
 from checkrein.journal.sealing import masked
 from checkrein.store.engine import Store
 from checkrein.store.paging import DEFAULT_LIMIT, check_limit, cursor_number
@@ -69,6 +69,8 @@ class Agents:
                     continue
                 records = self._journal.records(transaction, change.applied_seq or 0)
                 standing, unknown = standing + (change.result == "done"), unknown + (not records)
+                if records and change.partial_seq:
+                    records = without(records, self._journal.records(transaction, change.partial_seq) or {})
                 for shape, rows in (records or {}).items():
                     for key, before, after in rows:
                         net[shape, key] = (key, net.get((shape, key), (key, before))[1], after)

@@ -1,4 +1,4 @@
-"""A range of one agent's changes: a run, or everything since a time."""
+"""A range of one agent's changes: a run, the rest of one, or everything since a time."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -7,7 +7,7 @@ from typing import Self
 import sqlalchemy as sa
 
 from checkrein.auth.tokens import check_name
-from checkrein.changes.change import Change
+from checkrein.changes.change import Change, find_change
 from checkrein.changes.runs import checked_run
 from checkrein.changes.switch import require_agent
 from checkrein.changes.tables import changes
@@ -20,15 +20,23 @@ class ChangeRange:
     run: str | None = None
     agent: str | None = None
     since: datetime | None = None
+    first: str | None = None
+    """A change's id, for that change and the rest of its run."""
 
     def __post_init__(self) -> None:
-        if (self.run is None) == (self.since is None) or (self.run is None and self.agent is None):
-            raise BadInput("Give either a run, or an agent and a time since when.")
+        is_one_way = (self.run is None) != (self.since is None) and (self.run or self.agent) is not None
+        if not (is_one_way if self.first is None else self.since is None):
+            raise BadInput("Give either a run, a change to start from, or an agent and a time since when.")
         if self.agent is not None:
             check_name(self.agent)
 
     def resolved(self, transaction: Transaction) -> Self:
         """With its agent, which a run needs only if several have used its name."""
+        if self.first is not None:
+            first = find_change(transaction, self.first)
+            if self.run not in (None, first.run) or self.agent not in (None, first.agent):
+                raise BadInput(f"Change {first.id} is in the run {first.run!r} of {first.agent}.")
+            return replace(self, run=first.run, agent=first.agent)
         if self.run is None:
             require_agent(transaction, self.agent or "")
             return self
@@ -50,5 +58,8 @@ class ChangeRange:
             query = query.where(changes.c.run == self.run)
         else:
             query = query.where((changes.c.at >= self.since) | (changes.c.decided_at >= self.since))
+        if self.first is not None:
+            first = find_change(transaction, self.first)
+            query = query.where(sa.func.coalesce(changes.c.done_seq, changes.c.id) >= (first.done_seq or first.id))
         found = [Change(*row) for row in transaction.execute(query.with_for_update() if lock else query)]
         return sorted(found, key=lambda change: change.applied_seq or change.id, reverse=True)

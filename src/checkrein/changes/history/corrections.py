@@ -26,7 +26,7 @@ class Corrections:
             change = find_change(transaction, change_id, lock=True)
             if change.result_at(transaction.now) in ("held", "running", "unknown") or change.restoring_by:
                 raise Refused("still_open", f"Change {change.id} is still open. Decide it or settle it first.")
-            last = max(change.id, change.planned_seq or 0, change.applied_seq or 0)
+            last = max(change.id, change.planned_seq or 0, change.last_seq)
             if not (seqs := entries_with_pages(transaction, change.id, last)):
                 raise Refused("already_erased", f"Change {change.id} has no records or arguments left to erase.")
             erased = Draft(Event.RECORDS_ERASED, person.actor, {"entries": seqs})
@@ -48,7 +48,8 @@ class Corrections:
         with self._store.write() as transaction:
             change = find_change(transaction, change_id, lock=True)
             if change.restoring_by and not change.is_leased(transaction.now):
-                ended = Event.ACTION_REDONE if change.undone_by else Event.ACTION_UNDONE
+                is_redo = change.restoring == "redo" if change.partial_seq else change.undone_by
+                ended = Event.ACTION_REDONE if is_redo else Event.ACTION_UNDONE
                 draft = Draft(ended if result == "done" else Event.RESTORE_FAILED, person.actor, {"message": message})
                 self._ledger.write(transaction, draft, change=change.id)
                 return {"id": str(change.id), "result": change.result, "message": f"Its undo or redo is now {result}."}

@@ -130,6 +130,7 @@ class Listing:
             "record_count": change.record_count,
             "undone_by": change.undone_by,
             "undone_at": change.undone_at and format_time(change.undone_at),
+            "partly_undone": change.partial_seq is not None,
             "undo_unknown": change.restoring_by is not None and not change.is_leased(now),
             "can_undo": obstacle is None and has_target,
             "can_redo": has_target and change.redo_obstacle(now, self._config.undo_window) is None,

@@ -22,6 +22,7 @@ from checkrein.times import format_time
 
 ENTRIES_AT_A_TIME = 10_000
 _END = sa.bindparam("end", type_=Int64)
+_LAST_SEQ = sa.func.coalesce(changes.c.partial_seq, changes.c.applied_seq)
 _PAUSE_SECONDS = 0.2
 """Between two batches. SQLite's waiting writers only poll, and need a gap."""
 
@@ -38,7 +39,7 @@ class Retention:
             stopped_at = _first_open(transaction, old, old, before)
             end = max(start, old if stopped_at is None else stopped_at - 1)
             # No change is cut in two, or its later records would stay where nothing could erase them.
-            cut_in_two = sa.select(sa.func.min(changes.c.id)).where(changes.c.id <= _END, changes.c.applied_seq > _END)
+            cut_in_two = sa.select(sa.func.min(changes.c.id)).where(changes.c.id <= _END, _LAST_SEQ > _END)
             while first := transaction.execute(cut_in_two, {"end": end}).scalar():
                 end = first - 1
             count = transaction.execute(sa.select(sa.func.count()).where(changes.c.id <= end)).scalar_one()
@@ -88,7 +89,7 @@ def _first_open(transaction: Transaction, end: int, old: int, before: datetime) 
     is_open = sa.or_(
         has_result("held", transaction.now),
         changes.c.result.in_(("running", "unknown")),
-        changes.c.applied_seq > old,
+        old < _LAST_SEQ,
         changes.c.decided_at >= before,
         changes.c.restoring_by.is_not(None),
     )

@@ -2,10 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import groupby
 
-from checkrein.auth.permissions import require_admin
+from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
 from checkrein.changes.change import Change, find_change
 from checkrein.changes.config import ChangesConfig
@@ -14,13 +13,11 @@ from checkrein.changes.ledger import Ledger
 from checkrein.changes.registry import Registry
 from checkrein.changes.tables import SWITCH_LOCK
 from checkrein.changes.target import Scope
-from checkrein.changes.undo.reversal import Reversal
-from checkrein.changes.undo.rewind_steps import Place, Step, check, check_remotely, follow_merges, places_in
+from checkrein.changes.undo.reversal import Reversals
+from checkrein.changes.undo.rewind_steps import Step, check, check_remotely, follow_merges
 from checkrein.changes.undo.undo import Undo
 from checkrein.errors import CheckreinError, Refused
-from checkrein.journal.entries import Event
-from checkrein.journal.journal import Draft
-from checkrein.journal.records import Json, Records
+from checkrein.journal.records import Json, RecordId, Records, record_ids
 from checkrein.store.engine import Store, Transaction
 
 _NOTHING_TO_TAKE_BACK = ("unchanged", "failed", "held", "denied", "expired")
@@ -42,49 +39,52 @@ class Rewind:
         skip_conflicts: bool = False,
         dry_run: bool = False,
         plan: str | None = None,
+        merge: bool = False,
     ) -> Json:
         """The answer's `status` is `rewound`, `would_rewind`, `refused` (nothing was touched) or `stopped` (part way).
 
         Given the `plan` of a dry run, this refuses unless it would undo exactly the same changes.
         """
-        require_admin(person, "rewind changes")
-        actor = person.actor
+        authorize(person, "rewind")
+        actor, reversals = person.actor, Reversals(self._ledger.journal, self._registry)
+        with self._store.read() as transaction:
+            change_range = change_range.resolved(transaction)
+            for change in filter(_stands, change_range.changes(transaction)):
+                authorize(person, "rewind", change)
+                reversals.load(transaction, change)
         with self._store.write() as transaction, transaction.savepoint() as rehearsal:
             transaction.lock(SWITCH_LOCK, shared=True)
-            change_range = change_range.resolved(transaction)
             found = change_range.changes(transaction, lock=True)
             held = [str(change.id) for change in found if change.result_at(transaction.now) == "held"]
-            steps = [self._step(transaction, change) for change in found if _stands(change)]
-            follow_merges(steps, found, lambda change: self._places(transaction, change))
-            check([step for step in steps if not step.is_remote], lambda one: self._restore(transaction, one, actor))
-            is_local = not any(step.is_remote for step in steps)
+            steps = [self._step(transaction, reversals, change) for change in found if _stands(change)]
+            follow_merges(steps, found, lambda change: _touched(transaction, reversals, change))
+            in_store = [step for step in steps if not step.is_remote]
+            check(in_store, lambda step: self._restore(transaction, step, actor), may_merge=merge)
+            is_local = len(in_store) == len(steps)
             if is_local and not dry_run and not _refusal(steps, skip_conflicts, plan):
                 self._journal(transaction, [step for step in steps if not step.obstacle], actor)
             else:
                 rehearsal.rollback()
-        check_remotely(steps, actor)
+        check_remotely(steps, actor, self._undo.remote, may_merge=merge)
 
         answer: Json = {"status": "would_rewind" if dry_run else "rewound"}
         if refusal := _refusal(steps, skip_conflicts, plan):
             answer = {"status": "refused", "code": refusal.code, "message": refusal.message}
         elif not is_local and not dry_run:
-            answer = self._carry_out([step for step in steps if not step.obstacle], person) or answer
+            answer = self._carry_out([step for step in steps if not step.obstacle], reversals, person) or answer
         answer |= {"agent": change_range.agent, "run": change_range.run, "held": held} | _describe(steps)
         return answer | {"summary": answer.get("message") or _summary(len(steps), answer["conflicts"], dry_run=dry_run)}
 
-    def _step(self, transaction: Transaction, change: Change) -> Step:
+    def _step(self, transaction: Transaction, reversals: Reversals, change: Change) -> Step:
         try:
             if obstacle := change.undo_obstacle(transaction.now, self._config.undo_window):
                 raise obstacle
-            reversal = Reversal.of(transaction, self._ledger.journal, self._registry, change)
+            reversal = reversals.of(transaction, change)
         except Refused as refusal:
-            places = self._places(transaction, change)
-            return Step(change, obstacle=refusal, places=places if places or change.result == "done" else None)
-        places = [(shape.kind, shape.scope, key) for shape, keys in reversal.expected.items() for key in keys]
-        return Step(change, reversal, places=places)
-
-    def _places(self, transaction: Transaction, change: Change) -> list[Place]:
-        return places_in(self._ledger.journal.records(transaction, change.applied_seq or change.planned_seq or 0))
+            touched = _touched(transaction, reversals, change)
+            return Step(change, obstacle=refusal, touched=touched if touched or change.result == "done" else None)
+        touched = [RecordId.of(shape, key) for shape, keys in reversal.expected.items() for key in keys]
+        return Step(change, reversal, touched=touched)
 
     def _restore(self, transaction: Transaction, step: Step, actor: str) -> Records:
         with transaction.savepoint():
@@ -92,12 +92,11 @@ class Rewind:
 
     def _journal(self, transaction: Transaction, steps: Sequence[Step], actor: str) -> None:
         for step in steps:
-            undone = Draft(Event.ACTION_UNDONE, actor, {"rewind": True}, records=step.records)
-            self._ledger.write(transaction, undone, change=step.change.id)
+            self._ledger.write(transaction, step.entry(actor), change=step.change.id)
         for step in steps:
             step.outcome = "undone"
 
-    def _carry_out(self, steps: Sequence[Step], person: Principal) -> Json | None:
+    def _carry_out(self, steps: Sequence[Step], reversals: Reversals, person: Principal) -> Json | None:
         """Each remote change by itself, and each series of local ones in a transaction. Stops at the first failure."""
         for step in steps:
             step.outcome = "not_reached"
@@ -113,8 +112,9 @@ class Rewind:
                 with self._store.write() as transaction:
                     locked = [find_change(transaction, one.change.id, lock=True) for one in of_series]
                     for step, change in zip(of_series, locked, strict=True):
-                        fresh = replace(self._step(transaction, change), merge=step.merge)
-                        step.records = fresh.restore(Scope(person.actor, transaction))
+                        fresh = self._step(transaction, reversals, change)
+                        step.reversal, step.obstacle = fresh.reversal, fresh.obstacle
+                        step.records = step.restore(Scope(person.actor, transaction))
                     self._journal(transaction, of_series, person.actor)
             except CheckreinError as error:
                 step.obstacle, step.outcome = error, "unknown" if error.code == "result_unknown" else "conflict"
@@ -126,6 +126,10 @@ class Rewind:
                     "message": f"{stands} {error.message} It can be run again.",
                 }
         return None
+
+
+def _touched(transaction: Transaction, reversals: Reversals, change: Change) -> list[RecordId]:
+    return record_ids(reversals.records(transaction, change.applied_seq or change.planned_seq))
 
 
 def _stands(change: Change) -> bool:
@@ -151,6 +155,7 @@ def _describe(steps: Sequence[Step]) -> Json:
     described = [
         {"id": str(step.change.id), "summary": step.change.summary, "outcome": step.outcome}
         | ({"code": step.obstacle.code, "message": step.obstacle.message} if step.obstacle else {})
+        | ({"merge": True} if step.merge and not step.obstacle else {})
         for step in steps
     ]
     undone, conflicts = (sum(step.outcome == outcome for step in steps) for outcome in ("undone", "conflict"))

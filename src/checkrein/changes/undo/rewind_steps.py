@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from checkrein.changes.change import Change
+from checkrein.changes.compare import ChangedSince
 from checkrein.changes.target import Restorer, Scope
+from checkrein.changes.undo.rehearsal import WroteInRehearsal
+from checkrein.changes.undo.remote import RemoteRestores
 from checkrein.changes.undo.reversal import Reversal
 from checkrein.changes.undo.simulation import simulation
 from checkrein.errors import CheckreinError, Refused, Unavailable
-from checkrein.journal.records import Key, Records
-
-Place = tuple[str, object, Key]
+from checkrein.journal.journal import Draft
+from checkrein.journal.records import Json, RecordId, Records
 
 
 @dataclass(slots=True)
@@ -18,10 +20,10 @@ class Step:
     change: Change
     reversal: Reversal | None = None
     obstacle: CheckreinError | None = None
-    places: list[Place] | None = field(default_factory=list)
+    touched: list[RecordId] | None = field(default_factory=list)
     """None if it may have touched anything in its target."""
     merge: bool = False
-    records: Records | None = None
+    records: Records = field(default_factory=dict)
     outcome: str = "would_undo"
 
     @property
@@ -29,28 +31,32 @@ class Step:
         return self.reversal is not None and not self.reversal.target.local
 
     def restore(self, scope: Scope, stand_in: Restorer | None = None) -> Records:
+        return self._reversal().restore(scope, merge=self.merge, stand_in=stand_in)
+
+    def entry(self, actor: str, details: Json | None = None) -> Draft:
+        return self._reversal().entry(actor, self.records, {"rewind": True, "merge": self.merge} | (details or {}))
+
+    def _reversal(self) -> Reversal:
         if self.reversal is None:
             raise self.obstacle or AssertionError
-        return self.reversal.restore(scope, merge=self.merge, stand_in=stand_in)
+        return self.reversal
 
 
-def places_in(records: Records | None) -> list[Place]:
-    return [(shape.kind, shape.scope, row[0]) for shape, rows in (records or {}).items() for row in rows]
-
-
-def follow_merges(steps: Sequence[Step], changes: Iterable[Change], places_of: Callable[[Change], list[Place]]) -> None:
+def follow_merges(
+    steps: Sequence[Step], changes: Iterable[Change], touched_by: Callable[[Change], list[RecordId]]
+) -> None:
     """If an older change was merged out from under a step, the step's images are out of date, so it merges too."""
     for older in changes:
-        made, moved = older.done_seq or 0, older.applied_seq or 0
+        made, moved = older.done_seq or 0, older.last_seq
         if made < moved and (between := [one for one in steps if made < (one.change.applied_seq or 0) < moved]):
-            places = set(places_of(older))
+            touched = set(touched_by(older))
             for step in between:
-                step.merge = step.merge or not places.isdisjoint(step.places or ())
+                step.merge = step.merge or not touched.isdisjoint(step.touched or ())
 
 
-def check(steps: Sequence[Step], reverse: Callable[[Step], Records]) -> None:
+def check(steps: Sequence[Step], reverse: Callable[[Step], Records], *, may_merge: bool) -> None:
     """Try each step on the result of those before it."""
-    left: dict[Place, int] = {}
+    left: dict[RecordId, int] = {}
     unknown: dict[str, int] = {}
     for step in steps:
         try:
@@ -59,23 +65,36 @@ def check(steps: Sequence[Step], reverse: Callable[[Step], Records]) -> None:
             if later := unknown.get(step.change.target):
                 raise Refused("result_unknown", f"Change {later} came later, and may be to the same record.")
             # Its images could match by chance, if someone has since typed in the very value that it wrote.
-            if later := next((left[place] for place in step.places or () if place in left), None):
+            if later := next((left[record] for record in step.touched or () if record in left), None):
                 raise Refused("changed_since", f"Change {later} came later, is to the same record, and has to stay.")
-            step.records = reverse(step)
+            step.records = _merging_if_needed(step, reverse) if may_merge else reverse(step)
         except CheckreinError as error:
             step.obstacle, step.outcome = _conflict(error), "conflict"
-            left |= dict.fromkeys(step.places or (), step.change.id)
-            if step.places is None:
+            left |= dict.fromkeys(step.touched or (), step.change.id)
+            if step.touched is None:
                 unknown[step.change.target] = step.change.id
 
 
-def check_remotely(steps: Sequence[Step], actor: str) -> None:
+def _merging_if_needed(step: Step, reverse: Callable[[Step], Records]) -> Records:
+    try:
+        return reverse(step)
+    except ChangedSince:
+        step.merge = True
+        return reverse(step)
+
+
+def check_remotely(steps: Sequence[Step], actor: str, remote: RemoteRestores, *, may_merge: bool) -> None:
     scope = Scope(actor, rehearsal=True)
     for target in {step.reversal.target for step in steps if step.reversal and step.is_remote}:
         of_target = [step for step in steps if step.change.target == target.name]
         try:
             with target.rehearsal(scope) or simulation(target, scope) as stand_in:
-                check(of_target, lambda step: step.restore(scope, stand_in))
+                check(of_target, lambda step: step.restore(scope, stand_in), may_merge=may_merge)
+        except WroteInRehearsal as fault:
+            for step in of_target:
+                if not step.obstacle:
+                    remote.record_unasked(step.change, step.entry(actor, {"message": fault.message}))
+            raise
         except CheckreinError as error:
             conflict = _conflict(error)
             for step in of_target:

@@ -24,9 +24,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Make every check,
 
 
 def reversal_options(command: Function) -> Function:
-    merge = click.option(
-        "--merge", is_flag=True, help="Touch only this change's fields, keeping later edits to others."
-    )
+    merge = click.option("--merge", is_flag=True, help="Keep later edits to other fields or lines.")
     for decorate in (location_options, json_option, merge, dry_run_option, change_id_argument):
         command = decorate(command)
     return command
@@ -41,5 +39,9 @@ def announce(app: "Checkrein", answer: dict[str, Any]) -> None:
         change = app.listing.one(answer["change_id"])
         if "message" in answer:
             click.echo(one_line(answer["message"]))
+        for reason in answer.get("left", ()):
+            click.echo(f"  - {one_line(reason)}")
+        if unlisted := answer.get("left_count", 0) - len(answer.get("left", ())):
+            click.echo(f"  - and {unlisted:,} more")
         if change["effect"] and not answer["status"].startswith("would"):
             click.echo(one_line(change["effect"]["message"]))

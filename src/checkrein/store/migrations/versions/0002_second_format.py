@@ -11,6 +11,7 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.add_column("changes", sa.Column("partial_seq", Int64))
+    op.add_column("changes", sa.Column("restoring", sa.Text))
     op.create_table(
         "plugin_formats",
         sa.Column("plugin", sa.Text, primary_key=True),

@@ -1,0 +1,70 @@
+"""One try at an undo or a redo: all of its records, or all that can still be restored."""
+
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+
+from checkrein.changes.compare import MOST_EXPLAINED, ChangedSince, record_name
+from checkrein.changes.target import Keys, Scope
+from checkrein.changes.undo.reversal import Reversal
+from checkrein.journal.journal import Draft
+from checkrein.journal.records import Json, Key, RecordId, Records, Shape
+from checkrein.text import counted
+
+
+@dataclass(slots=True)
+class Attempt:
+    reversal: Reversal
+    scope: Scope
+    merge: bool = False
+    skip_conflicts: bool = False
+    left: dict[RecordId, str | None] = field(default_factory=dict)
+    """The records that were skipped. The first few have a clause that says why."""
+
+    def restore(self) -> Records:
+        """The target's own comparison finds the conflicts, under its lock, so none can slip in between."""
+        while True:
+            rest = self.reversal.leaving(self.left) if self.left else self.reversal
+            try:
+                with self.scope.store.savepoint() if self.scope.store else nullcontext():
+                    return rest.restore(self.scope, merge=self.merge)
+            except ChangedSince as refusal:
+                if not (self.skip_conflicts and self._skip(refusal, rest)):
+                    raise
+                self.scope.leftovers.clear()
+
+    def _skip(self, refusal: ChangedSince, rest: Reversal) -> bool:
+        """Whether that leaves something else to try."""
+        shapes = {RecordId.of(shape, key): shape for shape, images in rest.expected.items() for key in images}
+        found = {RecordId.of(conflict.shape, conflict.key): conflict.why for conflict in refusal.conflicts}
+        skipped = {record: why for record, why in found.items() if record in shapes}
+        if not skipped:
+            return False
+        keys: dict[Shape, list[Key]] = {}
+        for record in skipped:
+            keys.setdefault(shapes[record], []).append(record.key)
+        skipped = self._dependents(keys, rest) | skipped
+        self.left |= dict(sorted(skipped.items(), key=lambda item: item[0] not in found))
+        return not shapes.keys() <= skipped.keys()
+
+    def _dependents(self, skipped: Keys, rest: Reversal) -> dict[RecordId, str | None]:
+        also = rest.target.also_skipped(skipped, rest.expected, rest.wanted, self.scope)
+        records = ((shape, key) for shape, keys in also.items() for key in keys)
+        return {
+            RecordId.of(shape, key): f"{record_name(shape, key)} goes with those" if count < MOST_EXPLAINED else None
+            for count, (shape, key) in enumerate(records)
+        }
+
+    def remarks(self) -> Json:
+        """What the answer and the journal say, beside the status."""
+        sentences, remarks = list(self.scope.leftovers), Json()
+        if self.left:
+            reasons = [why for why in self.left.values() if why][:MOST_EXPLAINED]
+            restored = sum(map(len, self.reversal.leaving(self.left).expected.values()))
+            remarks = {"restored_count": restored, "left_count": len(self.left), "left": reasons}
+            of_all = f"{len(self.left):,} of {counted(restored + len(self.left), 'record')}"
+            sentences.insert(0, f"It leaves {of_all} untouched, so that later work is kept.")
+        return remarks | ({"message": " ".join(sentences)} if sentences else {})
+
+    def entry(self, records: Records) -> Draft:
+        details = {"merge": self.merge} | self.remarks()
+        return self.reversal.leaving(self.left).entry(self.scope.actor, records, details, in_part=bool(self.left))
