@@ -144,6 +144,7 @@ def channel():
 def test_each_channel_hears_once_and_a_stuck_one_delays_nothing(site):
     notes = Notes()
     notes.after_write = raising(ResultUnknown("Timed out."))
+    notes.settle = lambda _: None  # Or the background could settle it before anyone was told.
     with channel() as (url, heard, released):
         urls = [f"{url}/stuck", f"{url}/team"]
         site.configure(

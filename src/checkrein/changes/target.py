@@ -64,6 +64,8 @@ class Scope:
     """A remote target's `restore` must make its checks and keep nothing. The store rolls a local one back."""
     leftovers: list[str] = field(default_factory=list)
     """A remote target's `restore` adds a sentence for whatever it leaves, or would leave, in place."""
+    merge: bool = False
+    """The person asked `restore` to keep others' later work where it can, rather than refuse."""
 
     @property
     def agent(self) -> str:

@@ -39,6 +39,7 @@ class Reversal:
         expected, wanted = (ignoring_derived(images) if merge else images for images in (self.expected, self.wanted))
         current = target.read(keys_of(expected), scope)
         if merge:
+            scope = replace(scope, merge=True)
             expected, wanted = merged_over(current, expected, wanted, self.target, scope)
         if interrupted:
             return _finish(target, current, expected, wanted, scope)
