@@ -125,3 +125,57 @@ def test_the_databases_time_zone_does_not_matter(postgresql, tmp_path):
         with Site(url, tmp_path) as site:
             site.send_alerts(alert(starts="0001-01-01T00:00:00Z"))
             assert site.read("get_alerts")["alerts"][0]["starts_at"] == "0001-01-01T00:00:00Z"
+
+
+def counts(site):
+    """Oldest first."""
+    return [change["muted_alerts"] for change in reversed(site.changes())]
+
+
+def test_a_mute_that_is_turned_back_on_counts_the_alerts_that_it_had_caught_before(site):
+    mute_id, firing = site.create_mute()["mute_rule"]["id"], [alert(server=name) for name in "abc"]
+    site.send_alerts(*firing)
+    site.edit("update_mute_rule", id=mute_id, enabled=False)
+    site.call("update_mute_rule", id=mute_id, enabled=True)
+    site.send_alerts(*firing)
+    assert counts(site) == [3, 3]
+
+
+def test_what_a_renewed_mute_catches_counts_for_the_renewal_alone(sqlite_site, monkeypatch):
+    site, now = sqlite_site, datetime.now(UTC)
+    mute_id = site.create_mute(expires_at_utc=(now + timedelta(hours=1)).isoformat())["mute_rule"]["id"]
+    site.send_alerts(alert(server="a"))
+    monkeypatch.setattr(Transaction, "clock", lambda _: now + timedelta(hours=2))
+    site.call("update_mute_rule", id=mute_id, expires_at_utc=(now + timedelta(hours=3)).isoformat())
+    site.send_alerts(*(alert(server=name) for name in "abc"))
+    assert counts(site) == [1, 3]
+
+
+def test_a_change_isnt_charged_with_what_others_aimed_its_mute_at(site):
+    mute_id = site.create_mute(server_name="a")["mute_rule"]["id"]
+    site.edit("update_mute_rule", id=mute_id, reason="Agreed.")
+    site.send_alerts(alert(server="a"))
+    site.call("update_mute_rule", agent="other", id=mute_id, server_name="b")
+    site.send_alerts(alert(server="b"))
+    site.edit("update_mute_rule", id=mute_id, server_name=None)
+    assert site.send_alerts(alert(server="c"), alert(server="b", job="new"))["muted"] == 2
+    assert counts(site) == [1, 1]
+
+
+def test_a_redone_change_doesnt_count_what_was_caught_while_it_was_undone(site):
+    updated = site.call("update_mute_rule", id=site.create_mute()["mute_rule"]["id"], reason="Still noisy.")
+    site.undo(updated)
+    site.send_alerts(alert(server="a"))
+    site.redo(updated)
+    site.send_alerts(alert(server="b"))
+    assert counts(site) == [2, 1]
+
+
+def test_an_override_that_a_person_has_replaced_is_superseded(site):
+    site.configure("[alerting.thresholds.cpu]\ndefault = 80")
+    change = site.set_override(90)
+    states = [site.show(change)["effect"]["state"]]
+    for value in (70, 90, None):
+        site.edit("set_alert_threshold_override", key="cpu", server="db1", value=value)
+        states.append(site.show(change)["effect"]["state"])
+    assert states == ["unconfirmed", "superseded", "unconfirmed", "ended"]

@@ -8,7 +8,7 @@ import yaml
 from checkrein.targets.alerting.monitoring.rule_file import render
 from checkrein.targets.alerting.promql import checked_expression
 from checkrein.targets.alerting.templates import checked_template
-from tests.support.monitoring import Prometheus, connect, promtool
+from tests.support.monitoring import Prometheus, connect, program, promtool
 from tests.support.site import eventually, refused
 
 RULES = "custom_rule"
@@ -276,3 +276,21 @@ def test_a_dry_run_says_how_often_a_rule_would_have_fired(sqlite_site, prometheu
 def test_without_prometheus_a_dry_run_says_that_it_doesnt_know(sqlite_site):
     found = sqlite_site.create_rule(dry_run=True)["would_fire"]
     assert (found["total"], "No Prometheus" in found["summary"]) == (None, True)
+
+
+@pytest.mark.full
+def test_a_configured_promtool_is_the_judge(sqlite_site):
+    connect(sqlite_site, promtool=program("promtool"))
+    beyond_our_check = {"expr": "up", "annotations": {"a": '{{ define "x" }}é{{ end }}{{ template "x" }}'}}
+    assert sqlite_site.create_rule(definition=beyond_our_check)["status"] == "created"
+    with refused("invalid", "promtool refuses it: could not parse expression: 1:5"):
+        sqlite_site.create_rule("Bad", definition={"expr": "up >"})
+    with refused("invalid", 'annotation "a"', "$lables"):
+        sqlite_site.create_rule("Bad", definition={"expr": "up", "annotations": {"a": "{{ $lables.x }}"}})
+
+
+def test_a_promtool_that_cant_be_run_lets_no_rule_in(sqlite_site):
+    connect(sqlite_site, promtool="./missing")
+    with refused("unavailable", "alerting.promtool", "missing"):
+        sqlite_site.create_rule()
+    assert sqlite_site.rules() == []

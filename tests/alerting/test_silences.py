@@ -375,3 +375,30 @@ def test_another_alertmanager_starts_from_nothing_known(sqlite_site, alertmanage
     connect(sqlite_site, alertmanager=alertmanager.url)()
     connect(sqlite_site, alertmanager=f"http://127.0.0.1:{free_port()}")
     assert effect(sqlite_site, mute) == "change pending"
+
+
+def test_a_renewal_counts_the_alerts_that_its_silence_goes_on_holding(site, alertmanager, reconcile):
+    mute = site.create_mute(expires_at_utc=later(hours=1))
+    alertmanager.fire(*(DISK | {"job": job} for job in "abc"))
+    reconcile()
+    renewal = update(site, mute, expires_at_utc=later(hours=2))
+    reconcile()
+    assert [site.show(change)["muted_alerts"] for change in (mute, renewal)] == [3, 3]
+
+
+def test_an_alert_that_none_of_its_silences_held_doesnt_count_for_a_mute(sqlite_site, alertmanager):
+    site, reconcile = sqlite_site, connect(sqlite_site, alertmanager=alertmanager.url)
+    rejected, good = site.create_mute(patterns={"not.a.label": "x"}), site.create_mute(server_name="db1")
+    site.send_alerts(alert(server="db1", **{"not.a.label": "x"}))
+    alertmanager.fire(DISK)
+    reconcile()
+    assert [site.show(change)["muted_alerts"] for change in (rejected, good)] == [0, 1]
+
+
+def test_a_mute_isnt_in_effect_once_a_person_has_aimed_it_elsewhere(site, alertmanager, reconcile):
+    mute, states = site.create_mute(server_name="db1"), []
+    for edit in ({"reason": "Agreed."}, {"server_name": "db2"}):
+        site.edit("update_mute_rule", id=mute["mute_rule"]["id"], **edit)
+        reconcile()
+        states.append(effect(site, mute))
+    assert states == ["change in_effect", "change superseded"]

@@ -149,3 +149,51 @@ def test_of_twenty_simultaneous_clicks_one_wins(site):
     created = site.create_mute()
     assert sorted(race(site.locations, 20, racers.undo, created["change_id"])) == ["already_undone"] * 19 + ["undone"]
     assert [event for event, _ in site.events()].count("action_undone") == 1
+
+
+@pytest.mark.parametrize("verb", ["undo", "redo"])
+def test_a_mute_that_was_made_again_is_not_duplicated(site, verb):
+    change = site.create_mute()
+    if verb == "undo":
+        change = site.call("delete_mute_rule", id=change["mute_rule"]["id"])
+    else:
+        site.undo(change)
+    again = site.edit("create_mute_rule", metric_name="diskfull", reason="Mine.")["mute_rule"]
+    with refused("changed_since", "person:colleague made the mute", again["id"]):
+        getattr(site, verb)(change)
+    assert site.mutes() == [again]
+
+
+def test_a_mute_goes_back_beside_the_twin_that_it_had(sqlite_site):
+    site = sqlite_site
+    first, second = (site.create_mute(metric_name=name)["mute_rule"]["id"] for name in ("DiskFull", "Lag"))
+    site.call("update_mute_rule", id=second, metric_name="DiskFull")
+    site.undo(site.call("delete_mute_rule", id=first))
+    assert len(site.mutes()) == 2
+
+
+def test_a_refusal_names_the_author_of_a_value_and_not_whoever_brought_it_back(site):
+    created = site.create_mute()
+    mute_id = created["mute_rule"]["id"]
+    site.edit("update_mute_rule", id=mute_id, reason="Keep this.")
+    later = site.call("update_mute_rule", agent="other", id=mute_id, reason="Mine.")
+    site.undo(later)
+    with refused("changed_since", "Since then, person:colleague changed reason"):
+        site.undo(created)
+    site.redo(later)
+    with refused("changed_since", "Since then, agent:other changed reason"):
+        site.undo(created)
+    site.undo(deleted := site.call("delete_mute_rule", agent="third", id=mute_id))
+    site.redo(deleted)
+    with refused("changed_since", "Since then, agent:third deleted"):
+        site.undo(created)
+
+
+def test_an_overrides_author_is_known_after_it_was_cleared_and_set_again(sqlite_site):
+    site = sqlite_site
+    first = site.set_override(70)
+    site.edit("set_alert_threshold_override", key="cpu", server="db1", value=75)
+    for later in reversed([site.set_override(value, agent="other") for value in (None, 90)]):
+        site.undo(later)
+    with refused("changed_since", "Since then, person:colleague changed value"):
+        site.undo(first)

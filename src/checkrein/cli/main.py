@@ -13,7 +13,7 @@ _COMMANDS = (
     *("serve", "mcp", "demo", "tokens", "login"),
     *("changes", "refusals", "show", "viewer"),
     *("undo", "redo", "rewind", "approve", "deny", "settle"),
-    *("switch", "agents", "policy", "settings"),
+    *("switch", "agents", "policy"),
     *("databases", "review", "eval"),
     *("store", "verify", "export", "reindex", "config"),
 )

@@ -1,4 +1,4 @@
-"""The alerts that a mute change has muted: those its mute caught after the change, and before any undo."""
+"""The alerts that a change to a mute has muted. `attribution` decides which they are."""
 
 from collections.abc import Sequence
 
@@ -15,23 +15,13 @@ from checkrein.journal.sealing import shown
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.paging import DEFAULT_LIMIT, check_limit, cursor_number, split_page
 from checkrein.targets.alerting.alerts import describe_alert
-from checkrein.targets.alerting.tables import alerts, catches
+from checkrein.targets.alerting.tables import alerts, change_catches
 from checkrein.times import format_time
 
-_NO_END = sa.literal_column(str(2**62), sa.BigInteger)
-
-
-def _caught_before(seq: sa.ColumnElement[int]) -> sa.ColumnElement[int]:
-    last = sa.select(catches.c.ordinal).where(catches.c.mute_id == changes.c.subject, catches.c.journal_seq < seq)
-    last = last.order_by(catches.c.journal_seq.desc(), catches.c.ordinal.desc()).limit(1)
-    return sa.func.coalesce(last.scalar_subquery(), 0)
-
-
-_SPANS = sa.select(
-    changes.c.id,
-    _caught_before(changes.c.done_seq),
-    _caught_before(sa.case((changes.c.undone_by.is_(None), _NO_END), else_=changes.c.applied_seq)),
-).where(changes.c.id.in_(sa.bindparam("ids", expanding=True)))
+_LAST = sa.select(sa.func.max(change_catches.c.ordinal)).where(change_catches.c.change_id == changes.c.id)
+_COUNTS = sa.select(changes.c.id, sa.func.coalesce(_LAST.scalar_subquery(), 0)).where(
+    changes.c.id.in_(sa.bindparam("ids", expanding=True))
+)
 
 
 def _is_finished_mute_change(change: Change) -> bool:
@@ -40,7 +30,7 @@ def _is_finished_mute_change(change: Change) -> bool:
 
 def count_catches(transaction: Transaction, listed: Sequence[Change]) -> dict[int, int]:
     ids = [change.id for change in listed if _is_finished_mute_change(change)]
-    return {id_: last - first for id_, first, last in transaction.execute(_SPANS, {"ids": ids})}
+    return {row[0]: row[1] for row in transaction.execute(_COUNTS, {"ids": ids})}
 
 
 class MutedAlerts:
@@ -55,18 +45,18 @@ class MutedAlerts:
             change = find_change(transaction, change_id)
             if not _is_finished_mute_change(change):
                 raise Refused("not_a_mute", f"Change {change.id} isn't a finished change to a mute.")
-            _, first, last = transaction.execute(_SPANS, {"ids": [change.id]}).one()
-            newest = last if cursor is None else min(last, cursor_number(cursor) - 1)
+            total = count_catches(transaction, [change])[change.id]
+            newest = total if cursor is None else cursor_number(cursor) - 1
             query = (
-                sa.select(alerts, catches.c.ordinal, catches.c.at)
-                .join(catches, catches.c.alert_id == alerts.c.id)
-                .where(catches.c.mute_id == change.subject, catches.c.ordinal > first, catches.c.ordinal <= newest)
-                .order_by(catches.c.ordinal.desc())
+                sa.select(alerts, change_catches.c.ordinal, change_catches.c.at)
+                .join(change_catches, change_catches.c.alert_id == alerts.c.id)
+                .where(change_catches.c.change_id == change.id, change_catches.c.ordinal <= newest)
+                .order_by(change_catches.c.ordinal.desc())
             )
             found = transaction.execute(query.limit(limit + 1)).all()
         page, next_cursor = split_page(found, limit, lambda row: row.ordinal)
         described = [describe_alert(row, _masked_content) | {"muted_at": format_time(row.at)} for row in page]
-        return {"alerts": described, "alerts_returned": len(page), "total": last - first, "next_cursor": next_cursor}
+        return {"alerts": described, "alerts_returned": len(page), "total": total, "next_cursor": next_cursor}
 
 
 def _masked_content(stored: str) -> Json:

@@ -17,6 +17,12 @@ def _beside_the_configuration(path: object, info: ValidationInfo) -> Path:
     return Path((info.context or {}).get("folder", ""), os.path.expanduser(path))
 
 
+def _program(name: str, info: ValidationInfo) -> str:
+    """A bare name is looked for on PATH."""
+    path = _beside_the_configuration(name, info)
+    return str(path) if "/" in name else name
+
+
 def _address(url: str) -> str:
     if not re.fullmatch(r"(?i:https?://[^\s/?#]+[^\s?#]*)|\$\S+", url.strip()):
         raise ValueError("must be an address such as http://localhost:9093, with a path prefix if it has one")
@@ -77,6 +83,8 @@ class AlertingConfig(StrictModel):
     alertmanager: ServiceConfig | None = None
     prometheus: ServiceConfig | None = None
     rule_file: _File | None = None
+    promtool: Annotated[str, AfterValidator(_program)] | None = None
+    """The program that judges rules. Without it, only what every Prometheus from 2.42 on loads is taken."""
     protected_labels: dict[PlainLabelName, _Values] = Field(default_factory=lambda: {"severity": ["critical"]})
     """No mute catches an alert that has one of these values."""
     longest_mute_hours: float | None = Field(default=None, gt=0, le=1_000_000)

@@ -62,8 +62,8 @@ def _finite_number(value: object) -> object:
     return value
 
 
-Line = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300), AfterValidator(_one_line)]
-Name = Annotated[Line, AfterValidator(_not_blank)]
+OneLine = Annotated[str, StringConstraints(strip_whitespace=True, max_length=300), AfterValidator(_one_line)]
+Name = Annotated[OneLine, AfterValidator(_not_blank)]
 Text = Annotated[str, StringConstraints(max_length=10_000)]
 FilledText = Annotated[Text, AfterValidator(_not_blank)]
 # Not stripped, since two names could then become one and lose a value.
@@ -87,9 +87,9 @@ class ById(StrictModel):
     id: Name = Field(description="Its id, as the read tool lists it.")
 
 
-class Rehearsable(StrictModel):
+class WithDryRun(StrictModel):
     dry_run: bool = Field(default=False, description="Change nothing, and only say what the effect would be.")
 
 
-class Deletion(Rehearsable, ById):
+class Deletion(WithDryRun, ById):
     pass

@@ -1,6 +1,6 @@
 """Takes alerts from Alertmanager's webhook or a poll, records each once, and notes the mutes that caught it."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from datetime import datetime
 from typing import Annotated, Literal
 
@@ -10,17 +10,17 @@ from pydantic import BaseModel, ConfigDict, Field, PlainValidator, StringConstra
 from checkrein.auth.permissions import require_source
 from checkrein.auth.tokens import Principal
 from checkrein.changes.target import Scope
-from checkrein.journal.journal import read_head
+from checkrein.journal.journal import Journal
 from checkrein.journal.records import Json
 from checkrein.journal.sealing import Sealer
 from checkrein.store.engine import Store, Transaction
-from checkrein.targets.alerting.alerts import mutes_by_alert
+from checkrein.targets.alerting.attribution import Attribution, Catch
 from checkrein.targets.alerting.config import AlertingConfig
-from checkrein.targets.alerting.kind import digest
-from checkrein.targets.alerting.matching import Matcher, Subject, in_force
-from checkrein.targets.alerting.mutes import Mutes
-from checkrein.targets.alerting.settings import Settings
-from checkrein.targets.alerting.tables import LOCK, alerts, catches
+from checkrein.targets.alerting.ids import digest
+from checkrein.targets.alerting.matching import FoldedAlert, Matcher, in_force
+from checkrein.targets.alerting.settings.mutes import Mutes
+from checkrein.targets.alerting.settings.storage import Settings
+from checkrein.targets.alerting.tables import LOCK, alerts
 from checkrein.times import format_time, parse_time, to_milliseconds
 from checkrein.validation import parse
 
@@ -34,7 +34,6 @@ _KNOWN = sa.select(alerts.c.id, alerts.c.status, alerts.c.watched).where(
 _WATCHED = sa.select(alerts.c.id, alerts.c.fingerprint, alerts.c.starts_at).where(alerts.c.watched == sa.true())
 _INSERT = alerts.insert().returning(alerts.c.id)
 _UPDATE = alerts.update().where(alerts.c.id == sa.bindparam("alert_id"))
-_LAST_ORDINAL = sa.select(sa.func.max(catches.c.ordinal)).where(catches.c.mute_id == sa.bindparam("mute_id"))
 
 
 def _time(value: object) -> datetime:
@@ -75,13 +74,16 @@ class Intake:
 
     def receive(self, source: Principal, body: object) -> Json:
         require_source(source)
-        answers = self._take(source.actor, parse(_Body, body).alerts, polled=False)
+        answers = self._take(source.actor, parse(_Body, body).alerts, None)
         return {"alerts": answers, "received": len(answers), "muted": sum(bool(answer["muted"]) for answer in answers)}
 
-    def note_silenced(self, actor: str, silenced: Sequence[Alert], firing: Set[Identity]) -> None:
-        """Record what a poll of Alertmanager found, and end the silenced alerts that are no longer `firing`."""
+    def note_silenced(self, actor: str, silenced: Sequence[tuple[Alert, Set[str]]], firing: Set[Identity]) -> None:
+        """Record the silenced alerts that a poll found, each with the mutes whose silences hold it.
+
+        Those that are no longer `firing` are ended.
+        """
         if silenced:
-            self._take(actor, silenced, polled=True)
+            self._take(actor, [alert for alert, _ in silenced], {alert.identity: ids for alert, ids in silenced})
         with self._store.read() as transaction:
             over = [{"alert_id": row.id} for row in transaction.execute(_WATCHED) if row[1:] not in firing]
         if over:
@@ -90,23 +92,29 @@ class Intake:
                 ending = _UPDATE.where(alerts.c.status == "firing")
                 transaction.execute(ending.values(status="resolved", ends_at=transaction.now, watched=False), over)
 
-    def _take(self, actor: str, received: Sequence[Alert], *, polled: bool) -> list[Json]:
+    def _take(
+        self, actor: str, received: Sequence[Alert], silenced_by: Mapping[Identity, Set[str]] | None
+    ) -> list[Json]:
         with self._store.write() as transaction:
             transaction.lock(LOCK)
-            mutes = Settings(Scope(actor, transaction), self._sealer).all(Mutes(self._config))
-            matchers = {mute["id"]: Matcher.of(mute) for mute in mutes if in_force(mute, transaction.now)}
-            answers, matched = [], []
+            settings, mute_type = Settings(Scope(actor, transaction), self._sealer), Mutes(self._config)
+            mutes = {mute["id"]: mute for mute in settings.all(mute_type) if in_force(mute, transaction.now)}
+            matchers = {mute_id: Matcher.of(mute) for mute_id, mute in mutes.items()}
+            answers, caught = [], []
             for alert in received:
-                subject = Subject.of(alert.labels, self._config.protected_labels)
-                mute_ids = [mute_id for mute_id, matcher in matchers.items() if matcher.catches(subject)]
-                alert_id, is_new = self._record(transaction, alert, polled=polled)
-                # Catching only the news that an alert is over doesn't count as muting it.
-                if is_new or alert.status == "firing":
-                    matched.append((alert_id, mute_ids))
+                folded = FoldedAlert.of(alert.labels, self._config.protected_labels)
+                mute_ids = [mute_id for mute_id, matcher in matchers.items() if matcher.catches(folded)]
+                alert_id, is_new = self._record(transaction, alert, polled=silenced_by is not None)
+                if silenced_by is not None:
+                    caught += [Catch(alert_id, folded, id_) for id_ in mute_ids if id_ in silenced_by[alert.identity]]
+                # Where mutes are silences, a webhook gets just the alerts that none caught. And catching only the
+                # news that an alert is over doesn't count as muting it.
+                elif self._config.alertmanager is None and (is_new or alert.status == "firing"):
+                    caught += [Catch(alert_id, folded, id_) for id_ in mute_ids]
                 fingerprint, starts_at = alert.identity
                 identity = {"id": str(alert_id), "fingerprint": fingerprint, "starts_at": format_time(starts_at)}
                 answers.append(identity | {"muted": bool(mute_ids), "muted_by": mute_ids})
-            _note_catches(transaction, matched)
+            Attribution(transaction, Journal(self._sealer), settings, mute_type).note(caught, mutes)
         return answers
 
     def _record(self, transaction: Transaction, alert: Alert, *, polled: bool) -> tuple[int, bool]:
@@ -125,20 +133,3 @@ class Intake:
             is_watched = polled or (known.watched and alert.status == "firing")
             transaction.execute(_UPDATE, state | {"alert_id": known.id, "watched": is_watched})
         return known.id, False
-
-
-def _note_catches(transaction: Transaction, matched: Sequence[tuple[int, Sequence[str]]]) -> None:
-    noted = mutes_by_alert(transaction, [alert_id for alert_id, mute_ids in matched if mute_ids])
-    moment = {"journal_seq": read_head(transaction)[0], "at": transaction.now}
-    ordinals: dict[str, int] = {}
-    rows = []
-    for alert_id, mute_ids in matched:
-        for mute_id in mute_ids:
-            if mute_id in noted[alert_id]:
-                continue
-            noted[alert_id].append(mute_id)
-            last = ordinals.get(mute_id) or transaction.execute(_LAST_ORDINAL, {"mute_id": mute_id}).scalar() or 0
-            ordinals[mute_id] = last + 1
-            rows.append({"alert_id": alert_id, "mute_id": mute_id, "ordinal": last + 1} | moment)
-    if rows:
-        transaction.execute(catches.insert(), rows)

@@ -18,6 +18,8 @@ BEFORE_HOST = rf"(?:{HOST}://(?:[^/@]*@)?)?"
 AFTER_HOST = r"(?::[0-9]+)?(?:/.*)?"
 INSTANCE = re.compile(rf"{BEFORE_HOST}(?:\[({BRACKETED_HOST})\]|({HOST})){AFTER_HOST}", re.DOTALL)
 
+CONDITIONS = ("server_name", "metric_name", "patterns")
+
 Protected = Mapping[str, Sequence[str]]
 
 
@@ -38,7 +40,7 @@ def fold(text: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
-class Subject:
+class FoldedAlert:
     """An alert, made ready to be tried against many mutes."""
 
     server: str
@@ -63,10 +65,10 @@ class Matcher:
         server, metric = (mute[name] and fold(mute[name]) for name in ("server_name", "metric_name"))
         return cls(server, metric, {label: fold(text) for label, text in mute["patterns"].items()})
 
-    def catches(self, alert: Subject) -> bool:
+    def catches(self, alert: FoldedAlert) -> bool:
         return not alert.is_protected and self.matches(alert)
 
-    def matches(self, alert: Subject) -> bool:
+    def matches(self, alert: FoldedAlert) -> bool:
         return (
             self.server in (None, alert.server)
             and self.metric in (None, alert.labels.get("alertname"))

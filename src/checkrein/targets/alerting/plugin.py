@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 
@@ -29,6 +29,7 @@ TICK_SECONDS = 0.2
 
 class AlertingPlugin(Plugin[AlertingConfig]):
     settings_type = AlertingConfig
+    commands: ClassVar = {"settings": "checkrein.targets.alerting.commands:settings"}
 
     def __init__(self, name: str, host: Host) -> None:
         super().__init__(name, host)

@@ -1,4 +1,4 @@
-"""Checks a rule's expression. It takes the PromQL that every Prometheus from 2.42 on can load."""
+"""Checks an expression where no promtool is configured. It takes what every Prometheus from 2.42 on can load."""
 
 import re
 from bisect import bisect_left

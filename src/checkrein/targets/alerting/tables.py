@@ -14,6 +14,7 @@ settings = sa.Table(
     sa.Column("identity", sa.Text, nullable=False, index=True),
     sa.Column("image", sa.Text, nullable=False),
     sa.Column("editors", sa.Text, nullable=False),
+    sa.Column("past", sa.Text),
     sqlite_with_rowid=False,
 )
 
@@ -24,6 +25,7 @@ deletions = sa.Table(
     sa.Column("id", sa.Text, primary_key=True),
     sa.Column("actor", sa.Text, nullable=False),
     sa.Column("editors", sa.Text, nullable=False),
+    sa.Column("past", sa.Text),
     sqlite_with_rowid=False,
 )
 
@@ -42,18 +44,22 @@ alerts = sa.Table(
     sa.UniqueConstraint("fingerprint", "starts_at"),
 )
 
-# `ordinal` numbers a mute's catches from 1, so that counting them is a subtraction, however many there are.
-# `journal_seq` is the journal's head at the catch, which orders it exactly against the changes.
 catches = sa.Table(
-    "muted_alerts",
+    "alert_mutes",
     metadata,
     sa.Column("alert_id", Int64, primary_key=True),
     sa.Column("mute_id", sa.Text, primary_key=True),
+)
+
+# `ordinal` numbers a change's catches from 1, so that their count is one look-up, however many there are.
+change_catches = sa.Table(
+    "change_muted_alerts",
+    metadata,
+    sa.Column("change_id", Int64, primary_key=True),
+    sa.Column("alert_id", Int64, primary_key=True),
     sa.Column("ordinal", Int64, nullable=False),
-    sa.Column("journal_seq", Int64, nullable=False),
     sa.Column("at", UtcTime, nullable=False),
-    sa.UniqueConstraint("mute_id", "ordinal"),
-    sa.Index(None, "mute_id", "journal_seq", "ordinal"),
+    sa.UniqueConstraint("change_id", "ordinal"),
 )
 
 # A row is written before its silence is asked for. `tag` is in the silence's comment, so that a crash loses no id.

@@ -17,20 +17,21 @@ from checkrein.store.engine import Store, Transaction
 from checkrein.targets.alerting.alerts import list_alerts
 from checkrein.targets.alerting.catches import count_catches
 from checkrein.targets.alerting.config import AlertingConfig
-from checkrein.targets.alerting.custom_rules import CustomRules
-from checkrein.targets.alerting.kind import Edit, Kind, subject_of
+from checkrein.targets.alerting.ids import subject_of
 from checkrein.targets.alerting.monitoring.effects import effects_of
 from checkrein.targets.alerting.monitoring.previews import Previews
-from checkrein.targets.alerting.mutes import Mutes
-from checkrein.targets.alerting.settings import Settings
+from checkrein.targets.alerting.settings.base import Edit, SettingType
+from checkrein.targets.alerting.settings.custom_rules import CustomRules
+from checkrein.targets.alerting.settings.mutes import Mutes
+from checkrein.targets.alerting.settings.storage import Settings
+from checkrein.targets.alerting.settings.thresholds import ThresholdOverrides
 from checkrein.targets.alerting.tables import LOCK
-from checkrein.targets.alerting.thresholds import ThresholdOverrides
 from checkrein.validation import parse
 
 _GET_ALERTS = "get_alerts"
 
 
-def _kinds(config: AlertingConfig) -> Sequence[Kind]:
+def _kinds(config: AlertingConfig) -> Sequence[SettingType]:
     return Mutes(config), CustomRules(config), ThresholdOverrides(config)
 
 
@@ -55,7 +56,7 @@ class AlertSettings(Target):
         self._previews = Previews(config, store)
         self._sealer = sealer
         kinds = _kinds(config)
-        self._kinds: dict[Shape, Kind] = {kind.shape: kind for kind in kinds}
+        self._kinds: dict[Shape, SettingType] = {kind.shape: kind for kind in kinds}
         self._readers = {kind.read_tool: kind for kind in kinds}
         self._writers = {tool.name: (kind, tool) for kind in kinds for tool in kind.write_tools()}
 
@@ -116,6 +117,8 @@ class AlertSettings(Target):
             for key, values in images.items():
                 before, after = shape.image(current[shape][key]), shape.image(values)
                 if changed := _changed(kind, before, after):
+                    if after and not before:
+                        kind.check_return(settings, after)
                     after = after and kind.completed(settings, after, before)
                     settings.write(kind, before, after, changed, restoring=True)
                     records.setdefault(shape, []).append((key, shape.values(before), shape.values(after)))
@@ -133,7 +136,7 @@ class AlertSettings(Target):
         scope.transaction.lock(LOCK)
         return Settings(scope, self._sealer)
 
-    def _kind(self, shape: Shape) -> Kind:
+    def _kind(self, shape: Shape) -> SettingType:
         if shape not in self._kinds:
             raise Refused("not_undoable", f"The journal's image of this {shape.kind} isn't one that can be restored.")
         return self._kinds[shape]
@@ -144,5 +147,5 @@ class AlertSettings(Target):
         return describe_conflict(conflict, label, settings.editors(kind, conflict.key, conflict.fields))
 
 
-def _changed(kind: Kind, before: Json | None, after: Json | None) -> list[str]:
+def _changed(kind: SettingType, before: Json | None, after: Json | None) -> list[str]:
     return differing_fields(kind.shape, kind.shape.values(before), kind.shape.values(after))

@@ -1,4 +1,4 @@
-"""Checks the Go templates in a rule's labels and annotations.
+"""Checks the Go templates in a rule's labels and annotations, where no promtool is configured.
 
 One that Prometheus can't parse would stop the whole rule file from loading, so only what it certainly can is taken.
 That leaves out `define`, `template`, `block`, `break`, `continue` and `nil`.

@@ -3,13 +3,14 @@
 import sqlalchemy as sa
 from alembic import op
 
-from checkrein.store.schema import Int64
+from checkrein.store.schema import Int64, UtcTime
 
 revision = "0002"
 down_revision = "0001"
 
 
 def upgrade() -> None:
+    _upgrade_alerting()
     op.add_column("changes", sa.Column("partial_seq", Int64))
     op.add_column("changes", sa.Column("restoring", sa.Text))
     op.create_table(
@@ -17,3 +18,33 @@ def upgrade() -> None:
         sa.Column("plugin", sa.Text, primary_key=True),
         sa.Column("migrations", sa.Integer, nullable=False),
     )
+
+
+def _upgrade_alerting() -> None:
+    """Muted alerts were counted from their mute's catches. Now each change has its own."""
+    for table in ("alert_settings", "alert_setting_deletions"):
+        op.add_column(table, sa.Column("past", sa.Text))
+    op.create_table(
+        "alert_mutes",
+        sa.Column("alert_id", Int64, nullable=False),
+        sa.Column("mute_id", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("alert_id", "mute_id", name="alert_mutes_pkey"),
+    )
+    op.create_table(
+        "change_muted_alerts",
+        sa.Column("change_id", Int64, nullable=False),
+        sa.Column("alert_id", Int64, nullable=False),
+        sa.Column("ordinal", Int64, nullable=False),
+        sa.Column("at", UtcTime, nullable=False),
+        sa.PrimaryKeyConstraint("change_id", "alert_id", name="change_muted_alerts_pkey"),
+        sa.UniqueConstraint("change_id", "ordinal", name="change_muted_alerts_unique_change_id"),
+    )
+    op.execute("INSERT INTO alert_mutes SELECT alert_id, mute_id FROM muted_alerts")
+    op.execute(
+        """INSERT INTO change_muted_alerts
+        SELECT c.id, m.alert_id, row_number() OVER (PARTITION BY c.id ORDER BY m.ordinal), m.at
+        FROM muted_alerts m JOIN changes c ON c.subject = m.mute_id
+        WHERE c.kind = 'mute' AND m.journal_seq >= c.done_seq
+            AND (c.undone_by IS NULL OR m.journal_seq < c.applied_seq)"""
+    )
+    op.drop_table("muted_alerts")

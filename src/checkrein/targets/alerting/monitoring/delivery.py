@@ -15,12 +15,12 @@ from checkrein.journal.records import Json
 from checkrein.journal.sealing import Sealer
 from checkrein.store.engine import Transaction
 from checkrein.targets.alerting.config import AlertingConfig
-from checkrein.targets.alerting.custom_rules import CustomRules
-from checkrein.targets.alerting.kind import digest
-from checkrein.targets.alerting.mutes import Mutes
-from checkrein.targets.alerting.settings import Settings
+from checkrein.targets.alerting.ids import digest
+from checkrein.targets.alerting.settings.custom_rules import CustomRules
+from checkrein.targets.alerting.settings.mutes import Mutes
+from checkrein.targets.alerting.settings.storage import Settings
+from checkrein.targets.alerting.settings.thresholds import ThresholdOverrides
 from checkrein.targets.alerting.tables import deliveries
-from checkrein.targets.alerting.thresholds import ThresholdOverrides
 
 MUTES, RULES, THRESHOLDS = Mutes.shape.kind, CustomRules.shape.kind, ThresholdOverrides.shape.kind
 ACTOR = "server:reconciler"
@@ -54,21 +54,21 @@ class Wanted:
 
 
 @dataclass(frozen=True, slots=True)
-class Receipt:
+class SyncResult:
     reached_seq: int | None
     """None if the service hasn't got any further yet."""
     failures: Mapping[str, str]
     problem: str | None = None
 
 
-class Courier(ABC):
+class Sync(ABC):
     """Makes one service match one kind of setting."""
 
     gather_seconds: float = 0
     """How long the settings must stand still, so that a burst is delivered as one."""
 
     @abstractmethod
-    def deliver(self, wanted: Wanted, last: Delivery) -> Receipt:
+    def deliver(self, wanted: Wanted, last: Delivery) -> SyncResult:
         """It is safe to repeat, and no two run at once. Raises `Unavailable`."""
 
 

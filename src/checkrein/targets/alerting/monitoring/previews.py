@@ -15,7 +15,7 @@ from checkrein.journal.sealing import masked, shown
 from checkrein.store.engine import Store
 from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.alerting.fields import seconds_in
-from checkrein.targets.alerting.matching import Matcher, Subject, in_force, server_of
+from checkrein.targets.alerting.matching import FoldedAlert, Matcher, in_force, server_of
 from checkrein.targets.alerting.monitoring.delivery import MUTES
 from checkrein.targets.alerting.tables import alerts
 from checkrein.text import counted
@@ -45,7 +45,7 @@ class Previews:
         old, new = (Matcher.of(mute) if mute and in_force(mute, now) else None for mute in (before, after))
         caught, spared, released = [], 0, 0
         for labels in self._firing():
-            subject = Subject.of(labels, self._config.protected_labels)
+            subject = FoldedAlert.of(labels, self._config.protected_labels)
             if new and new.catches(subject):
                 caught.append(labels)
             elif new and new.matches(subject):

@@ -1,4 +1,4 @@
-"""Decides when each courier runs, and keeps what it reports. Any number of servers may run one."""
+"""Decides when each sync runs, and keeps what it reports. Any number of servers may run one."""
 
 import logging
 import time
@@ -17,16 +17,16 @@ from checkrein.targets.alerting.monitoring.delivery import (
     MUTES,
     RULES,
     THRESHOLDS,
-    Courier,
     Delivery,
-    Receipt,
+    Sync,
+    SyncResult,
     Wanted,
     read_deliveries,
     write_delivery,
 )
-from checkrein.targets.alerting.monitoring.rule_courier import RuleCourier
-from checkrein.targets.alerting.monitoring.silence_courier import SilenceCourier
-from checkrein.targets.alerting.monitoring.threshold_courier import ThresholdCourier
+from checkrein.targets.alerting.monitoring.rule_sync import RuleSync
+from checkrein.targets.alerting.monitoring.silence_sync import SilenceSync
+from checkrein.targets.alerting.monitoring.threshold_sync import ThresholdSync
 
 log = logging.getLogger(__name__)
 
@@ -37,8 +37,8 @@ _LONGEST_GATHER_SECONDS = 5
 class Reconciler:
     """For one kind of setting."""
 
-    def __init__(self, kind: str, courier: Courier, config: AlertingConfig, store: Store, sealer: Sealer) -> None:
-        self._kind, self._courier, self._config = kind, courier, config
+    def __init__(self, kind: str, sync: Sync, config: AlertingConfig, store: Store, sealer: Sealer) -> None:
+        self._kind, self._sync, self._config = kind, sync, config
         self._store, self._sealer = store, sealer
         self._seen_seq: int | None = None
         self._seen_digest: str | None = None
@@ -76,37 +76,37 @@ class Reconciler:
         if self._seen_digest not in (None, wanted.digest):
             now = time.monotonic()
             self._burst_began = self._burst_began or now
-            self._due_at = min(now + self._courier.gather_seconds, self._burst_began + _LONGEST_GATHER_SECONDS)
+            self._due_at = min(now + self._sync.gather_seconds, self._burst_began + _LONGEST_GATHER_SECONDS)
         self._seen_seq, self._seen_digest = wanted.seq, wanted.digest
 
     def _attempt(self, wanted: Wanted, last: Delivery) -> Delivery:
         try:
-            receipt = self._courier.deliver(wanted, last)
+            result = self._sync.deliver(wanted, last)
         except CheckreinError as error:
-            receipt = Receipt(None, last.failures, error.message)
+            result = SyncResult(None, last.failures, error.message)
         except Exception:
             log.exception("The reconciler failed.")
-            receipt = Receipt(None, last.failures, "The reconciler failed. The server's log says why.")
-        if receipt.problem not in (None, last.problem):
-            log.warning("%s", receipt.problem)
-        since = (last.problem_since or wanted.now) if receipt.problem else None
-        delivery = replace(last, failures=dict(receipt.failures), problem=receipt.problem, problem_since=since)
-        if receipt.reached_seq is None:
+            result = SyncResult(None, last.failures, "The reconciler failed. The server's log says why.")
+        if result.problem not in (None, last.problem):
+            log.warning("%s", result.problem)
+        since = (last.problem_since or wanted.now) if result.problem else None
+        delivery = replace(last, failures=dict(result.failures), problem=result.problem, problem_since=since)
+        if result.reached_seq is None:
             return delivery
-        is_level = receipt.reached_seq >= wanted.seq or last.reached_digest == wanted.digest
+        is_level = result.reached_seq >= wanted.seq or last.reached_digest == wanted.digest
         if is_level:
             return replace(delivery, reached_seq=wanted.seq, reached_digest=wanted.digest)
-        return replace(delivery, reached_seq=max(receipt.reached_seq, last.reached_seq), reached_digest="")
+        return replace(delivery, reached_seq=max(result.reached_seq, last.reached_seq), reached_digest="")
 
 
 def reconcilers_for(
     config: AlertingConfig, store: Store, sealer: Sealer, edits: Edits, intake: Intake, server_url: str | None
 ) -> dict[str, Reconciler]:
-    couriers: dict[str, Courier] = {}
+    syncs: dict[str, Sync] = {}
     if config.alertmanager:
-        couriers[MUTES] = SilenceCourier(config.alertmanager, config, store, edits, intake, server_url)
+        syncs[MUTES] = SilenceSync(config.alertmanager, config, store, edits, intake, server_url)
     if config.rule_file:
-        couriers[RULES] = RuleCourier(config.rule_file, config)
+        syncs[RULES] = RuleSync(config.rule_file, config)
     if config.prometheus:
-        couriers[THRESHOLDS] = ThresholdCourier(config.prometheus)
-    return {kind: Reconciler(kind, courier, config, store, sealer) for kind, courier in couriers.items()}
+        syncs[THRESHOLDS] = ThresholdSync(config.prometheus)
+    return {kind: Reconciler(kind, sync, config, store, sealer) for kind, sync in syncs.items()}

@@ -12,7 +12,7 @@ import yaml
 
 from checkrein.errors import Unavailable
 from checkrein.journal.records import Json
-from checkrein.targets.alerting.kind import digest
+from checkrein.targets.alerting.ids import digest
 
 GROUP_NAME = re.compile(r"checkrein-[0-9a-f]+-[0-9a-f]{8}")
 

@@ -8,8 +8,9 @@ from checkrein.errors import BadInput
 from checkrein.journal.records import Json, Key, Shape
 from checkrein.targets.alerting.config import Threshold
 from checkrein.targets.alerting.fields import Name, Number, optional
-from checkrein.targets.alerting.kind import Edit, Kind, WriteTool, digest
-from checkrein.targets.alerting.settings import Settings
+from checkrein.targets.alerting.ids import digest
+from checkrein.targets.alerting.settings.base import Edit, SettingType, WriteTool
+from checkrein.targets.alerting.settings.storage import Settings
 from checkrein.validation import StrictModel
 
 
@@ -20,7 +21,7 @@ class _Set(StrictModel):
     value: Number | None = Field(description="The new threshold. Null clears the override.")
 
 
-class ThresholdOverrides(Kind):
+class ThresholdOverrides(SettingType):
     shape = Shape(
         "threshold_override",
         key=("key", "server", "database"),

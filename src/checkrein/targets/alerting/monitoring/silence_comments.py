@@ -33,12 +33,12 @@ _LATEST = sa.select(changes.c.subject, changes.c.id, changes.c.agent, changes.c.
 
 
 @dataclass(frozen=True, slots=True)
-class Note:
+class Comment:
     author: str
     text: str
 
 
-def notes_on(store: Store, mutes: Mapping[str, Json], server_url: str | None) -> dict[str, Note]:
+def comments_on(store: Store, mutes: Mapping[str, Json], server_url: str | None) -> dict[str, Comment]:
     if not mutes:
         return {}
     server_url = server_url or SignIns(store).noted_address()
@@ -50,7 +50,7 @@ def notes_on(store: Store, mutes: Mapping[str, Json], server_url: str | None) ->
             batch = {"ids": ids[start : start + _BATCH]}
             editors |= {row.id: msgspec.json.decode(row.editors) for row in transaction.execute(_EDITORS, batch)}
             latest |= {row.subject: row for row in transaction.execute(_LATEST, batch)}
-    notes = {}
+    comments = {}
     for id_, mute in mutes.items():
         lines = [f"Reason: {_quote(mute['reason'])}"] if mute["reason"] else []
         if change := latest.get(id_):
@@ -60,8 +60,8 @@ def notes_on(store: Store, mutes: Mapping[str, Json], server_url: str | None) ->
             lines.append(f"See it: {server_url}/settings/mutes")
         lines.append("Expiring this silence disables its mute.")
         authors = ", ".join(dict.fromkeys(editors.get(id_, {}).values()))
-        notes[id_] = Note(f"{authors} via Checkrein", "\n".join(lines))
-    return notes
+        comments[id_] = Comment(f"{authors} via Checkrein", "\n".join(lines))
+    return comments
 
 
 def _quote(text: str) -> str:

@@ -11,8 +11,8 @@ from checkrein.http_client import Rejection, brief
 from checkrein.journal.records import Json
 from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.alerting.fields import seconds_in
-from checkrein.targets.alerting.kind import digest
-from checkrein.targets.alerting.monitoring.delivery import Courier, Delivery, Receipt, Wanted
+from checkrein.targets.alerting.ids import digest
+from checkrein.targets.alerting.monitoring.delivery import Delivery, Sync, SyncResult, Wanted
 from checkrein.targets.alerting.monitoring.prometheus import BadQuery, Group, Prometheus
 from checkrein.targets.alerting.monitoring.rule_file import (
     GROUP_NAME,
@@ -35,7 +35,7 @@ class _FailedReload:
     problem: str
 
 
-class RuleCourier(Courier):
+class RuleSync(Sync):
     gather_seconds = 1
 
     def __init__(self, path: Path, config: AlertingConfig) -> None:
@@ -43,11 +43,11 @@ class RuleCourier(Courier):
         self._rendered = ("", "")
         self._failed: _FailedReload | None = None
 
-    def deliver(self, wanted: Wanted, last: Delivery) -> Receipt:
+    def deliver(self, wanted: Wanted, last: Delivery) -> SyncResult:
         rules = {id_: rule for id_, rule in wanted.images.items() if rule["enabled"]}
         if self._config.prometheus is None:
             self._write(rules)
-            return Receipt(wanted.seq, {})
+            return SyncResult(wanted.seq, {})
         with ExitStack() as stack:
             try:
                 prometheus = stack.enter_context(Prometheus(self._config.prometheus))
@@ -71,13 +71,13 @@ class RuleCourier(Courier):
                     self._failed = _FailedReload(text, time.monotonic(), self._why_unloaded(rules, loaded))
         if not is_loaded:
             if self._failed is None:
-                return Receipt(None, last.failures)
+                return SyncResult(None, last.failures)
             missing = {id_: self._failed.problem for id_, rule in rules.items() if group_name(rule) not in loaded}
-            return Receipt(None, refused | missing, self._failed.problem)
+            return SyncResult(None, refused | missing, self._failed.problem)
         self._failed = None
         errors = {id_: loaded[group_name(rule)].rules[0].last_error for id_, rule in rules.items()}
         failing = {id_: f"Prometheus can't evaluate it: {brief(error)}." for id_, error in errors.items() if error}
-        return Receipt(wanted.seq, refused | failing)
+        return SyncResult(wanted.seq, refused | failing)
 
     def _write(self, rules: Mapping[str, Json]) -> str:
         if self._rendered[0] != (key := digest(rules)):

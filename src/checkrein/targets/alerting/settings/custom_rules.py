@@ -16,26 +16,39 @@ from checkrein.targets.alerting.fields import (
     FilledText,
     Name,
     PlainLabelName,
-    Rehearsable,
     Text,
+    WithDryRun,
     optional,
 )
-from checkrein.targets.alerting.kind import Edit, Kind, WriteTool, new_id
+from checkrein.targets.alerting.ids import new_id
 from checkrein.targets.alerting.promql import checked_expression
-from checkrein.targets.alerting.settings import Settings
+from checkrein.targets.alerting.promtool import check_with_promtool
+from checkrein.targets.alerting.settings.base import Edit, SettingType, WriteTool
+from checkrein.targets.alerting.settings.storage import Settings
 from checkrein.targets.alerting.templates import checked_template
 from checkrein.times import format_time
-from checkrein.validation import StrictModel
+from checkrein.validation import StrictModel, parse
 
-_Expression = Annotated[FilledText, AfterValidator(checked_expression)]
-_Templates = Annotated[dict[PlainLabelName, Annotated[Text, AfterValidator(checked_template)]], Field(max_length=64)]
+_Templates = Annotated[dict[PlainLabelName, Text], Field(max_length=64)]
 
 
 class _Definition(StrictModel):
-    expr: _Expression = Field(description="The PromQL expression that fires the alert.")
+    expr: FilledText = Field(description="The PromQL expression that fires the alert.")
     for_: Duration | None = Field(default=None, alias="for", description="How long it must hold first, such as 5m.")
     labels: _Templates | None = optional("Labels to add to the alert.")
     annotations: _Templates | None = optional("Text for whoever gets the alert, such as a summary.")
+
+
+class _CommonDefinition(_Definition):
+    """What every Prometheus from 2.42 on certainly loads."""
+
+    expr: Annotated[str, AfterValidator(checked_expression)]
+    labels: dict[str, Annotated[str, AfterValidator(checked_template)]]
+    annotations: dict[str, Annotated[str, AfterValidator(checked_template)]]
+
+
+class _WithoutPromtool(StrictModel):
+    definition: _CommonDefinition
 
 
 class _Fields(StrictModel):
@@ -45,18 +58,18 @@ class _Fields(StrictModel):
     definition: _Definition
 
 
-class _Create(Rehearsable, _Fields):
+class _Create(WithDryRun, _Fields):
     pass
 
 
-class _Update(Rehearsable, ById):
+class _Update(WithDryRun, ById):
     name: Name = optional("A new name, which no other custom rule may have.")
     description: Text | None = optional("What the rule is for. Null clears it.")
     enabled: bool = optional("A disabled rule never fires.")
     definition: _Definition = optional("Replaces the whole definition.")
 
 
-class CustomRules(Kind):
+class CustomRules(SettingType):
     shape = Shape(
         "custom_rule",
         key=("id",),
@@ -85,16 +98,17 @@ class CustomRules(Kind):
 
     def completed(self, settings: Settings, image: Json, current: Json | None) -> Json:
         if holder := settings.alike(self, image):
+            [namer] = settings.editors(self, self.key(holder), ["name"])
             raise Refused(
                 "name_taken",
-                f"The name {to_json(mask(image['name']))} is taken by the rule {holder['id']}, last changed by "
-                f"{holder['updated_by']}. Update or rename that rule, or use another name.",
+                f"The name {to_json(mask(image['name']))} is taken by the rule {holder['id']}, named by "
+                f"{namer}. Update or rename that rule, or use another name.",
             )
         version = (current or image)["version"] + 1
         return image | {"version": version, "updated_at_utc": format_time(settings.now), "updated_by": settings.actor}
 
     def _create(self, settings: Settings, arguments: _Create) -> Edit:
-        image = dict.fromkeys(self.shape.fields) | _given(arguments)
+        image = dict.fromkeys(self.shape.fields) | self._given(arguments)
         return Edit(
             None,
             image
@@ -102,20 +116,23 @@ class CustomRules(Kind):
         )
 
     def _update(self, settings: Settings, arguments: _Update) -> Edit:
-        current = settings.require(self, arguments.id)
-        return Edit(current, current | _given(arguments))
+        current = self.require(settings, arguments.id)
+        return Edit(current, current | self._given(arguments))
 
     def _delete(self, settings: Settings, arguments: ById) -> Edit:
-        return Edit(settings.require(self, arguments.id), None)
+        return Edit(self.require(settings, arguments.id), None)
 
-
-def _given(arguments: _Create | _Update) -> Json:
-    fields = {name: getattr(arguments, name) for name in arguments.model_fields_set - {"dry_run"}}
-    if definition := fields.get("definition"):
-        fields["definition"] = {
-            "expr": definition.expr,
-            "for": definition.for_,
-            "labels": definition.labels or {},
-            "annotations": definition.annotations or {},
-        }
-    return fields
+    def _given(self, arguments: _Create | _Update) -> Json:
+        fields = {name: getattr(arguments, name) for name in arguments.model_fields_set - {"dry_run"}}
+        if definition := fields.get("definition"):
+            fields["definition"] = {
+                "expr": definition.expr,
+                "for": definition.for_,
+                "labels": definition.labels or {},
+                "annotations": definition.annotations or {},
+            }
+            if self._config.promtool:
+                check_with_promtool(self._config.promtool, fields["definition"])
+            else:
+                parse(_WithoutPromtool, {"definition": fields["definition"]})
+        return fields

@@ -1,23 +1,16 @@
-"""What each kind of alert setting defines, once, for its tools and for undo."""
+"""What each type of alert setting defines, once, for its tools and for undo."""
 
-import hashlib
-import secrets
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import msgspec
 from pydantic import BaseModel
 
+from checkrein.errors import NotFound
 from checkrein.journal.records import Json, Key, Shape
 from checkrein.targets.alerting.config import AlertingConfig
-
-if TYPE_CHECKING:
-    from checkrein.targets.alerting.settings import Settings
-
-TURNED_OFF = "off:"
+from checkrein.targets.alerting.settings.storage import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +25,10 @@ class WriteTool:
     name: str
     description: str
     arguments: type[BaseModel]
-    plan: Callable[["Settings", Any], Edit]
+    plan: Callable[[Settings, Any], Edit]
 
 
-class Kind(ABC):
+class SettingType(ABC):
     shape: Shape
     volatile: tuple[str, ...] = ()
     """The fields that Checkrein makes up as it writes, so that no preview can show them."""
@@ -64,9 +57,18 @@ class Kind(ABC):
     def key(self, image: Json) -> Key:
         return tuple(image[name] for name in self.shape.key)
 
-    def completed(self, settings: "Settings", image: Json, current: Json | None) -> Json:
+    def require(self, settings: Settings, id_: str) -> Json:
+        image = settings.get(self, (id_,))
+        if image is None:
+            raise NotFound(f"No {self.image_name} has the id {id_!r}. Call {self.read_tool} for the current ids.")
+        return image
+
+    def completed(self, settings: Settings, image: Json, current: Json | None) -> Json:
         """`image` as it will be stored over `current`, by a tool or by undo. May refuse."""
         return image
+
+    def check_return(self, settings: Settings, image: Json) -> None:  # noqa: B027
+        """May refuse to have undo or redo put back a setting that is gone."""
 
     def summary(self, edit: Edit, changed: Sequence[str]) -> str:
         label = self.label(edit.after or edit.before or {})
@@ -80,20 +82,6 @@ class Kind(ABC):
 
     def listed(self, images: list[Json]) -> Json:
         return {f"{self.image_name}s": images}
-
-
-def subject_of(row_id: str, after: Json | None) -> str:
-    """A change's subject. One that disables or deletes a mute isn't behind whatever that mute catches later."""
-    return row_id if after and after.get("enabled", True) else f"{TURNED_OFF}{row_id}"
-
-
-def new_id() -> str:
-    """Sorts by creation, and is never used again, so that undo can put a deleted setting back under its own id."""
-    return f"{time.time_ns() // 1000:013x}{secrets.token_hex(3)}"
-
-
-def digest(value: object) -> str:
-    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:32]
 
 
 def given_fields(arguments: BaseModel) -> Json:

@@ -20,7 +20,7 @@ _MARK = re.compile(r"\[checkrein ([0-9a-f]{16}) until (\S{20,30})\]\s*\Z")
 
 
 @dataclass(slots=True)
-class Entry:
+class OwnSilence:
     mute_id: str
     matchers: str
     """Their digest."""
@@ -44,16 +44,16 @@ class Entry:
             return self.ends_at
 
 
-Found = tuple[Entry, Silence]
+Found = tuple[OwnSilence, Silence]
 
 
-class SilenceBook:
+class OwnSilences:
     """Edit the entries in place. What differs is saved by `save`, and when the block ends."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
         with store.read() as transaction:
-            self._saved = {row.tag: Entry(**row._asdict()) for row in transaction.execute(silences.select())}
+            self._saved = {row.tag: OwnSilence(**row._asdict()) for row in transaction.execute(silences.select())}
         self._entries = {tag: replace(entry) for tag, entry in self._saved.items()}
 
     def __enter__(self) -> Self:
@@ -85,12 +85,16 @@ class SilenceBook:
                 self.forget([entry])
         return found
 
-    def add(self, entries: Iterable[Entry]) -> None:
+    def mute_ids(self) -> dict[str, str]:
+        """By the id of each silence that Alertmanager has acknowledged."""
+        return {entry.silence_id: entry.mute_id for entry in self._entries.values() if entry.silence_id}
+
+    def add(self, entries: Iterable[OwnSilence]) -> None:
         """They are saved at once."""
         self._entries |= {entry.tag: entry for entry in entries}
         self.save()
 
-    def forget(self, entries: Collection[Entry]) -> None:
+    def forget(self, entries: Collection[OwnSilence]) -> None:
         for entry in entries:
             del self._entries[entry.tag]
 

@@ -6,12 +6,14 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints
 
+from checkrein.changes.compare import ChangedSince
 from checkrein.errors import BadInput, Refused
 from checkrein.journal.records import Json, Shape
-from checkrein.targets.alerting.fields import ById, Deletion, LabelName, Line, Rehearsable, Text, Time, optional
-from checkrein.targets.alerting.kind import Edit, Kind, WriteTool, given_fields, new_id
-from checkrein.targets.alerting.matching import Matcher, match_summary
-from checkrein.targets.alerting.settings import Settings
+from checkrein.targets.alerting.fields import ById, Deletion, LabelName, OneLine, Text, Time, WithDryRun, optional
+from checkrein.targets.alerting.ids import new_id
+from checkrein.targets.alerting.matching import CONDITIONS, Matcher, match_summary
+from checkrein.targets.alerting.settings.base import Edit, SettingType, WriteTool, given_fields
+from checkrein.targets.alerting.settings.storage import Settings
 from checkrein.times import format_time, parse_time
 from checkrein.validation import StrictModel
 
@@ -19,23 +21,23 @@ Patterns = Annotated[dict[LabelName, Annotated[str, StringConstraints(max_length
 
 
 class _Fields(StrictModel):
-    server_name: Line | None = optional("The alert's whole `server` label or, without one, the host of `instance`.")
-    metric_name: Line | None = optional("The alert's whole `alertname` label.")
+    server_name: OneLine | None = optional("The alert's whole `server` label or, without one, the host of `instance`.")
+    metric_name: OneLine | None = optional("The alert's whole `alertname` label.")
     patterns: Patterns | None = optional("Label names, each with text that the label's value must contain.")
     enabled: bool = optional("A disabled mute catches nothing. A new mute is enabled unless this is false.")
     expires_at_utc: Time | None = optional("When the mute ends, such as 2030-01-31T09:00:00Z. Null means never.")
     reason: Text | None = optional("Why these alerts don't need a person.")
 
 
-class _Create(Rehearsable, _Fields):
+class _Create(WithDryRun, _Fields):
     pass
 
 
-class _Update(Rehearsable, _Fields, ById):
+class _Update(WithDryRun, _Fields, ById):
     pass
 
 
-class Mutes(Kind):
+class Mutes(SettingType):
     shape = Shape(
         "mute",
         key=("id",),
@@ -79,6 +81,14 @@ class Mutes(Kind):
             raise Refused("constraint", "The mute would be left with no condition, and would match every alert.")
         return image | {"match_summary": match_summary(image)}
 
+    def check_return(self, settings: Settings, image: Json) -> None:
+        if twin := settings.alike(self, image, since_deleted=True):
+            who = " and ".join(settings.editors(self, self.key(twin), CONDITIONS))
+            raise ChangedSince(
+                f"Since then, {who} made {self.label(twin)} again, as {twin['id']}. "
+                "Nothing was touched, since there would be two of them."
+            )
+
     def _create(self, settings: Settings, arguments: _Fields) -> Edit:
         blank = dict.fromkeys(self.shape.fields)
         blank |= {"id": new_id(), "enabled": True, "created_at_utc": format_time(settings.now)}
@@ -89,14 +99,14 @@ class Mutes(Kind):
         return Edit(None, image)
 
     def _update(self, settings: Settings, arguments: _Update) -> Edit:
-        current = settings.require(self, arguments.id)
+        current = self.require(settings, arguments.id)
         image = _edited(settings, current, arguments)
         if image["enabled"]:  # One from before the limit can still be disabled.
             self._check_length(image, settings.now)
         return Edit(current, image)
 
     def _delete(self, settings: Settings, arguments: ById) -> Edit:
-        return Edit(settings.require(self, arguments.id), None)
+        return Edit(self.require(settings, arguments.id), None)
 
     def _check_length(self, image: Json, now: datetime) -> None:
         if hours := self._config.longest_mute_hours:

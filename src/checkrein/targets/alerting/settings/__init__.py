@@ -1,0 +1,1 @@
+"""The three types of alert setting, and how they are stored."""
