@@ -1,0 +1,197 @@
+"""Lists the simple commands of a command line, following `cd` and plain variables from one to the next."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from tree_sitter import Node
+
+from checkrein.hooks.shell.command import Command, Word
+from checkrein.hooks.shell.programs import sort_arguments
+from checkrein.hooks.shell.syntax import Heredoc, parse, substitutions, text_of
+from checkrein.hooks.shell.words import value_of
+from checkrein.hooks.shell.wrappers import started_by_find, unwrap
+
+_MOST_SCRIPTS = 500
+_SEPARATORS = re.compile(r"[;&|\n(){}`]+|\b(?:then|do|else|if|while)\s")
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    commands: Sequence[Command]
+    doubtful: Sequence[str]
+    """Text that the grammar couldn't read. `commands` then also has guesses, made by cutting it at every separator."""
+
+
+def read_script(text: str, folder: str, variables: Mapping[str, str]) -> Script:
+    reader = _Reader({**variables, "PWD": folder})
+    reader.read(text)
+    return Script(reader.commands, reader.doubtful)
+
+
+class _Reader:
+    def __init__(self, variables: dict[str, str]) -> None:
+        self.commands: list[Command] = []
+        self.doubtful: list[str] = []
+        self._variables = variables
+        self._heredocs: Mapping[str, Heredoc] = {}
+        self._piped_from: Sequence[Command] = ()
+        self._elsewhere = False
+        self._scripts = 0
+
+    def read(self, text: str) -> None:
+        self._scripts += 1
+        outer, tree = self._heredocs, parse(text) if self._scripts <= _MOST_SCRIPTS else None
+        try:
+            if tree:
+                self._heredocs = {**outer, **tree.heredocs}
+                self._visit(tree.root)
+        except RecursionError:
+            tree = None
+        self._heredocs = outer
+        if tree is None or tree.doubtful:
+            self._guess(text_of(tree.root) if tree else text)
+
+    def _guess(self, text: str) -> None:
+        self.doubtful.append(text)
+        home = self._variables.get("HOME", "~")
+        for piece in _SEPARATORS.split(re.sub(r"(?<=\s)~(?=[/\s]|$)|\$HOME\b", lambda _: home, text)):
+            if words := [Word(word.strip("'\""), 0 if "$" in word else None) for word in piece.split()]:
+                unwrap(command := Command(words, self._variables.get("PWD"), self._elsewhere))
+                self.commands.append(command)
+
+    @contextmanager
+    def _subshell(self) -> Iterator[None]:
+        before = dict(self._variables), self._piped_from, self._elsewhere
+        yield
+        self._variables, self._piped_from, self._elsewhere = before
+
+    def _visit(self, node: Node, redirects: Sequence[Node] = ()) -> None:
+        """The grammar hangs a last command's redirections on its whole list or pipeline, so they are handed down."""
+        children = [child for child in node.named_children if child.type != "comment"]
+        own = [*(child for child in children if child.type.endswith("_redirect")), *redirects]
+        others = [child for child in children if not child.type.endswith("_redirect")]
+        match node.type:
+            case "command":
+                self._simple(others, own)
+            case "declaration_command" | "unset_command":
+                self._simple([node.children[0], *others], own)
+            case "variable_assignment":
+                self._assign(node)
+            case "pipeline":
+                self._pipeline(others, own)
+            case "redirected_statement" | "list" | "negated_command" if others:
+                for child in others:
+                    self._visit(child, own if child == others[-1] else ())
+            case "command_substitution" | "process_substitution" | "expansion":
+                self._substitute(node)
+            case "subshell":
+                with self._subshell():
+                    self._compound(node, others, own)
+            case _:
+                self._compound(node, others, own)
+
+    def _compound(self, node: Node, children: Sequence[Node], redirects: Sequence[Node]) -> None:
+        if redirects:
+            self._simple([], redirects)
+        if node.type == "for_statement" and (variable := node.child_by_field_name("variable")):
+            self._variables.pop(text_of(variable), None)
+        for child in children:
+            self._visit(child)
+
+    def _pipeline(self, stages: Sequence[Node], redirects: Sequence[Node]) -> None:
+        start = len(self.commands)
+        for stage in stages:
+            with self._subshell():
+                self._piped_from = [*self._piped_from, *self.commands[start:]][-20:]
+                self._visit(stage, redirects if stage == stages[-1] else ())
+
+    def _substitute(self, node: Node) -> Sequence[Command]:
+        start = len(self.commands)
+        with self._subshell():
+            if node.type == "expansion" or text_of(node).startswith("`"):
+                self._read_substitutions(text_of(node))
+            else:
+                self._compound(node, node.named_children, ())
+        return self.commands[start:]
+
+    def _read_substitutions(self, text: str) -> None:
+        for script in substitutions(text):
+            with self._subshell():
+                self._guess(text) if script is None else self.read(script)
+
+    def _word(self, node: Node) -> Word:
+        return value_of(node, self._variables, self._substitute)
+
+    def _assign(self, node: Node) -> Word:
+        name, value = text_of(node.children[0]), node.child_by_field_name("value")
+        word = self._word(value) if value else Word("")
+        self._set(name, word.text if word.known and node.children[1].type == "=" and len(word.text) < 4096 else None)
+        return Word(f"{name}={word.text}")
+
+    def _set(self, name: str, value: str | None) -> None:
+        self._variables.pop(name, None)
+        if value is not None:
+            self._variables[name] = value
+
+    def _simple(self, nodes: Sequence[Node], redirects: Sequence[Node]) -> None:
+        command = Command([], self._variables.get("PWD"), self._elsewhere, piped_from=self._piped_from)
+        for node in nodes:
+            if node.type != "variable_assignment":
+                command.words += self._words(node)
+            elif command.words:
+                command.words.append(self._assign(node))
+            else:
+                with self._subshell():  # Before a command, it holds for that command alone.
+                    self._assign(node)
+        for redirect in redirects:
+            self._redirect(command, redirect)
+        self._start(command)
+
+    def _words(self, node: Node) -> list[Word]:
+        word = self._word(node)
+        is_split = word.known and re.fullmatch(r"\$\{?\w+\}?", text_of(node))
+        return list(map(Word, word.text.split())) if is_split else [word]
+
+    def _redirect(self, command: Command, node: Node) -> None:
+        operator = next((child.type for child in node.children if not child.is_named), "")
+        words = [self._word(child) for child in node.named_children if child.type != "file_descriptor"]
+        if operator.endswith("-") or not words:
+            command.words += words
+            return
+        place, *arguments = words
+        command.words += arguments
+        if heredoc := self._heredocs.get(place.text):
+            command.inputs.append(Word(heredoc.text))
+            if heredoc.expands:
+                self._read_substitutions(heredoc.text)
+        elif ">" not in operator:
+            command.inputs.append(place)
+        elif not (operator == ">&" and place.text.isdecimal()) and (path := command.path(place)):
+            command.outputs.append(path)
+
+    def _start(self, command: Command) -> None:
+        scripts = unwrap(command)
+        self.commands.append(command)
+        if command.program in ("cd", "pushd", "popd"):
+            self._change_folder(command)
+        for words in started_by_find(command):
+            self._start(Command(words, command.folder, command.elsewhere))
+        for script in scripts:
+            with self._subshell():
+                self._elsewhere = command.elsewhere
+                self._set("PWD", command.folder)
+                self.read(script.text)
+
+    def _change_folder(self, command: Command) -> None:
+        operands = sort_arguments(command.words[1:], "").operands
+        if command.program == "popd" or (operands and operands[0].text == "-"):
+            folder = self._variables.get("OLDPWD")
+        elif operands:
+            folder = command.path(operands[0]) if operands[0].known else None
+        else:
+            folder = self._variables.get("HOME")
+        self._set("OLDPWD", command.folder)
+        self._set("PWD", folder and os.path.normpath(folder))
