@@ -11,7 +11,7 @@ from checkrein.store.engine import Transaction
 from checkrein.store.paging import as_number
 from checkrein.times import format_time
 
-RESULTS = ("done", "unchanged", "failed", "running", "unknown", "held", "denied", "expired")
+RESULTS = ("done", "unchanged", "failed", "running", "unknown", "held", "denied", "expired", "approved")
 
 _BY_ID = changes.select().where(changes.c.id == sa.bindparam("id"))
 _LOCK_BY_ID = _BY_ID.with_for_update()
@@ -69,7 +69,7 @@ class Change:
         return self.lease_until is not None and self.lease_until > now
 
     def result_at(self, now: datetime) -> str:
-        if self.result == "held" and self.expires_at is not None and self.expires_at <= now:
+        if self.result in ("held", "approved") and self.expires_at is not None and self.expires_at <= now:
             return "expired"
         return "unknown" if self.result == "running" and not self.is_leased(now) else self.result
 
@@ -123,6 +123,7 @@ _NOT_DONE = {
     "running": ("result_unknown", "is still running. Wait for its result."),
     "unknown": ("result_unknown", "has no known result, so it can't be undone until it is settled."),
     "held": ("changed_nothing", "is waiting for a person, and has changed nothing yet."),
+    "approved": ("changed_nothing", "is approved, and its agent hasn't made the call yet."),
     "denied": ("changed_nothing", "was denied, so there is nothing to undo."),
     "expired": ("changed_nothing", "expired before anyone approved it, so there is nothing to undo."),
 }
@@ -139,7 +140,8 @@ def has_result(result: str, now: datetime) -> sa.ColumnElement[bool]:
         "running": (changes.c.result == "running") & leased,
         "unknown": changes.c.result.in_(("running", "unknown")) & ~leased,
         "held": (changes.c.result == "held") & (changes.c.expires_at > now),
-        "expired": (changes.c.result == "held") & (changes.c.expires_at <= now),
+        "approved": (changes.c.result == "approved") & (changes.c.expires_at > now),
+        "expired": changes.c.result.in_(("held", "approved")) & (changes.c.expires_at <= now),
     }
     return conditions.get(result, changes.c.result == result)
 

@@ -91,10 +91,11 @@ def _event_columns(entry: Entry) -> Json:
             expires_at = parse_time(entry.details["expires_at"])
             return _pick(entry, "message", "fingerprint") | {"result": "held", "expires_at": expires_at}
         case Event.ACTION_APPROVED | Event.ACTION_DENIED:
-            result = "running" if entry.event == Event.ACTION_APPROVED else "denied"
+            result = entry.details.get("result", "running") if entry.event == Event.ACTION_APPROVED else "denied"
             return _pick(entry, "message") | {"result": result, "decided_by": entry.actor, "decided_at": entry.at}
         case Event.ACTION_CALLED:
-            return {"result": "running"} | (_pick(entry, "summary", "subject") if "subject" in entry.details else {})
+            named = _pick(entry, "summary", "subject") if "subject" in entry.details else {}
+            return {"result": "running", **named, **entry.details.get("made_in", {})}
         case Event.ACTION_DONE:
             seq, count = entry.details.get("as_planned") or (entry.seq, entry.records.count if entry.records else 0)
             discovered = ["cannot_undo"] if "cannot_undo" in entry.details else []

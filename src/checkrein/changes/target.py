@@ -226,8 +226,26 @@ class Presenting:
         return {}
 
 
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One of the things that a call does, such as one command of a shell's line."""
+
+    forms: Sequence[Json]
+    """The arguments of a call that would do only this, in each way to write it. A rule fits if it fits any."""
+    guesses: Sequence[Json] = ()
+    """More of them, which only an ask or a deny can fit."""
+    default: tuple[Literal["ask", "deny"], str] | None = None
+    """The target's own decision and reason. An ask holds where no rule fits, and a deny holds over every rule."""
+    records: Records | None = None
+    """What it will change, as far as rules need to know."""
+
+
 class PolicyHints:
     """What lets policy judge a call by what it does, however it is written."""
+
+    def parts(self, call: Call, own_files: Sequence[Path]) -> Sequence[Part]:
+        """If a call has any, policy judges each by itself, and the strictest decision holds."""
+        return ()
 
     def spellings(self, call: Call) -> Mapping[str, Sequence[str]]:
         """Other ways to write an argument, by its name. A deny or ask matches any of them, and an allow needs all."""
@@ -251,6 +269,8 @@ class Target(ToolSource, Reversible, Settling, Redacting, Presenting, PolicyHint
 
     name: str
     """Journaled with each change, and how undo finds the target again."""
+    applied_by_caller: bool = False
+    """Its agents act by themselves, between `Gate.begin` and `Gate.finish`. Most of such calls only look."""
 
     @abstractmethod
     def plan(self, call: Call, scope: Scope) -> AbstractContextManager[Plan]:

@@ -38,6 +38,8 @@ class Approvals:
         with self._store.read() as transaction:
             authorize(person, "approve", find_change(transaction, change_id))
             approval = self._recall(transaction, person, _approvable(transaction, change_id, lock=False))
+        if approval.target.applied_by_caller:
+            return self._let_through_once(person, change_id)
         begun = None
         try:
             with self._lifecycle.begin(approval) as begun:
@@ -62,6 +64,15 @@ class Approvals:
             denied = Draft(Event.ACTION_DENIED, person.actor, {"message": message})
             self._ledger.write(transaction, denied, change=change.id)
         return {"status": "denied", "change_id": str(change.id), "summary": change.summary}
+
+    def _let_through_once(self, person: Principal, change_id: str) -> Json:
+        message = "It passes once, when the agent sends it again. Tell the agent to."
+        with self._store.write() as transaction:
+            change = _approvable(transaction, change_id, lock=True)
+            approved = Draft(Event.ACTION_APPROVED, person.actor, {"result": "approved"})
+            self._ledger.write(transaction, approved, change=change.id)
+        answer = {"status": "approved", "change_id": str(change.id), "result": "approved"}
+        return answer | {"summary": change.summary, "message": message}
 
     def _recall(self, transaction: Transaction, person: Principal, change: Change) -> "_Approval":
         target = self._registry.target(change.target)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -27,7 +28,7 @@ SUPERSEDER = "server:superseded"
 
 _WAITING = sa.select(changes.c.id, changes.c.fingerprint, changes.c.expires_at).where(
     NOT_DONE,
-    changes.c.result == "held",
+    changes.c.result == sa.bindparam("result"),
     changes.c.agent.concat("") == sa.bindparam("agent"),  # So that the small index of results is the one used.
     changes.c.expires_at > sa.bindparam("now"),
 )
@@ -47,7 +48,7 @@ class Holds:
                 f"{why} {plan.cannot_wait} So it can't wait for a person: ask one to allow it by policy.",
             )
         agent, fingerprint = called.actor.removeprefix("agent:"), fingerprint_of(plan.call)
-        waiting = [row for row in transaction.run(_WAITING, agent=agent, now=transaction.now) if row[0] not in stale]
+        waiting = [row for row in _waiting(transaction, agent, "held") if row[0] not in stale]
         if same := [row for row in waiting if row[1] == fingerprint]:
             change_id, _, expires_at = same[0]
         elif len(waiting) >= MAX_HELD_PER_AGENT:
@@ -78,11 +79,17 @@ class Holds:
             **({"cannot_undo": mask(plan.cannot_undo)} if plan.cannot_undo else {}),
         }
 
+    def approved(self, transaction: Transaction, agent: str, call: Call) -> int | None:
+        """The change in which this very call was approved and not yet made. The caller holds the agent's lock."""
+        fingerprint = fingerprint_of(call)
+        same = [row[0] for row in _waiting(transaction, agent, "approved") if row[1] == fingerprint]
+        return find_change(transaction, same[0], lock=True).id if same else None
+
     def stale(self, agent: str, plan: Plan, scope: Scope) -> list[int]:
         """The holds of this very call that could no longer be approved."""
         fingerprint = fingerprint_of(plan.call)
         with nullcontext(scope.store) if scope.store else self._store.read() as transaction:
-            waiting = transaction.run(_WAITING, agent=agent, now=transaction.now)
+            waiting = _waiting(transaction, agent, "held")
             same = [find_change(transaction, row[0]) for row in waiting if row[1] == fingerprint]
             return [change.id for change in same if mismatch(change, self.shown(transaction, change), plan)]
 
@@ -100,6 +107,10 @@ class Holds:
         if change.record_count == 0:
             return {}
         return self._ledger.journal.records(transaction, change.id) if change.record_count else None
+
+
+def _waiting(transaction: Transaction, agent: str, result: str) -> Sequence[Sequence[Any]]:
+    return transaction.run(_WAITING, agent=agent, result=result, now=transaction.now)
 
 
 def mismatch(change: Change, shown: Records | None, fresh: Plan) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 from checkrein.changes.approvals.holds import Holds
 from checkrein.changes.approvals.previews import plan_to_show
@@ -35,7 +36,7 @@ class Checks:
 
 
 class AgentCall(Write):
-    change = "new"
+    change: int | Literal["new"] = "new"
 
     def __init__(self, checks: Checks, caller: Caller, target: Target, tool: Tool, arguments: Json) -> None:
         self._checks, self.caller, self.tool, self.arguments = checks, caller, tool, arguments
@@ -89,7 +90,7 @@ class AgentCall(Write):
             return [called]  # It will change nothing, so there is nothing to ask about or to charge for.
         if self._ask_because:
             return checks.holds.hold(transaction, called, plan, self._ask_because, self.stale)
-        if not self._in_store:  # It may yet fail, or turn out to change nothing.
+        if not (self._in_store or self.target.applied_by_caller):  # It may yet fail, or turn out to change nothing.
             checks.idle_calls.check(agent)
         cost = 1 if self._count is None else self._count
         checks.budgets.check(transaction, agent, self._session, checks.policy.limits(agent), cost)

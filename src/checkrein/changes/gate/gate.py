@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from checkrein.changes.change import find_change
 from checkrein.changes.gate.agent_call import AgentCall, Checks
+from checkrein.changes.gate.by_caller import CallByCaller
 from checkrein.changes.gate.lifecycle import Begun, Lifecycle
 from checkrein.changes.gate.refusals import Refusals
 from checkrein.changes.gate.request import Caller, check_size
@@ -74,6 +75,17 @@ class Gate:
             return {"status": "running", "change_id": str(begun.scope.change_id)}
         return self._not_begun(write, begun)
 
+    def begin_by_caller(self, caller: Caller, target: Target, tool: Tool, arguments: Json, *, can_prompt: bool) -> Json:
+        """As `begin`, for a target that is `applied_by_caller`.
+
+        With `can_prompt`, a call that needs a person isn't held. The answer has `must_prompt`, and the caller asks.
+        """
+        write = CallByCaller(self._checks, caller, target, tool, arguments)
+        write.can_prompt = can_prompt
+        with self._begun(write) as begun:
+            answer = {"status": "running", "change_id": str(begun.scope.change_id), "must_prompt": write.must_prompt}
+        return (self._not_begun(write, begun) if begun.answer else answer) | {"asked_because": write.asked_because}
+
     def finish(self, caller: Caller, change_id: str, outcome: Outcome | Exception) -> Json:
         """Journals what became of a call that `begin` let through, in this process or another."""
         with self._store.read() as transaction:
@@ -82,7 +94,8 @@ class Gate:
             raise Refused("not_running", f"Change {change.id} isn't a call of {caller.agent}'s that is still open.")
         result = self._lifecycle.outcomes.finish(change.id, caller.actor, outcome)
         if isinstance(outcome, Outcome):
-            return self._answer(caller, change.id, outcome)
+            target = self._registry.target(change.target)
+            return self._answer(caller, change.id, outcome, may_loop=not (target and target.applied_by_caller))
         return {"status": result, "change_id": str(change.id)}
 
     def _writer(self, caller: Caller, tool: str, arguments: Json) -> tuple[Target, Tool]:
@@ -111,8 +124,8 @@ class Gate:
                 self._refusals.record(write.caller, tool.name, arguments, error, conceal, names_run=not tool.passed_on)
             raise
 
-    def _answer(self, caller: Caller, change_id: int | None, outcome: Outcome) -> Json:
-        if not outcome.changed:
+    def _answer(self, caller: Caller, change_id: int | None, outcome: Outcome, *, may_loop: bool = True) -> Json:
+        if may_loop and not outcome.changed:
             self._checks.idle_calls.note(caller.agent)
         return {"status": outcome.status, "change_id": str(change_id), **outcome.answer}
 

@@ -18,7 +18,9 @@ class OwnFiles:
     def attempt(self, agent: str, target: Target, tool: Tool, call: Call) -> Attempt:
         """The call as policy judges it, unless it is refused here."""
         self.check(call, bases := target.path_bases(call) or ())
-        return Attempt(agent, tool, call, target.spellings(call) if tool.writes else {}, bases)
+        if not tool.writes:
+            return Attempt(agent, tool, call, {}, bases)
+        return Attempt(agent, tool, call, target.spellings(call), bases, target.parts(call, self.files))
 
     def check(self, call: Call, path_bases: Sequence[Path]) -> None:
         named = {text for name, text in _texts(call.arguments, "") if may_be_path(name, text)}

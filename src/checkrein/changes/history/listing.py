@@ -102,6 +102,9 @@ class Listing:
         if selection.result is not None:
             query = query.where(has_result(selection.result, transaction.now))
             query = query if selection.result == "done" else query.where(NOT_DONE)
+        elif selection.run is None:
+            mostly_looking = [target.name for target in self._registry.targets() if target.applied_by_caller]
+            query = query.where((changes.c.result != "unchanged") | changes.c.target.not_in(mostly_looking))
         found = [Change(*row) for row in transaction.execute(query)]
         page, next_cursor = split_page(found, selection.limit, lambda change: change.id)
         return {"changes": self.describe(transaction, page), "next_cursor": next_cursor}

@@ -20,7 +20,7 @@ from checkrein.changes.policy.paths import (
     normalised,
     takes_folders_whole,
 )
-from checkrein.changes.target import Call, Tool
+from checkrein.changes.target import Call, Part, Tool
 from checkrein.journal.records import Records, Row, Shape
 
 
@@ -33,6 +33,7 @@ class Attempt:
     call: Call
     spellings: Mapping[str, Sequence[str]] = field(default_factory=dict)
     path_bases: Sequence[Path] = ()
+    parts: Sequence[Part] = ()
     _values: dict[str, list[object]] = field(default_factory=dict)
 
     def values(self, name: str) -> list[object]:

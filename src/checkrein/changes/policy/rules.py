@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from checkrein.changes.policy.matching import Attempt, arguments_fit, records_fit
-from checkrein.changes.target import Call, Plan, Tool
+from checkrein.changes.target import Call, Part, Plan, Tool
 from checkrein.journal.records import Json, count_records
 from checkrein.validation import ONE_OR_MORE, StrictModel
 
@@ -123,7 +123,7 @@ class Policy:
 
     def candidates(self, attempt: Attempt) -> Candidates:
         found = []
-        for number, rule in self._rules_for(attempt.agent, attempt.tool.name):
+        for number, rule in () if attempt.parts else self._rules_for(attempt.agent, attempt.tool.name):
             if arguments_fit(attempt, rule.arguments, allows=rule.decision == "allow") and rule.applies_to(
                 attempt.tool
             ):
@@ -149,10 +149,33 @@ class Policy:
     ) -> Ruling:
         if denial := self.outright_denial(attempt.agent, candidates):
             return denial
+        if attempt.parts:
+            rulings = (self._ruling_on_part(attempt, part) for part in attempt.parts)
+            return max(rulings, key=lambda one: (list(_VERBS).index(one.decision), one.rule is not None))
         for number, rule in candidates:
             if rule.fits(attempt, plan, count):
                 return _by_rule(number, rule)
         return _UNDOABLE if undoable else _NOT_UNDOABLE
+
+    def _ruling_on_part(self, whole: Attempt, part: Part) -> Ruling:
+        default = Ruling(*part.default) if part.default else _UNDOABLE
+        if default.decision == "deny":
+            return default
+        plan, count = Plan(whole.call, "", part.records), part.records and count_records(part.records)
+        forms = [
+            Attempt(whole.agent, whole.tool, Call(whole.tool.name, arguments), path_bases=whole.path_bases)
+            for arguments in (*part.forms, *part.guesses)
+        ]
+        for number, rule in self._rules_for(whole.agent, whole.tool.name):
+            # Records that are never known would otherwise make every rule on records stop every such call.
+            if not rule.applies_to(whole.tool) or (rule.needs_plan and not count and rule.tool != whole.tool.name):
+                continue
+            allows = rule.decision == "allow"
+            tried = forms[: len(part.forms)] if allows else forms
+            is_named = not rule.arguments or any(arguments_fit(form, rule.arguments, allows=allows) for form in tried)
+            if is_named and rule.fits(whole, plan, count or None):
+                return _by_rule(number, rule)
+        return default
 
     def _find_rules(self, agent: str, tool: str) -> Candidates:
         numbered = enumerate(self.rules, 1)

@@ -31,7 +31,9 @@ def unwrap(command: Command) -> list[Word]:
             command.folder = command.path(folder) if folder.known else None
         command.elsewhere |= wrapper.elsewhere
         if wrapper.script or split:
-            return _runs(command, [joined(part for word in filter(None, [split, *inner]) for part in (word, Word(" ")))])
+            return _runs(
+                command, [joined(part for word in filter(None, [split, *inner]) for part in (word, Word(" ")))]
+            )
         command.words = _with_piped_paths(command, inner, own.value("-I -J")) if name == "xargs" else inner
     if command.words and command.words[0].text != command.program:
         command.forms.append(line_of([Word(command.program), *command.words[1:]]))
@@ -85,7 +87,9 @@ def _scripts(command: Command) -> list[Word]:
     command.runs_output_of = [*command.piped_from, *(source for word in command.inputs for source in word.made_by)]
     if not is_shell:
         return []
-    echoed = [Word(" ".join(word.text for word in one.words[1:])) for one in command.piped_from if one.program == "echo"]
+    echoed = [
+        Word(" ".join(word.text for word in one.words[1:])) for one in command.piped_from if one.program == "echo"
+    ]
     return [*command.inputs, *echoed, *(word for source in command.piped_from for word in source.inputs)]
 
 
