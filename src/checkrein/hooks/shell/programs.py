@@ -25,7 +25,7 @@ class Wrapper(msgspec.Struct, forbid_unknown_fields=True):
 
 class Writer(msgspec.Struct, forbid_unknown_fields=True):
     command: str
-    paths: Literal["all", "rest", "first", "last", "folder", "none"] = "all"
+    paths: Literal["all", "rest", "last", "folder", "none"] = "all"
     options: str = ""
     removes: bool = False
 
