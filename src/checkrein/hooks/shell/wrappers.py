@@ -1,7 +1,7 @@
 """Finds the command inside `sudo`, `timeout`, `xargs` and the like, and the text that `bash -c` or `eval` would run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile, takewhile
 
 from checkrein.hooks.shell.command import Command, Word, joined, line_of
@@ -31,9 +31,7 @@ def unwrap(command: Command) -> list[Word]:
             command.folder = command.path(folder) if folder.known else None
         command.elsewhere |= wrapper.elsewhere
         if wrapper.script or split:
-            return _runs(
-                command, [joined(part for word in filter(None, [split, *inner]) for part in (word, Word(" ")))]
-            )
+            return _runs(command, [_spaced(filter(None, [split, *inner]))])
         command.words = _with_piped_paths(command, inner, own.value("-I -J")) if name == "xargs" else inner
     if command.words and command.words[0].text != command.program:
         command.forms.append(line_of([Word(command.program), *command.words[1:]]))
@@ -79,21 +77,24 @@ def _scripts(command: Command) -> list[Word]:
     own = sort_arguments(command.words[1:], values, options_first=name != "su")
     if own.has(inline):
         code = [given] if (given := own.value(inline)) else own.operands[:1]
-        command.runs_output_of = [source for word in code if word.unknown_from == 0 for source in word.made_by]
-        return _runs(command, code) if is_shell else []
+        scripts = _runs(command, code)
+        command.only_wraps &= is_shell
+        return scripts if is_shell else []
     if own.operands and own.operands[0].text not in _STANDARD_INPUT and not (is_shell and own.has("-s")):
         command.runs_output_of = own.operands[0].made_by if own.operands[0].text.startswith("<(") else ()
         return []
     command.runs_output_of = [*command.piped_from, *(source for word in command.inputs for source in word.made_by)]
     if not is_shell:
         return []
-    echoed = [
-        Word(" ".join(word.text for word in one.words[1:])) for one in command.piped_from if one.program == "echo"
-    ]
+    echoed = [_spaced(one.words[1:]) for one in command.piped_from if one.program == "echo"]
     return [*command.inputs, *echoed, *(word for source in command.piped_from for word in source.inputs)]
 
 
+def _spaced(words: Iterable[Word]) -> Word:
+    return joined(part for word in words for part in (word, Word(" ")))
+
+
 def _runs(command: Command, scripts: list[Word]) -> list[Word]:
-    command.only_wraps = bool(scripts)
+    command.only_wraps = bool(scripts) and not command.elsewhere
     command.runs_output_of = [source for word in scripts if word.unknown_from == 0 for source in word.made_by]
     return scripts
