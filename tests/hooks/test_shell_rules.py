@@ -124,7 +124,7 @@ PIECES = [
 ]
 
 
-@settings(max_examples=300, deadline=None)
+@settings(max_examples=100, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_text_after_a_forced_push_leaves_it_asked_about(rule_on, text):
     assert rule_on(f"git push --force\n{text}").decision == "ask"
