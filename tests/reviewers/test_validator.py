@@ -42,11 +42,15 @@ def test_code_applies_the_answer(project, answer, status, outcome, severity):
         ("true", "printed nothing"),
     ],
 )
-@pytest.mark.parametrize(("finding", "status"), [(BLOCKING, 1), (ADVISORY, 0)])
-def test_a_validator_that_fails_leaves_the_finding_as_it_was(project, validator, why, finding, status):
-    report = project.review("--command", printing([finding]), "--validator", validator, status=status)
+def test_a_validator_that_fails_leaves_the_finding_as_it_was(project, validator, why):
+    report = project.review("--command", printing([BLOCKING]), "--validator", validator, status=1)
     assert [(one["outcome"], one["validation"]) for one in report["findings"]] == [("kept", None)]
     assert [why in warning for warning in report["warnings"]] == [True]
+
+
+def test_a_validator_that_fails_doesnt_hold_a_review_that_has_no_blocker(project):
+    report = project.review("--command", printing([ADVISORY]), "--validator", "exit 1", status=0)
+    assert ["unvalidated" in warning for warning in report["warnings"]] == [True]
 
 
 def test_it_gets_each_posted_finding_with_its_code_and_cant_add_one(project):

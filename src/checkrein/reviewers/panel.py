@@ -21,11 +21,11 @@ from checkrein.review.rereview.history import EarlierFinding, ReviewHistory
 from checkrein.review.rereview.reports import CARRIED, apply_history
 from checkrein.review.verdict import Report, judge_again
 from checkrein.reviewers.attempts import Attempt, Progress, attempt_all
-from checkrein.reviewers.command import PaidCommands, Shell
+from checkrein.reviewers.commands.linter import BaseCopy
+from checkrein.reviewers.commands.shell import PaidCommands, Shell
 from checkrein.reviewers.config import ReviewConfig
 from checkrein.reviewers.context.change import Change
 from checkrein.reviewers.context.parts import hidden_text
-from checkrein.reviewers.linter import BaseCopy
 from checkrein.reviewers.reviewer import Assignment, PanelMember
 from checkrein.reviewers.secrets import reviewers_environment
 from checkrein.reviewers.spending import Allowance, Spent

@@ -12,11 +12,11 @@ from checkrein.review.findings.reader import read_findings
 from checkrein.review.rereview.history import EarlierFinding
 from checkrein.reviewers import prompts
 from checkrein.reviewers.attempts import Attempt, Task, unusable
-from checkrein.reviewers.command import PaidCommands, Shell
+from checkrein.reviewers.commands.linter import BaseCopy, Linter
+from checkrein.reviewers.commands.shell import PaidCommands, Shell
 from checkrein.reviewers.config import Reviewer
 from checkrein.reviewers.context.change import Change, ChangeView
 from checkrein.reviewers.context.parts import Part
-from checkrein.reviewers.linter import BaseCopy, Linter
 from checkrein.reviewers.spending import Allowance
 
 if TYPE_CHECKING:

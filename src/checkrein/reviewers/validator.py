@@ -15,7 +15,7 @@ from checkrein.review.verdict import Report, judge_again
 from checkrein.reviewers import prompts
 from checkrein.reviewers.answer import Answer
 from checkrein.reviewers.attempts import Attempt, Task
-from checkrein.reviewers.command import PaidCommands, Shell
+from checkrein.reviewers.commands.shell import PaidCommands, Shell
 from checkrein.reviewers.config import ValidatorConfig
 from checkrein.reviewers.context.change import Change
 from checkrein.reviewers.context.excerpts import Reach, around, excerpt, numbered_lines

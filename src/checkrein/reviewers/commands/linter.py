@@ -14,8 +14,8 @@ from checkrein.review.findings.finding import Finding
 from checkrein.review.findings.reader import read_findings
 from checkrein.review.linters.exit_statuses import means_findings, stopped_early
 from checkrein.reviewers.answer import Answer, failed
-from checkrein.reviewers.base_copy import copy_of_base
-from checkrein.reviewers.command import Output, Shell, run_command
+from checkrein.reviewers.commands.base_copy import copy_of_base
+from checkrein.reviewers.commands.shell import Output, Shell, run_command
 from checkrein.reviewers.config import Reviewer
 from checkrein.reviewers.secrets import without_secrets
 

@@ -1,0 +1,1 @@
+"""Reviewers that are programs: linters, scripts and coding agents."""
