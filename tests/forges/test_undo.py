@@ -1,5 +1,7 @@
 """Taking a review back, by the journal and from the pull request alone."""
 
+import json
+
 import pytest
 
 from tests.support.pulls import ADVISORY, BLOCKING, FIXED, NEW, REMOVED
@@ -81,3 +83,57 @@ def test_after_undoing_an_approval_the_block_can_return_and_redo_doesnt_lift_it(
     with refused("changed_since", "would lift"):
         pull.site.redo(approval)
     assert (pull.blocks(), len(pull.comments())) == (True, 1)
+
+
+def journaled_edits(site):
+    entries = (json.loads(line) for line in site.cli("export").stdout.splitlines())
+    return [(one["details"]["tool"], one["details"]["result"]) for one in entries if one["event"] == "person_edited"]
+
+
+def test_withdraw_is_journaled_where_there_is_a_store_also_if_it_fails(on_github):
+    on_github.post([BLOCKING])
+    on_github.withdraw("--dry-run")
+    on_github.act_as("read-only")
+    on_github.withdraw(status=1)
+    on_github.act_as("bot")
+    on_github.site.cli("switch", "off")
+    assert on_github.withdraw()["status"] == "withdrawn"
+    results = ["running", "failed", "running", "done"]
+    assert journaled_edits(on_github.site) == [("withdraw_review", result) for result in results]
+    on_github.site.cli("verify")
+
+
+def test_a_disputed_block_is_dismissed_and_its_thread_stays(pull):
+    pull.post([BLOCKING])
+    pull.reply(pull.comments()[0], "A cart is never empty.")
+    assert "review dismiss" in pull.withdraw(status=1)["message"]
+    pull.act_as("maintainer")
+    asked = ("review", "dismiss", "--pr", pull.url, "--reason", "It can't happen.")
+    login = pull.site.cli_json(*asked, status=1)["message"].rpartition("--login ")[2].rstrip(".")
+    assert pull.site.cli_json(*asked, "--login", login)["status"] == "dismissed"
+    assert (pull.blocks(), len(pull.comments())) == (False, 2)
+    assert journaled_edits(pull.site)[-1] == ("dismiss_review", "done")
+    pull.act_as("bot")
+    assert (pull.post([BLOCKING])["verdict"], pull.blocks(), len(pull.comments())) == ("APPROVE", False, 2)
+    assert "Dismissed by maintainer" in pull.summaries()[0]
+
+
+def test_dismissing_one_agents_block_never_lifts_anothers(on_github):
+    for agent in ("first", "second"):
+        on_github.post([BLOCKING], "--agent", agent)
+    answer = on_github.site.cli_json("review", "dismiss", "--pr", on_github.url, "--agent", "second", status=1)
+    assert ("lift its block too" in answer["message"], on_github.blocks()) == (True, True)
+
+
+def test_a_merging_undo_of_a_disputed_review_lifts_only_its_block(pull):
+    pull.act_as("maintainer")
+    answer = pull.post([BLOCKING])
+    pull.reply(pull.comments()[0], "A cart is never empty.")
+    with refused("changed_since", "--merge"):
+        pull.site.undo(answer)
+    assert pull.blocks()
+    assert "only its block is lifted" in pull.site.undo(answer, merge=True)["message"]
+    assert (pull.blocks(), len(pull.comments())) == (False, 2)
+    with refused("not_undoable", "Review it afresh"):
+        pull.site.redo(answer)
+    assert (pull.post([BLOCKING])["verdict"], len(pull.comments())) == ("APPROVE", 2)

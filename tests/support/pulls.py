@@ -19,6 +19,7 @@ NEW = (
 )
 FIXED = NEW.replace("total / count", "total / max(count, 1)")
 BLOCKING = {"path": "app.py", "line": 5, "severity": "blocking", "message": "This divides by zero for an empty cart."}
+SHELL = BLOCKING | {"line": 49, "message": "The command comes from the request, and reaches a shell."}
 ADVISORY = {"path": "app.py", "line": 6, "severity": "advisory", "message": "The cursor is never closed afterwards."}
 REMOVED = {"path": "app.py", "line": 30, "side": "LEFT", "severity": "advisory", "message": "Reports still need it."}
 
@@ -60,6 +61,15 @@ class Pull(ExitStack):
         self.repository.commit({"app.py": text})
         self.push()
 
+    def rebase(self, files):
+        """The base gets a commit with these files, and the pull request is rebased on it and pushed by force."""
+        git, head = self.repository.git, self.repository.head
+        git("checkout", "--quiet", "--detach", "origin/main")
+        git("update-ref", "refs/remotes/origin/main", self.repository.commit(files))
+        self.move_base()
+        git("rebase", "--quiet", "origin/main", head)
+        self.push()
+
     def summaries(self):
         return [body for body in self.plain_comments() if "Checkrein summary" in body]
 
@@ -94,6 +104,9 @@ class OnGitHub(Pull):
 
     def push(self):
         self.forge.head = self.repository.head
+
+    def move_base(self):
+        self.forge.base = self.repository.head
 
     def close_it(self):
         self.forge.state = "closed"
@@ -170,6 +183,10 @@ class OnGitea(Pull):
         # The pull request's own ref follows its branch a moment later.
         remote, ref = f"{self.server.url}/{REPOSITORY}.git", f"refs/pull/{self.path.rpartition('/')[2]}/head"
         eventually(lambda: self.repository.head in self.repository.git("ls-remote", remote, ref))
+
+    def move_base(self):
+        """To a branch of its own, since other tests share main."""
+        self.server.api("PATCH", f"repos/{self.path}", {"base": self.server.push(self.repository)})
 
     def close_it(self):
         self.server.api("PATCH", f"repos/{self.path}", {"state": "closed"})

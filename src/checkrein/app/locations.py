@@ -38,12 +38,16 @@ class Locations:
             ) from error
         return f"sqlite:///{folder / _STORE_FILE}"
 
+    def has_store(self) -> bool:
+        """A database server that is named is taken to have one."""
+        return (file := self._store_file()) is None or file.exists()
+
     def own_files(self) -> list[Path]:
         """The configuration, the key and, if it is a file, the store. Nothing is created."""
-        store = (
-            platformdirs.user_data_path("checkrein") / _STORE_FILE if self.store is None else sqlite_file(self.store)
-        )
-        return [file for file in (self.config, self.key_path(), store) if file]
+        return [file for file in (self.config, self.key_path(), self._store_file()) if file]
+
+    def _store_file(self) -> Path | None:
+        return platformdirs.user_data_path("checkrein") / _STORE_FILE if self.store is None else sqlite_file(self.store)
 
     def key_path(self) -> Path:
         # Not beside the store, so that a copy of the data folder doesn't carry its own key.

@@ -1,4 +1,4 @@
-"""People's own use of a local target's tools. Their edits are journaled, and aren't agents' changes."""
+"""People's own use of a target's tools. Their edits are journaled, and aren't agents' changes."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,6 +6,7 @@ from dataclasses import replace
 from checkrein.auth.permissions import authorize, may
 from checkrein.auth.tokens import Principal
 from checkrein.changes.gate.lifecycle import Lifecycle, Write
+from checkrein.changes.gate.outcomes import certainly_not_applied
 from checkrein.changes.gate.request import check_size
 from checkrein.changes.registry import Registry
 from checkrein.changes.target import Call, Outcome, Plan, Scope, Target, Tool
@@ -55,6 +56,22 @@ class Edits:
                 return {"status": outcome.status, "summary": masked(outcome.summary), **outcome.answer}
         return begun.full_answer()
 
+    def write_outside(self, person: Principal, target: Target, tool: Tool, arguments: Json) -> Json:
+        """For a plug-in's own command that writes to another service. It is journaled before, and again after."""
+        authorize(person, "edit")
+        check_size(arguments)
+        edit = _Edit(person, target, tool, arguments)
+        with self._lifecycle.begin(edit) as begun:
+            if begun.answer is None:
+                try:
+                    return self._lifecycle.apply(edit, begun)[1].answer
+                except Exception as error:
+                    result = "failed" if certainly_not_applied(error) else "unknown"
+                    ended = edit.entry(Draft(Event.PERSON_EDITED, edit.actor), begun.plan.summary, result)
+                    self._lifecycle.journal(edit, begun.scope, ended)
+                    raise
+        return begun.full_answer()
+
 
 class _Edit(Write):
     change = None
@@ -66,10 +83,12 @@ class _Edit(Write):
         return None if plan.dry_run is None else {"status": "unchanged", "dry_run": True} | plan.dry_run
 
     def decide(self, transaction: Transaction, plan: Plan, called: Draft) -> Sequence[Draft]:
-        return ()
+        return () if self.target.local else [self.entry(called, plan.summary, "running")]
 
     def ended(self, outcome: Outcome, done: Draft) -> Sequence[Draft]:
-        details = {"tool": self._tool.name, "target": self.target.name, "kind": self._tool.kind}
-        details["summary"] = outcome.summary
-        edited = replace(done, event=Event.PERSON_EDITED, details=details, arguments=self.call.arguments)
-        return [edited] if outcome.changed else []
+        return [self.entry(done, outcome.summary, "done")] if outcome.changed or not self.target.local else []
+
+    def entry(self, usual: Draft, summary: str, result: str) -> Draft:
+        details = {"tool": self._tool.name, "target": self.target.name, "kind": self._tool.kind, "summary": summary}
+        details |= {} if self.target.local else {"result": result}
+        return replace(usual, event=Event.PERSON_EDITED, details=details, arguments=self.call.arguments)

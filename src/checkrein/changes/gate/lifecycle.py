@@ -5,7 +5,7 @@ An agent's call, an approval and a person's edit differ only in their `Write`.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -45,7 +45,7 @@ class Write(ABC):
         """The entries with which the write begins, or an answer that ends it. `called` is the usual one."""
 
     def ended(self, outcome: Outcome, done: Draft) -> Sequence[Draft]:
-        """The entries with which it ends, if the target lives in the store. `done` is the usual one."""
+        """The entries with which it ends, unless it is an agent's call to a remote target. `done` is the usual one."""
         return [done]
 
 
@@ -100,8 +100,11 @@ class Lifecycle:
         outcome = write.target.apply(plan, scope)
         done = replace(done_draft(write.actor, outcome), conceal=begun.conceal)
         drafts = [*begun.unjournaled, *write.ended(outcome, done)]
-        change_id = self._ledger.write(scope.transaction, *drafts, change=write.change).change if drafts else None
-        return change_id, outcome
+        return self.journal(write, scope, *drafts) if drafts else None, outcome
+
+    def journal(self, write: Write, scope: Scope, *drafts: Draft) -> int | None:
+        with nullcontext(scope.store) if scope.store else self._store.write() as transaction:
+            return self._ledger.write(transaction, *drafts, change=write.change).change
 
     def _begin_outside(self, write: Write, plan: Plan, called: Draft) -> Begun:
         # Sealing grows with the change, so it is done before the lock that the switch would wait for.

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Collection, Mapping
 
 from checkrein.review.anchoring.decision import Decision, kept
+from checkrein.review.findings.earlier import FollowUp
 from checkrein.review.findings.finding import Finding
 from checkrein.review.rereview.fingerprints import Fingerprints, code_digest, shown_place
 from checkrein.review.rereview.history import EarlierFinding, ReviewHistory
 from checkrein.review.rereview.matching import Reported
-from checkrein.review.rereview.rules import Answer, Fate, Rereview, Run, rereview
+from checkrein.review.rereview.rules import Fate, Rereview, Run, rereview
 from checkrein.review.verdict import Report, judge_again
 
 CARRIED = "earlier/"
@@ -19,7 +20,7 @@ def apply_history(
     report: Report,
     history: ReviewHistory,
     *,
-    answers: Mapping[str, Answer] | None = None,
+    answers: Mapping[str, FollowUp] | None = None,
     finished: Collection[str] = (),
     is_seen: Callable[[Finding], bool] | None = None,
 ) -> tuple[Report, list[EarlierFinding]]:

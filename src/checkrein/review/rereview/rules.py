@@ -6,13 +6,12 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from checkrein.review.findings.earlier import FollowUp
 from checkrein.review.findings.finding import Finding
 from checkrein.review.rereview.fingerprints import Fingerprints, differs, place_digest
 from checkrein.review.rereview.history import EarlierFinding, ReviewHistory
 from checkrein.review.rereview.matching import Located, Reported, locate, pair_up, rewords
 
-Answer = Literal["stands", "gone", "plausible", "refuted"]
-"""What the reviewer (the first two) or the validator said of an earlier finding."""
 Disposition = Literal["new", "repeat", "dismissed", "already_seen", "refuted"]
 
 
@@ -23,7 +22,7 @@ class Run(NamedTuple):
     """Every reviewer finished, and nothing went unread."""
     finished: Collection[str] = ()
     """The reviewers that finished, where their names are known."""
-    answers: Mapping[str, Answer] = MappingProxyType({})
+    answers: Mapping[str, FollowUp] = MappingProxyType({})
     """By the earlier findings' ids."""
 
 

@@ -33,6 +33,22 @@ class PullAddress(NamedTuple):
         kind: ForgeKind = "github" if word.lower() == "pull" else "gitea"
         return cls(kind, origin.lower() + prefix, repository.lower(), int(number))
 
+    @classmethod
+    def first_in(cls, repository_url: str, kind: ForgeKind | None) -> Self:
+        """A repository's URL doesn't tell the kind of forge, except on GitHub's own hosts."""
+        url = repository_url.strip().rstrip("/").removesuffix(".git")
+        try:
+            found = cls.of(f"{url}/{'pulls' if kind == 'gitea' else 'pull'}/1")
+        except BadInput:
+            raise BadInput("The repository must be given by its URL, such as https://github.com/OWNER/NAME.") from None
+        if kind is None and not found._is_at_github:
+            raise BadInput(f"Say what {found.site} is, with --forge github or --forge gitea.")
+        return found
+
+    @property
+    def _is_at_github(self) -> bool:
+        return self.site == "https://github.com" or self.site.endswith(".ghe.com")
+
     @property
     def url(self) -> str:
         return f"{self.site}/{self.repository}/{'pull' if self.kind == 'github' else 'pulls'}/{self.number}"
@@ -45,6 +61,6 @@ class PullAddress(NamedTuple):
     def usual_api_url(self) -> str:
         if self.kind == "gitea":
             return f"{self.site}/api/v1"
-        if self.site == "https://github.com" or self.site.endswith(".ghe.com"):
+        if self._is_at_github:
             return self.site.replace("://", "://api.", 1)
         return f"{self.site}/api/v3"

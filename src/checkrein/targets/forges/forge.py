@@ -29,6 +29,8 @@ from checkrein.targets.forges.resources import (
 Item = TypeVar("Item")
 
 MAX_PAGES = 1000
+LOCK_SECONDS = 120
+"""How long a write waits for another to the same pull request."""
 
 
 class Forge(ABC):
@@ -169,8 +171,8 @@ class Forge(ABC):
     def to_dismiss(self, review: Review, message: str) -> Request: ...
 
     @abstractmethod
-    def to_remove(self, review: Review, comments: Sequence[Comment], epitaph: str) -> list[Request]:
-        """`epitaph` replaces the body of a review that the forge keeps."""
+    def to_remove(self, review: Review, comments: Sequence[Comment], withdrawal_notice: str) -> list[Request]:
+        """`withdrawal_notice` replaces the body of a review that the forge keeps."""
 
     @abstractmethod
     def _submitted(self, submission: Submission) -> dict[str, Any]: ...

@@ -158,7 +158,7 @@ class Gitea(Forge):
     def to_dismiss(self, review: Review, message: str) -> Request:
         return Request("POST", f"{self._pull}/reviews/{review.id}/dismissals", {"message": message})
 
-    def to_remove(self, review: Review, comments: Sequence[Comment], epitaph: str) -> list[Request]:
+    def to_remove(self, review: Review, comments: Sequence[Comment], withdrawal_notice: str) -> list[Request]:
         return [self.to_delete(review)]
 
     def _submitted(self, submission: Submission) -> dict[str, Any]:

@@ -174,9 +174,9 @@ class GitHub(Forge):
     def to_dismiss(self, review: Review, message: str) -> Request:
         return Request("PUT", f"{self._pull}/reviews/{review.id}/dismissals", {"message": message})
 
-    def to_remove(self, review: Review, comments: Sequence[Comment], epitaph: str) -> list[Request]:
+    def to_remove(self, review: Review, comments: Sequence[Comment], withdrawal_notice: str) -> list[Request]:
         deletions = [Request("DELETE", f"{self._repository}/pulls/comments/{comment.id}") for comment in comments]
-        return [*deletions, Request("PUT", f"{self._pull}/reviews/{review.id}", {"body": epitaph})]
+        return [*deletions, Request("PUT", f"{self._pull}/reviews/{review.id}", {"body": withdrawal_notice})]
 
     def _submitted(self, submission: Submission) -> dict[str, Any]:
         comments = [

@@ -12,6 +12,9 @@ class ForgesPlugin(Plugin[dict[str, ForgeConfig]]):
     settings_type = dict[str, ForgeConfig]
     commands: ClassVar = {
         "review post": "checkrein.targets.forges.commands.post:post",
+        "review history": "checkrein.targets.forges.commands.history:history",
+        "review dismiss": "checkrein.targets.forges.commands.dismiss:dismiss",
+        "eval feedback": "checkrein.targets.forges.commands.feedback:feedback",
         "review withdraw": "checkrein.targets.forges.commands.withdraw:withdraw",
     }
     reserved_names = ("submit_review",)

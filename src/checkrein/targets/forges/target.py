@@ -23,10 +23,10 @@ from checkrein.targets.forges.address import PullAddress
 from checkrein.targets.forges.config import ForgeConfig, forge_for
 from checkrein.targets.forges.connecting import FORGES, open_forge
 from checkrein.targets.forges.drafting.draft import Draft
-from checkrein.targets.forges.drafting.gated import Gated
-from checkrein.targets.forges.drafting.reviewed import Reviewed
-from checkrein.targets.forges.forge import Forge
-from checkrein.targets.forges.posted.images import Site
+from checkrein.targets.forges.drafting.gated import GatedReview
+from checkrein.targets.forges.drafting.reviewed import ReviewedCommit
+from checkrein.targets.forges.forge import LOCK_SECONDS, Forge
+from checkrein.targets.forges.posted.images import Origin
 from checkrein.targets.forges.posted.reviews import STAYS_LIFTED, Posted, PostedReviews
 from checkrein.targets.forges.tool import NAME, FromAgent, FromCommandLine, review_tool
 from checkrein.targets.forges.writing.follow_up import follow_up
@@ -37,7 +37,6 @@ from checkrein.validation import parse
 
 Of = TypeVar("Of")
 
-LOCK_SECONDS = 120
 IN_FLIGHT = timedelta(minutes=5)
 """How long after it was sent a review might still appear."""
 MOST_FILES_FETCHED = 200
@@ -46,7 +45,7 @@ _VERBS = {"APPROVE": "Approved", "REQUEST_CHANGES": "Requested changes on"}
 
 
 class _Subject(NamedTuple):
-    site: Site
+    origin: Origin
     review_id: str
     lifts: bool
 
@@ -58,7 +57,7 @@ class _Planned(NamedTuple):
 
 class Reviews(Target):
     name = "forges"
-    local = False
+    honours_rehearsal = True
 
     def __init__(self, configs: Mapping[str, ForgeConfig], store: Store) -> None:
         self._configs, self._store, self.offered = configs, store, bool(configs)
@@ -76,33 +75,33 @@ class Reviews(Target):
         address = PullAddress.of(asked.pull_request)
         with self._store.exclusive([address.url], LOCK_SECONDS), self._open_for(asked, address) as forge:
             merged = asked.merged if isinstance(asked, FromCommandLine) else None
-            reviewed, answer = Reviewed(forge, asked.commit, merged), {}
+            reviewed, answer = ReviewedCommit(forge, asked.commit, merged), {}
             if isinstance(asked, FromAgent):
                 report = _gate(forge, reviewed, asked)
-                gated, answer = Gated.of(report), _told(report)
+                gated, answer = GatedReview.of(report), _told(report)
             else:
                 gated = asked.gated
             draft = Draft(forge, reviewed, gated, scope.agent)
-            site, requests = Site(address.url, forge.api.url, forge.login), requests_of(draft)
+            origin, requests = Origin(address.url, forge.api.url, forge.login), requests_of(draft)
             answer |= _assessed(draft)
             shown = [{"method": one.method, "url": forge.api.url_of(one), "body": one.body} for one in requests]
             yield Plan(
                 call,
-                _summary(draft, draft.stance.event, len(draft.inline)),
-                {} if draft.is_repeat else site.planned(draft.id, draft.submission()),
+                _summary(draft, draft.effect.event, len(draft.inline)),
+                {} if draft.is_repeat else origin.planned(draft.id, draft.submission()),
                 state=_Planned(draft, answer),
                 exact=not requests,
-                volatile={site.review: ("url",)},
-                subject=to_json(_Subject(site, draft.id, bool(draft.stance.outdated))),
+                volatile={origin.review: ("url",)},
+                subject=to_json(_Subject(origin, draft.id, bool(draft.effect.outdated))),
                 dry_run=answer | {"requests": shown} if asked.dry_run else None,
             )
 
     def apply(self, plan: Plan, scope: Scope) -> Outcome:
         draft, answer = plan.state
-        site, _, lifts = _subject_in(plan.subject)
+        origin, _, lifts = _subject_in(plan.subject)
         confirm_locks()
         if draft.is_repeat:
-            dismissed, notes = dismiss_outdated(draft, draft.stance.event)
+            dismissed, notes = dismiss_outdated(draft, draft.effect.event)
             message = " ".join(["The pull request already has this review.", *notes, *follow_up(draft)])
             answer |= {"message": message}
             if not dismissed:
@@ -110,49 +109,49 @@ class Reviews(Target):
             summary = f"Dismissed an earlier review of {draft.forge.address.title}"
             return Outcome("done", summary, answer=answer, message=message, cannot_undo="A dismissal is final.")
         posted, notes = post(draft)
-        message = " ".join([*draft.doubts[:1], *draft.stance.notes, *notes])
-        site = site._replace(login=posted.review.author)
+        message = " ".join([*draft.doubts[:1], *draft.effect.notes, *notes])
+        origin = origin._replace(login=posted.review.author)
         review = {"url": posted.review.url, "state": posted.review.state, "inline_comments": len(posted.comments)}
         return Outcome(
             "created",
             _summary(draft, posted.review.state, len(posted.comments)),
-            _as_posted(site, posted),
+            _as_posted(origin, posted),
             answer | {"review": review, "message": message},
-            subject=to_json(_Subject(site, draft.id, lifts)),
+            subject=to_json(_Subject(origin, draft.id, lifts)),
             message=message or None,
         )
 
     def settle(self, change: Change) -> Outcome | Literal["failed"] | None:
-        site, review_id, lifts = _subject_in(change.subject)
+        origin, review_id, lifts = _subject_in(change.subject)
         if not change.record_count:
             return None if lifts else Outcome("unchanged", change.summary)
-        with self._open(site) as forge:
-            if posted := PostedReviews(forge, site.login).find(review_id):
-                return Outcome("created", change.summary, _as_posted(site, posted), subject=change.subject)
+        with self._open(origin) as forge:
+            if posted := PostedReviews(forge, origin.login).find(review_id):
+                return Outcome("created", change.summary, _as_posted(origin, posted), subject=change.subject)
         return "failed" if datetime.now(UTC) - (change.decided_at or change.at) > IN_FLIGHT else None
 
     def read(self, keys: Keys, scope: Scope) -> Images:
         images: Images = {}
-        for site in {Site.of(shape) for shape in keys}:
-            with self._open(site) as forge:
-                images |= current_images(PostedReviews(forge, site.login), site, _at(site, keys))
+        for origin in {Origin.of(shape) for shape in keys}:
+            with self._open(origin) as forge:
+                images |= current_images(PostedReviews(forge, origin.login), origin, _at(origin, keys))
         return images
 
     def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
         records: Records = {}
-        for site in {Site.of(shape) for shape in expected}:
+        for origin in {Origin.of(shape) for shape in expected}:
             with ExitStack() as held:
                 if not scope.rehearsal:
-                    held.enter_context(self._store.exclusive([site.pull_request], LOCK_SECONDS))
-                forge = held.enter_context(self._open(site))
-                records |= restore(forge, site, _at(site, expected), _at(site, wanted), scope)
+                    held.enter_context(self._store.exclusive([origin.pull_request], LOCK_SECONDS))
+                forge = held.enter_context(self._open(origin))
+                records |= restore(forge, origin, _at(origin, expected), _at(origin, wanted), scope)
         return records
 
     def list_fields(self, transaction: Transaction, changes: Sequence[Change]) -> Mapping[int, Json]:
         fields = {}
         for change in (change for change in changes if change.subject):
-            site, _, lifts = _subject_in(change.subject)
-            leaves = FORGES[PullAddress.of(site.pull_request).kind].undo_leaves
+            origin, _, lifts = _subject_in(change.subject)
+            leaves = FORGES[PullAddress.of(origin.pull_request).kind].undo_leaves
             leaves += f" {STAYS_LIFTED}" * lifts
             fields[change.id] = {"undo_leaves": f"After an undo: {leaves}"}
         return fields
@@ -166,13 +165,13 @@ class Reviews(Target):
             raise Refused("not_allowed", f"{address.url} isn't in a repository that you may review: {known or 'none'}.")
         return open_forge(address, config)
 
-    def _open(self, site: Site) -> Forge:
-        address = PullAddress.of(site.pull_request)
+    def _open(self, origin: Origin) -> Forge:
+        address = PullAddress.of(origin.pull_request)
         config = forge_for(self._configs, address)
-        return open_forge(address, config, api_url=None if config and config.api_url else site.api_url)
+        return open_forge(address, config, api_url=None if config and config.api_url else origin.api_url)
 
 
-def _gate(forge: Forge, reviewed: Reviewed, asked: FromAgent) -> Report:
+def _gate(forge: Forge, reviewed: ReviewedCommit, asked: FromAgent) -> Report:
     fetched = count()
 
     def fetch(path: str) -> bytes | None:
@@ -201,9 +200,9 @@ def _assessed(draft: Draft) -> Json:
     }
 
 
-def _as_posted(site: Site, posted: Posted) -> Records:
+def _as_posted(origin: Origin, posted: Posted) -> Records:
     """A reply that came before it was read back is still someone else's."""
-    return site.records(posted._replace(replies=[]))
+    return origin.records(posted._replace(replies=[]))
 
 
 def _summary(draft: Draft, state: str, inline: int) -> str:
@@ -218,5 +217,5 @@ def _subject_in(subject: str | None) -> _Subject:
     return msgspec.json.decode(subject or "", type=_Subject)
 
 
-def _at(site: Site, by_shape: Mapping[Shape, Of]) -> dict[Shape, Of]:
-    return {shape: value for shape, value in by_shape.items() if Site.of(shape) == site}
+def _at(origin: Origin, by_shape: Mapping[Shape, Of]) -> dict[Shape, Of]:
+    return {shape: value for shape, value in by_shape.items() if Origin.of(shape) == origin}

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from checkrein.changes.arguments import input_schema
 from checkrein.changes.target import Tool
-from checkrein.targets.forges.drafting.gated import Gated
+from checkrein.targets.forges.drafting.gated import GatedReview
 from checkrein.targets.forges.posted.images import KIND
 from checkrein.validation import StrictModel
 
@@ -44,7 +44,7 @@ class FromAgent(_About):
 class FromCommandLine(_About):
     """Whoever runs the command holds the token, and has run the gate on a checkout."""
 
-    gated: Gated
+    gated: GatedReview
     merged: str | None = Field(default=None, pattern="^[0-9a-f]{40,64}$")
     """The commit's second parent, if it is a merge."""
     api_url: str | None = Field(default=None, pattern=r"^https?://[^\s@?#]+$")

@@ -17,7 +17,7 @@ from checkrein.cli.review.options import FOLDER, change_options, gate_files, gat
 from checkrein.errors import BadInput, CheckreinError
 from checkrein.review.checkout import Checkout, enclosing_root
 from checkrein.review.verdict import Report
-from checkrein.targets.forges.commands.options import forge_options, pull_request_url
+from checkrein.targets.forges.commands.options import dry_run_option, forge_options, pr_option, pull_request_url
 from checkrein.terminal.text import one_line, safe
 from checkrein.text import storable
 
@@ -30,6 +30,8 @@ from checkrein.text import storable
 @click.option("--commit", metavar="HASH", help="The commit that was reviewed. The default is the checkout's HEAD then.")
 @click.option("--approve", is_flag=True, help="Post an APPROVE verdict as an approval, rather than as a comment.")
 @click.option("--run", metavar="ID", help="The run that the change belongs to.")
+@pr_option
+@dry_run_option
 @forge_options
 def post(
     audit: Path | None,
@@ -51,7 +53,7 @@ def post(
     """
     from checkrein.changes.gate.request import Caller
     from checkrein.targets.forges.api import ReadOnly
-    from checkrein.targets.forges.drafting.gated import Gated
+    from checkrein.targets.forges.drafting.gated import GatedReview
     from checkrein.targets.forges.tool import review_tool
 
     url = pull_request_url(pr)
@@ -63,7 +65,7 @@ def post(
     arguments = {
         "pull_request": url,
         "commit": commit,
-        "gated": Gated.of(report).model_dump(exclude_defaults=True),
+        "gated": GatedReview.of(report).model_dump(exclude_defaults=True),
         "evidence": storable(" ".join(report.reasons)[:2000]),
     } | {name: value for name, value in options.items() if value}
     app = open_app()

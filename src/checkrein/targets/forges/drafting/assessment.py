@@ -8,13 +8,13 @@ from checkrein.review.rereview.fingerprints import Fingerprints, place_digest
 from checkrein.review.rereview.history import EarlierFinding, wording_digest
 from checkrein.review.rereview.rules import Run, rereview
 from checkrein.review.verdict import Verdict
-from checkrein.targets.forges.drafting.gated import Gated, Remark
-from checkrein.targets.forges.drafting.reviewed import Reviewed
+from checkrein.targets.forges.drafting.gated import GatedFinding, GatedReview
+from checkrein.targets.forges.drafting.reviewed import ReviewedCommit
 from checkrein.targets.forges.posted.discussion import Discussion
 
 
 class Assessment:
-    def __init__(self, discussion: Discussion, reviewed: Reviewed, gated: Gated) -> None:
+    def __init__(self, discussion: Discussion, reviewed: ReviewedCommit, gated: GatedReview) -> None:
         mismatch = reviewed.doubts(gated)
         self.gated = gated = gated.doubting(mismatch)
         self._prints = Fingerprints(reviewed.diff)
@@ -47,7 +47,7 @@ class Assessment:
         if is_reported or (self.open_blocks and not is_doubtful):
             self.verdict = "REQUEST_CHANGES"
 
-    def tracked(self, remark: Remark, name: str) -> EarlierFinding:
+    def tracked(self, remark: GatedFinding, name: str) -> EarlierFinding:
         """A new finding, as the next run will know it."""
         return EarlierFinding(
             id=name,

@@ -8,10 +8,10 @@ from checkrein.review.rereview.history import EarlierFinding
 from checkrein.targets.forges.api import Request
 from checkrein.targets.forges.drafting import wording
 from checkrein.targets.forges.drafting.assessment import Assessment
-from checkrein.targets.forges.drafting.gated import Gated, Remark
+from checkrein.targets.forges.drafting.effect import effect_of
+from checkrein.targets.forges.drafting.gated import GatedFinding, GatedReview
 from checkrein.targets.forges.drafting.placing import inline_place, replaces_exactly
-from checkrein.targets.forges.drafting.reviewed import Reviewed
-from checkrein.targets.forges.drafting.stance import stance_for
+from checkrein.targets.forges.drafting.reviewed import ReviewedCommit
 from checkrein.targets.forges.drafting.summary import Summary
 from checkrein.targets.forges.forge import Forge
 from checkrein.targets.forges.posted.discussion import Discussion
@@ -23,14 +23,14 @@ from checkrein.targets.forges.resources import Comment, Event, Review, Submissio
 
 
 class Draft:
-    def __init__(self, forge: Forge, reviewed: Reviewed, gated: Gated, agent: str) -> None:
+    def __init__(self, forge: Forge, reviewed: ReviewedCommit, gated: GatedReview, agent: str) -> None:
         self.forge, self.agent, self.commit = forge, agent, reviewed.commit
         self._diff = reviewed.diff
         self._reviews = PostedReviews(forge, forge.login)
         self.discussion = Discussion(forge, self._reviews, agent)
         self.assessment = Assessment(self.discussion, reviewed, gated)
         self.verdict, self.doubts = self.assessment.verdict, self.assessment.gated.doubts
-        self.stance = stance_for(self.verdict, forge, self._reviews, agent)
+        self.effect = effect_of(self.verdict, forge, self._reviews, agent)
         self._new = dict(enumerate(self.assessment.new, 1))
         self.inline: dict[int, Comment] = {}
         for number, remark in self._new.items() if reviewed.commit else ():
@@ -53,7 +53,7 @@ class Draft:
         review, marks, *_ = self.discussion.posted[-1]
         if any(marks.get(name) != value for name, value in self._gist.items()):
             return False
-        if self.stance.event == "REQUEST_CHANGES" and review.state != "COMMENT":
+        if self.effect.event == "REQUEST_CHANGES" and review.state != "COMMENT":
             return review.state == "REQUEST_CHANGES" and self._reviews.is_blocking
         # An approval is of one commit only. If it was dismissed, it isn't given again for that one.
         return review.commit == self.commit or review.state == "COMMENT"
@@ -73,11 +73,11 @@ class Draft:
 
     def submission(self, event: Event | None = None, *, inline: bool = True) -> Submission:
         """`event` and `inline` are for trying again with less, if the forge refuses."""
-        event, placed = event or self.stance.event, self.inline if inline else {}
+        event, placed = event or self.effect.event, self.inline if inline else {}
         in_body = {number: remark for number, remark in self._new.items() if number not in placed}
         state = state_marker(self._state)
         text = wording.review_text(self.assessment, self.commit, in_body, self._notes(event), reserved=len(state))
-        lifts = {"lifts": "1"} if self.stance.outdated else {}
+        lifts = {"lifts": "1"} if self.effect.outdated else {}
         body = signed(f"{text}\n\n{state}", "review", id=self.id, agent=self.agent, **self._gist, **lifts)
         comments = [self._comment(number, self._new[number], place) for number, place in placed.items()]
         return Submission(event, self.commit, body, comments)
@@ -94,7 +94,7 @@ class Draft:
         state = self._state
         if discussion.summary is None and len(discussion.posted) == 1 and not (state.findings or state.seen):
             return None
-        return summary._replace(after=discussion.posted[-1].marks.get("id", "")).request(state)
+        return summary._replace(after=discussion.posted[-1].id).request(state)
 
     def resolutions(self) -> list[Request]:
         """Of the threads whose findings this review closes."""
@@ -116,9 +116,9 @@ class Draft:
 
     @property
     def _gist(self) -> dict[str, str]:
-        return {"verdict": self.verdict, "event": self.stance.event, "doubts": digest(self.doubts)}
+        return {"verdict": self.verdict, "event": self.effect.event, "doubts": digest(self.doubts)}
 
-    def _comment(self, number: int, remark: Remark, place: Comment) -> Comment:
+    def _comment(self, number: int, remark: GatedFinding, place: Comment) -> Comment:
         is_whole = (place.start_line, place.line) == (remark.start_line, remark.line)
         is_whole &= self.forge.shows_ranges or remark.start_line is None
         suggests = is_whole and replaces_exactly(remark, self._diff)
@@ -126,9 +126,9 @@ class Draft:
         return place._replace(body=wording.comment_body(remark, number, says_lines=says_lines, suggests=suggests))
 
     def _notes(self, event: Event) -> list[str]:
-        notes = list(self.stance.notes)
-        if event != self.stance.event:
+        notes = list(self.effect.notes)
+        if event != self.effect.event:
             notes.append(f"This is only a comment, since {self.forge.name} refused more from this account.")
-        if self.verdict == "APPROVE" and self.stance.outdated and event == "COMMENT":
+        if self.verdict == "APPROVE" and self.effect.outdated and event == "COMMENT":
             notes.append("The earlier request for changes no longer applies. If it still shows, dismiss it.")
         return notes

@@ -7,11 +7,11 @@ from pydantic import Field
 
 from checkrein.review.anchoring.decision import Decision
 from checkrein.review.diff.file import FileDiff
+from checkrein.review.findings.earlier import FollowUp
 from checkrein.review.findings.finding import Finding, Severity, Side
 from checkrein.review.rereview.fingerprints import digest
 from checkrein.review.rereview.matching import Reported
 from checkrein.review.rereview.reports import CARRIED, HISTORY_RULES, as_reported
-from checkrein.review.rereview.rules import Answer
 from checkrein.review.verdict import Report, Verdict
 from checkrein.targets.forges.drafting.replacements import exact_lines, replaced_lines
 from checkrein.text import shortened, storable
@@ -26,7 +26,7 @@ _MOST_DOUBTS = 50
 _MOST_FILES = 5000
 
 
-class Remark(StrictModel):
+class GatedFinding(StrictModel):
     path: str | None = None
     line: int | None = None
     start_line: int | None = None
@@ -50,24 +50,23 @@ class Remark(StrictModel):
         return Reported(Finding(**{name: getattr(self, name) for name in fields}), self.code, self.validation)
 
 
-class Gated(StrictModel):
+class GatedReview(StrictModel):
     verdict: Verdict
     """The pull request's history may yet change it."""
     doubts: list[str] = Field(default_factory=list)
-    remarks: list[Remark] = Field(default_factory=list)
+    remarks: list[GatedFinding] = Field(default_factory=list)
     """The blocking ones first, and the refuted ones, which can only close an earlier finding, last."""
     left_out: int = 0
     set_aside: int = 0
     files: dict[str, list[str]] | None = None
     """The reviewed diff's files, unless they are too many: by each path's digest, its `_fingerprint`."""
     finished: list[str] = Field(default_factory=list)
-    answers: dict[str, Answer] = Field(default_factory=dict)
+    answers: dict[str, FollowUp] = Field(default_factory=dict)
     """These two are as in `Run`."""
 
     @classmethod
     def of(cls, report: Report) -> Self:
         """What a history file did to the report is left out, since posting goes by the pull request as it is then."""
-        carried = [one for one in report.decisions if one.finding.id.startswith(CARRIED)]
         own = [one for one in report.decisions if not one.finding.id.startswith(CARRIED)]
         posted = [one for one in own if one.is_posted or one.rule in HISTORY_RULES]
         posted.sort(key=lambda decision: decision.finding.severity != "blocking")
@@ -77,7 +76,6 @@ class Gated(StrictModel):
         doubts = [storable(shortened(doubt, 500)) for doubt in report.doubts[:_MOST_DOUBTS]]
         if (more := len(report.doubts) - len(doubts)) > 0:
             doubts.append(f"There are {more:,} more such doubts.")
-        validated = {one.finding.id.removeprefix(CARRIED): as_reported(report, one).validation for one in carried}
         files = {digest(path): _fingerprint(file) for path, file in report.diff.files.items()}
         files |= {digest(path): [] for path in report.excluded}
         return cls(
@@ -87,7 +85,8 @@ class Gated(StrictModel):
             left_out=max(0, len(posted) - len(kept)),
             set_aside=len(own) - len(posted),
             files=files if len(files) <= _MOST_FILES else None,
-            answers={name: said for name, said in validated.items() if said},
+            finished=[storable(name) for name in report.finished],
+            answers=dict(report.earlier_answers),
         )
 
     def covers(self, file: FileDiff, *, merged: bool = False) -> bool:
@@ -114,7 +113,7 @@ def _length(finding: Finding) -> int:
     return len(finding.message[:_LONGEST_MESSAGE]) + len((finding.replacement or "")[:_LONGEST_REPLACEMENT])
 
 
-def _remark(report: Report, decision: Decision, longest: int | None) -> Remark:
+def _remark(report: Report, decision: Decision, longest: int | None) -> GatedFinding:
     """`longest` is for its message and replacement together."""
     finding, code, validation = as_reported(report, decision)
     file, replaces = report.diff.files.get(finding.path or ""), None
@@ -129,7 +128,7 @@ def _remark(report: Report, decision: Decision, longest: int | None) -> Remark:
     ):
         finding, code, _ = as_reported(report, _on_lines(decision, lines))
         replaces = digest(exact_lines(file, lines))
-    return Remark(
+    return GatedFinding(
         path=finding.path and storable(finding.path),
         line=finding.line,
         start_line=finding.start_line,

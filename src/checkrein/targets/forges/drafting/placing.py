@@ -2,12 +2,12 @@
 
 from checkrein.review.diff.file import Diff, FileDiff
 from checkrein.review.rereview.fingerprints import code_digest, digest
-from checkrein.targets.forges.drafting.gated import Remark
+from checkrein.targets.forges.drafting.gated import GatedFinding
 from checkrein.targets.forges.drafting.replacements import exact_lines
 from checkrein.targets.forges.resources import Comment
 
 
-def inline_place(remark: Remark, diff: Diff) -> Comment | None:
+def inline_place(remark: GatedFinding, diff: Diff) -> Comment | None:
     """A comment with no body yet, or None if the forge's diff doesn't show the line that was reviewed."""
     file = diff.files.get(remark.path or "")
     if file is None or remark.line is None:
@@ -23,7 +23,7 @@ def inline_place(remark: Remark, diff: Diff) -> Comment | None:
     return Comment(file.path, end, remark.side, "", start if start < end else None)
 
 
-def replaces_exactly(remark: Remark, diff: Diff) -> bool:
+def replaces_exactly(remark: GatedFinding, diff: Diff) -> bool:
     """Whether the forge has the very lines that its replacement was written for."""
     file, lines = diff.files.get(remark.path or ""), remark.reported.finding.lines
     return remark.replaces is not None and file is not None and digest(exact_lines(file, lines)) == remark.replaces

@@ -2,12 +2,12 @@
 
 from checkrein.errors import BadInput
 from checkrein.review.rereview.fingerprints import code_digest
-from checkrein.targets.forges.drafting.gated import Gated, Remark
+from checkrein.targets.forges.drafting.gated import GatedFinding, GatedReview
 from checkrein.targets.forges.forge import Forge
 from checkrein.text import counted
 
 
-class Reviewed:
+class ReviewedCommit:
     def __init__(self, forge: Forge, commit: str, merged: str | None = None) -> None:
         """`merged` is the commit's second parent, if the caller knows it."""
         if forge.pull.state != "open":
@@ -23,7 +23,7 @@ class Reviewed:
             self.is_trial_merge = self.commit is not None
         self.diff = forge.diff(self.commit or self.head)
 
-    def doubts(self, gated: Gated) -> list[str]:
+    def doubts(self, gated: GatedReview) -> list[str]:
         if self.commit is None:
             return [
                 f"The reviewed commit {self.named[:10]} isn't in this pull request, whose head is {self.head[:10]}."
@@ -36,7 +36,7 @@ class Reviewed:
             return [f"The pull request changes {unseen[0]}{more} otherwise than the diff that was reviewed."]
         return []
 
-    def renumbered(self, remark: Remark) -> Remark:
+    def renumbered(self, remark: GatedFinding) -> GatedFinding:
         """In a trial merge, the base's newer commits may have shifted its line."""
         file = self.diff.files.get(remark.path or "")
         if not self.is_trial_merge or file is None or remark.line is None or remark.code is None:

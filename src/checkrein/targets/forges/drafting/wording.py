@@ -7,7 +7,7 @@ from checkrein.review.reports.markup import blocks, fenced, inert
 from checkrein.review.rereview.fingerprints import place_digest
 from checkrein.review.rereview.history import EarlierFinding
 from checkrein.targets.forges.drafting.assessment import Assessment
-from checkrein.targets.forges.drafting.gated import Remark
+from checkrein.targets.forges.drafting.gated import GatedFinding
 from checkrein.targets.forges.posted.markers import defused, marker, signed
 from checkrein.text import counted, shortened
 
@@ -25,7 +25,7 @@ _HEADINGS = {
 }
 
 
-def comment_body(remark: Remark, number: int, *, says_lines: bool, suggests: bool) -> str:
+def comment_body(remark: GatedFinding, number: int, *, says_lines: bool, suggests: bool) -> str:
     lines = f" (lines {remark.start_line}–{remark.line})" if says_lines else ""
     code = _replacement(remark, suggests=suggests)
     message = _message(remark, MAX_BODY_BYTES - 1000 - len(code.encode()))
@@ -33,11 +33,16 @@ def comment_body(remark: Remark, number: int, *, says_lines: bool, suggests: boo
 
 
 def review_text(
-    assessment: Assessment, commit: str | None, in_body: Mapping[int, Remark], notes: Sequence[str], *, reserved: int
+    assessment: Assessment,
+    commit: str | None,
+    in_body: Mapping[int, GatedFinding],
+    notes: Sequence[str],
+    *,
+    reserved: int,
 ) -> str:
     """The body before it is signed. It speaks of its own commit, since it stays when later ones come."""
     verdict, doubts = assessment.verdict, assessment.gated.doubts
-    blocking: list[Remark | EarlierFinding] = [one for one in assessment.new if one.severity == "blocking"]
+    blocking: list[GatedFinding | EarlierFinding] = [one for one in assessment.new if one.severity == "blocking"]
     blocking += assessment.open_blocks
     at = f"At commit {commit[:10]}" if commit else "In this review"
     parts = [f"### Checkrein: {_HEADINGS[verdict]} (`{verdict}`)"]
@@ -66,12 +71,12 @@ def review_text(
     return "\n\n".join(parts)
 
 
-def epitaph(agent: str, *, still: str | None) -> str:
+def withdrawal_notice(agent: str, *, still: str | None) -> str:
     stays = f" Its {still} couldn't be dismissed, so a maintainer has to do that." if still else ""
     return signed(f"*This review was withdrawn.{stays}*", "withdrawn", agent=agent)
 
 
-def described(finding: Remark | EarlierFinding) -> str:
+def described(finding: GatedFinding | EarlierFinding) -> str:
     """Its place and first sentence, so that a block has its reasons even if their comments are taken back."""
     opening = shortened(re.split(r"(?<=[.!?])\s|\n", finding.message, maxsplit=1)[0], 200)
     return f"{_where(finding)}: {inert(opening)}"
@@ -108,7 +113,7 @@ def _not_posted(assessment: Assessment) -> Iterator[str]:
         yield f"The gate set aside {counted(assessment.gated.set_aside, 'finding')}."
 
 
-def _where(finding: Remark | EarlierFinding) -> str:
+def _where(finding: GatedFinding | EarlierFinding) -> str:
     if finding.path is None:
         return "the whole change"
     lines = f"{finding.start_line}-{finding.line}" if finding.start_line else finding.line
@@ -116,7 +121,7 @@ def _where(finding: Remark | EarlierFinding) -> str:
     return inert(f"`{finding.path}{f':{lines}' if lines else ''}{removed}`")
 
 
-def _marks(remark: Remark, number: int) -> dict[str, str]:
+def _marks(remark: GatedFinding, number: int) -> dict[str, str]:
     return {
         "id": str(number),
         "place": place_digest(remark.path, remark.side, remark.code),
@@ -124,7 +129,7 @@ def _marks(remark: Remark, number: int) -> dict[str, str]:
     }
 
 
-def _message(remark: Remark, most_bytes: int) -> str:
+def _message(remark: GatedFinding, most_bytes: int) -> str:
     message, cut = remark.message or "(no message)", ""
     while len((written := defused(blocks(message))).encode()) > most_bytes:
         message = message[: len(message) * most_bytes * 9 // (10 * len(written.encode()))]
@@ -132,7 +137,7 @@ def _message(remark: Remark, most_bytes: int) -> str:
     return written + cut
 
 
-def _replacement(remark: Remark, *, suggests: bool) -> str:
+def _replacement(remark: GatedFinding, *, suggests: bool) -> str:
     if remark.replacement is None:
         return ""
     code = defused(remark.replacement)

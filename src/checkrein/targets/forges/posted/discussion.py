@@ -44,7 +44,7 @@ class Discussion:
     def summary_marks(self) -> dict[str, str]:
         """Empty unless it was written after the last review."""
         marked = signature(self.summary.body, "summary") if self.summary and self.posted else None
-        return marked.fields if marked and marked.fields.get("after") == self.posted[-1].marks.get("id") else {}
+        return marked.fields if marked and marked.fields.get("after") == self.posted[-1].id else {}
 
     @cached_property
     def in_summary(self) -> State:
@@ -70,7 +70,7 @@ class Discussion:
 
     @cached_property
     def history(self) -> ReviewHistory:
-        dismissals = Dismissals(self.forge, self.posted)
+        dismissals = Dismissals(self.forge, self.posted, self._reviews.login)
         findings = [self._as_it_stands(one, dismissals) for one in self.found]
         seen = self.seen_in_reviews.union(self.in_summary.seen)
         return ReviewHistory(pull_request=self.forge.address.url, findings=findings, seen=seen)
@@ -100,4 +100,5 @@ class Discussion:
 
 
 def read_discussion(forge: Forge, agent: str, login: str | None = None) -> Discussion:
+    _ = forge.pull  # Says so plainly if there is none.
     return Discussion(forge, PostedReviews(forge, login or forge.login), agent)

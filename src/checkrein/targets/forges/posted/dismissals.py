@@ -9,7 +9,7 @@ from checkrein.targets.forges.forge import Forge
 from checkrein.targets.forges.posted.findings import PostedFinding
 from checkrein.targets.forges.posted.markers import markers_in
 from checkrein.targets.forges.posted.reviews import Posted
-from checkrein.targets.forges.resources import Thread
+from checkrein.targets.forges.resources import Dismissal, Thread
 
 OUTDATED = "Checkrein's verdict is now"
 WITHDRAWN = "The review was withdrawn."
@@ -22,8 +22,8 @@ _TURNS_DOWN = re.compile(
 
 
 class Dismissals:
-    def __init__(self, forge: Forge, reviews: Sequence[Posted]) -> None:
-        self._forge, self._reviews = forge, reviews
+    def __init__(self, forge: Forge, reviews: Sequence[Posted], login: str) -> None:
+        self._forge, self._reviews, self._login = forge, reviews, login
         self.has_write_access = cache(self._has_write_access)
 
     def of(
@@ -53,10 +53,15 @@ class Dismissals:
             if one.review.state == "DISMISSED" and one.marks.get("event") == "REQUEST_CHANGES"
         }
         return {
-            one.review_id: next((mark.fields.get("by") for mark in markers_in(one.message)), None) or one.actor
+            one.review_id: self._person_behind(one)
             for one in (self._forge.dismissals() if blocks else ())
             if one.review_id in blocks and one.actor and not one.message.startswith((OUTDATED, WITHDRAWN))
         }
+
+    def _person_behind(self, dismissal: Dismissal) -> str:
+        """One made with the posting account's token names whoever asked for it."""
+        marks = markers_in(dismissal.message) if dismissal.actor == self._login else ()
+        return next((mark.fields.get("by") for mark in marks), None) or dismissal.actor
 
     def _has_write_access(self, login: str, resolved_a_thread: bool = False) -> bool:
         is_a_person = bool(login) and not login.endswith("[bot]")

@@ -77,7 +77,7 @@ def _findings_in(posted: Posted) -> Iterator[tuple[EarlierFinding, Comment | Non
 
 def _read(posted: Posted, number: str, marked: Marked) -> EarlierFinding:
     return EarlierFinding(
-        id=finding_id(posted.marks.get("id", ""), number),
+        id=finding_id(posted.id, number),
         severity=_SEVERITIES.get(marked.fields.get("severity"), "unknown"),
         message=plain_text(marked.text.strip().partition("\n\n")[2]),  # The first paragraph is its heading.
         place=marked.fields.get("place", ""),

@@ -11,7 +11,7 @@ from checkrein.targets.forges.resources import Comment, Event, Submission
 KIND = "review"
 
 
-class Site(NamedTuple):
+class Origin(NamedTuple):
     """All that an undo needs to find the review again, but for the token."""
 
     pull_request: str
@@ -41,7 +41,7 @@ class Site(NamedTuple):
         review = posted.review
         replies = [f"{reply.author}: {reply.body}" for reply in posted.replies]
         image = [review.state, review.commit, tidy(review.body), replies, review.url]
-        return self._created(posted.marks.get("id", ""), image, posted.comments)
+        return self._created(posted.id, image, posted.comments)
 
     def submission(self, images: Images, review_id: str) -> Submission:
         """What posts these images again."""

@@ -23,6 +23,14 @@ class Posted(NamedTuple):
         return [STAYS_LIFTED] if self.marks.get("lifts") else []
 
     @property
+    def id(self) -> str:
+        return self.marks.get("id", "")
+
+    @property
+    def agent(self) -> str:
+        return self.marks.get("agent", "")
+
+    @property
     def edits(self) -> int:
         bodies = (self.review.body, *(comment.body for comment in self.comments.values()))
         return sum(not is_as_signed(body) for body in bodies)
@@ -41,10 +49,10 @@ class PostedReviews:
         self.posted = [self._posted(review, marked) for review, marked in signed if marked]
 
     def find(self, review_id: str) -> Posted | None:
-        return next((one for one in reversed(self.posted) if one.marks.get("id") == review_id), None)
+        return next((one for one in reversed(self.posted) if one.id == review_id), None)
 
     def by(self, agent: str) -> list[Posted]:
-        return [one for one in self.posted if one.marks.get("agent") == agent]
+        return [one for one in self.posted if one.agent == agent]
 
     def in_force(self, state: str) -> list[tuple[Review, str | None]]:
         """The login's approvals or blocks that nothing has replaced, each with its agent if Checkrein posted it."""
@@ -81,10 +89,13 @@ class PostedReviews:
             and not self.is_ours(one)
         ]
 
-    def other_logins_of(self, agent: str) -> list[str]:
-        """The accounts that seem to have posted that agent's reviews."""
+    def hint_at_other_logins(self, agent: str) -> str:
+        """For someone who uses their own token, and finds none of the agent's reviews."""
         marked = ((review.author, signature(review.body, "review")) for review in self._everyones)
-        return sorted({author for author, mark in marked if mark and mark.fields.get("agent") == agent} - {self.login})
+        others = {author for author, mark in marked if mark and mark.fields.get("agent") == agent} - {self.login}
+        return (
+            f"{min(others)} has posted reviews by {agent}. To use those, add --login {min(others)}." if others else ""
+        )
 
     def is_ours(self, comment: Comment) -> bool:
         return comment.author == self.login and signature(comment.body, "remark") is not None

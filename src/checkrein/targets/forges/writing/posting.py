@@ -1,4 +1,4 @@
-"""Sends a drafted review, and takes back the agent's earlier stance where it no longer holds."""
+"""Sends a drafted review, and takes back the agent's earlier block or approval where it no longer holds."""
 
 import re
 from contextlib import suppress
@@ -34,7 +34,7 @@ def requests_of(draft: Draft) -> list[Request]:
     posting = (
         [] if draft.is_repeat else [*map(forge.to_delete, draft.leftover_drafts()), forge.to_submit(draft.submission())]
     )
-    dismissals = [_dismissal(draft, review) for review in _to_dismiss(draft, draft.stance.event)]
+    dismissals = [_dismissal(draft, review) for review in _to_dismiss(draft, draft.effect.event)]
     return [*posting, *dismissals, *filter(None, [draft.summary_request()]), *draft.resolutions()]
 
 
@@ -43,7 +43,7 @@ def post(draft: Draft) -> Sent:
     _require_same_head(draft)
     for leftover in draft.leftover_drafts():
         forge.api.write(forge.to_delete(leftover))
-    event, inline = draft.stance.event, True
+    event, inline = draft.effect.event, True
     while True:
         try:
             posted = submit(forge, draft.submission(event, inline=inline), draft.id, forge.login)
@@ -96,7 +96,7 @@ def dismiss_outdated(draft: Draft, event: Event) -> tuple[bool, list[str]]:
             block = ", and still blocks" if draft.verdict == "APPROVE" else ""
             return dismissed, [f"The earlier {what} {stays}{block}: it couldn't be dismissed. {error.message}"]
         dismissed = True
-    return dismissed, [f"The earlier {what} no longer counts."] * bool(draft.stance.outdated)
+    return dismissed, [f"The earlier {what} no longer counts."] * bool(draft.effect.outdated)
 
 
 def _require_same_head(draft: Draft) -> None:
@@ -106,7 +106,7 @@ def _require_same_head(draft: Draft) -> None:
 
 def _to_dismiss(draft: Draft, event: Event) -> list[Review]:
     """An approval or a block replaces the other by itself."""
-    return draft.stance.outdated if event == "COMMENT" or draft.is_repeat else []
+    return draft.effect.outdated if event == "COMMENT" or draft.is_repeat else []
 
 
 def _dismissal(draft: Draft, review: Review) -> Request:

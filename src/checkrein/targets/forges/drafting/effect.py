@@ -7,28 +7,28 @@ from checkrein.targets.forges.posted.reviews import PostedReviews
 from checkrein.targets.forges.resources import Event, Review, login_of
 
 
-class Stance(NamedTuple):
+class Effect(NamedTuple):
     event: Event
     outdated: list[Review]
     """The agent's own earlier blocks or approvals that contradict the verdict."""
     notes: list[str]
 
 
-def stance_for(verdict: str, forge: Forge, history: PostedReviews, agent: str) -> Stance:
+def effect_of(verdict: str, forge: Forge, history: PostedReviews, agent: str) -> Effect:
     contradicting = history.in_force("REQUEST_CHANGES" if verdict == "APPROVE" else "APPROVE")
     outdated = [review for review, by in contradicting if by == agent]
     if verdict == "HOLD_FOR_HUMAN":
         is_blocking = any(by == agent for _, by in history.in_force("REQUEST_CHANGES"))
-        return Stance("COMMENT", outdated, ["The earlier request for changes remains."] * is_blocking)
+        return Effect("COMMENT", outdated, ["The earlier request for changes remains."] * is_blocking)
     if verdict == "APPROVE" and len(outdated) < len(contradicting) and (outdated or forge.config.approve):
         # Approving would lift the other's block, and so would dismissing the account's last one.
         last_others = max(review.id for review, by in contradicting if by != agent)
         older = [review for review in outdated if review.id < last_others]
-        return Stance(
+        return Effect(
             "COMMENT", older, ["The block remains, since another reviewer's block is under the same account."]
         )
     if verdict == "APPROVE" and not forge.config.approve:
-        return Stance("COMMENT", outdated, [])
+        return Effect("COMMENT", outdated, [])
     if forge.login == login_of(forge.pull.user):
-        return Stance("COMMENT", outdated, ["This is only a comment, since the pull request is this account's own."])
-    return Stance("APPROVE" if verdict == "APPROVE" else "REQUEST_CHANGES", outdated, [])
+        return Effect("COMMENT", outdated, ["This is only a comment, since the pull request is this account's own."])
+    return Effect("APPROVE" if verdict == "APPROVE" else "REQUEST_CHANGES", outdated, [])
