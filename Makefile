@@ -10,7 +10,7 @@ run: .venv/.base
 demo: .venv/.base
 	@$(BIN)/checkrein demo $(ARGS)
 
-test: .venv/.dev node_modules/.installed .tools/.installed .tools/mcp/.installed
+test: .venv/.dev node_modules/.installed .tools/.installed .tools/mcp/.installed .tools/agents/.installed
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 soak: .venv/.dev
@@ -67,3 +67,9 @@ MCP_RELEASES := filesystem@2026.8.31 filesystem@2025.11.25 memory@2026.8.31 memo
 		$(NPM_INTO)/filesystem@2025.3.28 @modelcontextprotocol/server-filesystem@2025.3.28 zod@3; \
 		$(NPM_INTO)/playwright @playwright/mcp@0.0.86; \
 		touch $@; fi
+
+# The coding agents that the tests drive with a scripted model. Without npm, those tests are skipped.
+.tools/agents/.installed: | .tools/.installed
+	if command -v npm > /dev/null; then \
+		npm install --silent --no-package-lock --ignore-scripts --prefix .tools/agents \
+		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 && touch $@; fi
