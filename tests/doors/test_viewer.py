@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from checkrein.errors import Unavailable
 from checkrein.viewer.dialogs import Prompt, Sheet
 from checkrein.viewer.viewer import Viewer
 from tests.support.shops import SQLiteShop
@@ -174,3 +175,33 @@ async def test_cells_are_whole_even_if_drawn_the_moment_they_arrive(site):
         changes = terminal.app.query_one("#changes-list")
         changes.show([changes.items[0] | {"agent": "a-long-name"}], oldest_first=False)
         assert "a-long-name" in changes.render_line(1).text
+
+
+async def test_new_rows_are_offered_to_someone_who_has_moved_down_the_list(site):
+    site.set_override(70)
+    site.create_mute()
+    async with opened(site) as terminal:
+        await terminal.sees("Set the cpu")
+        await terminal.press("down")
+        site.create_rule()
+        await terminal.sees("new rows: press n")
+        assert "Lag" not in terminal.text
+        await terminal.press("n")
+        await terminal.sees("Lag")
+
+
+async def test_the_switch_works_over_a_sheet_and_its_failure_says_that_agents_are_on(site, monkeypatch):
+    def fail(*_, **__):
+        raise Unavailable("The store is busy.")
+
+    site.create_mute()
+    async with opened(site) as terminal:
+        with monkeypatch.context() as broken:
+            broken.setattr(type(site.app.switch), "set", fail)
+            await terminal.press("s")
+            await terminal.sees("still ON")
+            assert "still ON" in site.cli("switch", "off", status=4).output
+        await terminal.press("enter")
+        await terminal.sees("Switch off")
+        await terminal.press("s")
+        await terminal.until(lambda: not site.overview()["enabled"])

@@ -28,6 +28,15 @@ class Job(NamedTuple):
     pause_seconds: float
 
 
+class Connection(NamedTuple):
+    name: str
+    state: str
+    """`up`, `down`, or another word such as `idle`."""
+    facts: Sequence[str] = ()
+    problem: str | None = None
+    log: Sequence[str] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class Host:
     """What the installation gives its plug-ins. Under `config check` there is no store, so don't use it early."""
@@ -83,6 +92,15 @@ class Plugin(Generic[Settings]):
         return ()
 
     def routes(self) -> Sequence["APIRouter"]:
+        """Served only to someone who has a token or has signed in. Each route still calls `authorize`."""
+        return ()
+
+    def pages(self) -> Mapping[str, str]:
+        """Links for the page's navigation, by title. Each stands for all the addresses with its first segment."""
+        return {}
+
+    def connections(self) -> Sequence[Connection]:
+        """What it depends on, for the Agents page."""
         return ()
 
     def metrics(self, transaction: Transaction) -> Iterable["Metric"]:

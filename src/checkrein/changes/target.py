@@ -216,7 +216,41 @@ class Redacting:
         return None
 
 
+class Label(NamedTuple):
+    group: str
+    """The table or folder under which a record is listed and counted."""
+    name: str
+
+
+def remark(
+    text: str | None = None,
+    *,
+    tone: Literal["plain", "quiet", "good", "waiting", "warning", "bad"] = "plain",
+    detail: str | None = None,
+    link: str | None = None,
+    topic: str = "Note",
+    items: Sequence[str] = (),
+) -> Json:
+    """What every door shows of a change: a few words for the list, and a sentence and `items` for its own view."""
+    return {"text": text, "tone": tone, "detail": detail, "link": link, "topic": topic, "items": list(items)}
+
+
 class Presenting:
+    """The doors know no target's fields. They show the `remarks` in either kind of fields, each made by `remark`."""
+
+    def layout(self, shape: Shape) -> Literal["fields", "grid", "tree"]:
+        """One record at a time, field by field; as the rows of one table; or as files in their folders."""
+        return "fields"
+
+    def record_label(self, shape: Shape, key: Key, image: Json) -> Label:
+        """`key` and `image` are masked. Only in a tree may the group differ between the records of one shape."""
+        name = " / ".join(str(part) for part in key if part is not None)
+        return Label(" / ".join(value for _, value in shape.scope), name)
+
+    def readable(self, shape: Shape, values: Values) -> Values:
+        """An image with the text of whatever it only refers to. It is asked only about the records that are shown."""
+        return values
+
     def list_fields(self, transaction: Transaction, changes: Sequence[Change]) -> Mapping[int, Json]:
         """Fields of this target's own for the list, by change id, at a cost that doesn't grow with their number."""
         return {}

@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from checkrein.cli.common.options import json_option, location_options, open_app, person, print_json, wants_json
+from checkrein.errors import Unavailable
+from checkrein.presentation.switch import switch_failure
 from checkrein.terminal.text import one_line
 
 
@@ -21,7 +23,10 @@ def switch(position: str | None, agent: str | None) -> None:
     if position is None:
         state = app.switch.state(agent)
     else:
-        state = app.switch.set(person(app), enabled=position == "on", agent=agent)
+        try:
+            state = app.switch.set(person(app), enabled=position == "on", agent=agent)
+        except Unavailable as error:
+            raise Unavailable(switch_failure(error.message, enabled=position == "on", agent=agent)) from error
     if wants_json():
         print_json(state)
         return

@@ -1,6 +1,5 @@
 """Changes, refusals and rewinds as a terminal shows them."""
 
-import json
 from collections.abc import Iterator
 
 from rich.console import RenderableType, group
@@ -8,10 +7,10 @@ from rich.table import Table
 from rich.text import Text
 
 from checkrein.journal.records import Json
-from checkrein.terminal.records import records_view
+from checkrein.presentation.calls import call_arguments
+from checkrein.terminal.records import records_view, totals_view
 from checkrein.terminal.tables import plain, short_time, table
 from checkrein.terminal.text import safe
-from checkrein.text import counted
 
 _STYLES = {
     **dict.fromkeys(("result unknown", "undo unknown", "unknown", "held"), "yellow"),
@@ -28,18 +27,16 @@ def state_of(change: Json) -> Text:
 
 
 def headline(change: Json) -> str:
-    remarks = [change["muted_alerts"] and f"{change['muted_alerts']:,} muted", change["effect"] and _effect(change)]
-    return str(change["summary"]) + (f" ({', '.join(filter(None, remarks))})" if any(remarks) else "")
+    remarks = [remark["text"] for remark in change["remarks"] if remark["text"] and remark["tone"] != "quiet"]
+    return str(change["summary"]) + (f" ({', '.join(remarks)})" if remarks else "")
 
 
-def _effect(change: Json) -> str:
-    state = str(change["effect"]["state"]).replace("_", " ")
-    return f"undo {state}" if change["effect"]["of"] == "undo" else state
-
-
-def _catches(found: Json) -> str:
-    alerts = (json.dumps(alert["labels"], ensure_ascii=False) for alert in found.get("alerts", ()))
-    return "\n".join([found["summary"], *alerts])
+def _remarks(change: Json) -> dict[str, str]:
+    by_topic: dict[str, list[str]] = {}
+    for remark in change["remarks"]:
+        said = ". ".join(filter(None, [remark["text"], remark["detail"]]))
+        by_topic.setdefault(remark["topic"], []).extend([said, *remark["items"]])
+    return {topic: "\n".join(lines) for topic, lines in by_topic.items()}
 
 
 def describe_limits(limits: Json) -> str:
@@ -78,7 +75,7 @@ def refusals_view(listed: Json) -> Iterator[RenderableType]:
 @group()
 def change_view(change: Json) -> Iterator[RenderableType]:
     yield plain(f"Change {change['id']}: {change['summary']}", "bold")
-    muted, is_held = change["muted_alerts"], change["result"] == "held"
+    is_held = change["result"] == "held"
     undo = f"checkrein undo {change['id']}" if change["can_undo"] else change["no_undo_reason"]
     if is_held:
         undo = f"It couldn't be undone. {change['cannot_undo']}" if change["cannot_undo"] else "It could be undone."
@@ -86,16 +83,12 @@ def change_view(change: Json) -> Iterator[RenderableType]:
         "By": f"{change['agent']}, with {change['tool']}, in run {change['run']}",
         "At": change["at"],
         "Result": " ".join(filter(None, [state_of(change).plain, change["message"] and f"({change['message']})"])),
-        "Effect": change["effect"] and f"{_effect(change)}. {change['effect']['message']}",
         "Decided": change["decided_by"] and f"by {change['decided_by']}",
         "Expires": is_held and change["expires_at"],
         "Evidence": change["evidence"],
-        "Call": (is_held or not change["records"]) and json.dumps(change["arguments"], ensure_ascii=False),
-        "SQL": change["kind"] == "row" and not is_held and change["records"] and (change["arguments"] or {}).get("sql"),
-        "Muted": None if muted is None else f"{counted(muted, 'alert')} since",
-        "Alerts": "would_catch" in change and _catches(change["would_catch"]),
+        "Call": "\n".join(f"{name}: {value}" for name, value in call_arguments(change)),
         "Undo": undo,
-        "Stays": change["can_undo"] and change["undo_leaves"],
+        **_remarks(change),
         "Now": change["now_error"] and f"unknown. {change['now_error']}",
     }
     # In a column of their own, so that a line of evidence can't pass for one of these facts.
@@ -106,6 +99,7 @@ def change_view(change: Json) -> Iterator[RenderableType]:
         if fact:
             grid.add_row(name, Text(safe(fact)))
     yield grid
+    yield totals_view(change)
     yield records_view(change)
 
 

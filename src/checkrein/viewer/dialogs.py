@@ -26,6 +26,7 @@ class Sheet(ModalScreen[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("y", "agree", "Yes"),
         Binding("m", "more", "More"),
+        Binding("s", "app.switch_off", "Switch off"),
         Binding("escape,n,q", "dismiss(False)", "Back"),
     ]
 

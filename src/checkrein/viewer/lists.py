@@ -66,12 +66,29 @@ class ItemList(DataTable[Text]):
         super().__init__(id=f"{name}-list", cursor_type="row")
         self._headings, self._cells = LISTS[name]
         self.items: list[Json] = []
+        self.has_new = False
+
+    @property
+    def keys_shown(self) -> set[str]:
+        return set(map(key_of, self.items))
+
+    @property
+    def _is_in_use(self) -> bool:
+        return self.cursor_row > 0 or self.scroll_y > 0 or (self.mouse_hover and bool(self.items))
 
     @property
     def selected(self) -> Json | None:
         return self.items[self.cursor_row] if 0 <= self.cursor_row < len(self.items) else None
 
-    def show(self, items: list[Json], *, oldest_first: bool) -> None:
+    def show(self, items: list[Json], *, oldest_first: bool, rearrange: bool = False) -> None:
+        """While someone is using the list, new rows are held back until they ask to `rearrange` it."""
+        known = self.keys_shown
+        if self._is_in_use and not rearrange:
+            self.has_new = any(key_of(item) not in known for item in items)
+            items = [item for item in items if key_of(item) in known]
+        else:
+            self.has_new = False
+            items = [item for item in items if not item.get("pushed_out")]
         if items and "at" in items[0]:
             # As times, not as text: the year isn't shown, and a whole second is written without its fraction.
             items = sorted(items, key=lambda item: (parse_time(item["at"]), int(item["id"])), reverse=not oldest_first)

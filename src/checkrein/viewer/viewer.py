@@ -19,6 +19,7 @@ from checkrein.changes.history.change_range import ChangeRange
 from checkrein.changes.history.listing import Selection
 from checkrein.errors import CheckreinError
 from checkrein.journal.records import Json
+from checkrein.presentation.switch import switch_failure
 from checkrein.store.paging import MAX_LIMIT
 from checkrein.terminal.records import records_view
 from checkrein.terminal.tables import plain
@@ -30,7 +31,7 @@ from checkrein.viewer.lists import LISTS, ItemList
 
 POLL_SECONDS = 1.0
 _ROWS_AT_FIRST = 200
-_WRITES = ("reverse", "approve", "deny", "rewind", "flip_switch")
+_WRITES = ("reverse", "approve", "deny", "rewind", "flip_switch", "switch_off")
 
 
 class Viewer(App[None]):
@@ -51,6 +52,7 @@ class Viewer(App[None]):
         Binding("s", "flip_switch", "Switch"),
         Binding("t", "flip_order", "Order"),
         Binding("o", "older", "Older"),
+        Binding("n", "show_new", "New"),
         Binding("q", "quit", "Quit"),
         *(Binding(str(number), f"go('{name}')", show=False) for number, name in enumerate(LISTS, 1)),
     ]
@@ -65,6 +67,7 @@ class Viewer(App[None]):
         self._overview: Json = {"enabled": True, "next_cursor": None}
         self._rows = _ROWS_AT_FIRST
         self._oldest_first = False
+        self._switch_note: str | None = None
         self._loading = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
@@ -85,20 +88,20 @@ class Viewer(App[None]):
             await self.reload()
             await asyncio.sleep(POLL_SECONDS)
 
-    async def reload(self) -> None:
+    async def reload(self, *, rearrange: bool = False) -> None:
         async with self._loading:
             try:
-                self._overview, items = await asyncio.to_thread(self._load)
+                self._overview, items = await asyncio.to_thread(self._load, self._lists["changes"].keys_shown)
             except CheckreinError as error:
                 self._status.update(plain(f"Out of date. {error.message}"))
                 self._status.set_class(True, "off")
                 return
             for name, of_list in items.items():
-                self._lists[name].show(of_list, oldest_first=self._oldest_first)
+                self._lists[name].show(of_list, oldest_first=self._oldest_first, rearrange=rearrange)
             self._show_status()
             self._show_selected()
 
-    def _load(self) -> tuple[Json, dict[str, list[Json]]]:
+    def _load(self, shown: set[str]) -> tuple[Json, dict[str, list[Json]]]:
         app, person = self._checkrein, self._person
         app.refresh()
         page = overview = app.listing.overview(person, Selection(limit=_ROWS_AT_FIRST))
@@ -111,6 +114,9 @@ class Viewer(App[None]):
             if overview["held"]
             else []
         )
+        # Those that newer ones have pushed out of the first pages are still on the screen, and must stay true.
+        pushed_out = [int(key) for key in shown - {change["id"] for change in changes}]
+        changes += [change | {"pushed_out": True} for change in app.listing.several(person, pushed_out)]
         items = {"changes": changes, "held": held, "refusals": overview["refusals"]}
         return overview | {"next_cursor": page["next_cursor"]}, items | {
             "agents": app.oversight.agents(person)["agents"]
@@ -119,6 +125,8 @@ class Viewer(App[None]):
     def _show_status(self) -> None:
         overview = self._overview
         parts = ["Agent changes are on" if overview["enabled"] else "Agent changes are switched OFF"]
+        parts += filter(None, [self._switch_note])
+        parts += ["new rows: press n"] if self._list.has_new else []
         parts += [f"{overview['held']:,} waiting for a person"] if overview["held"] else []
         parts += [] if overview["can_decide"] else ["list-only"]
         parts += filter(None, [self._checkrein.config_problem])
@@ -126,8 +134,12 @@ class Viewer(App[None]):
         self._status.set_class(not overview["enabled"], "off")
 
     @property
+    def _list(self) -> ItemList:
+        return self._lists[self._tabs.active or "changes"]
+
+    @property
     def _selected(self) -> Json:
-        return self._lists[self._tabs.active or "changes"].selected or {}
+        return self._list.selected or {}
 
     def _show_selected(self) -> None:
         item = self._selected
@@ -154,6 +166,7 @@ class Viewer(App[None]):
             "approve": item.get("result") == "held",
             "deny": item.get("result") == "held",
             "rewind": "summary" in item or "limits" in item,
+            "show_new": self._list.has_new,
             "older": self._tabs.active == "changes" and self._overview["next_cursor"] is not None,
         }
         return offered.get(action, True)
@@ -163,11 +176,14 @@ class Viewer(App[None]):
 
     async def action_flip_order(self) -> None:
         self._oldest_first = not self._oldest_first
-        await self.reload()
+        await self.reload(rearrange=True)
+
+    async def action_show_new(self) -> None:
+        await self.reload(rearrange=True)
 
     async def action_older(self) -> None:
         self._rows += _ROWS_AT_FIRST
-        await self.reload()
+        await self.reload(rearrange=True)
 
     @work
     async def on_data_table_row_selected(self) -> None:
@@ -238,8 +254,25 @@ class Viewer(App[None]):
         whose = f"changes by {agent}" if agent else "agent changes"
         # Stopping takes one key. Starting again takes two.
         if not enabled or await self.push_screen_wait(Sheet("", f"Switch {whose} back on?")):
-            await self._ask(partial(self._checkrein.switch.set, self._person, enabled=enabled, agent=agent))
-            await self.reload()
+            await self._set_switch(enabled=enabled, agent=agent)
+
+    @work
+    async def action_switch_off(self) -> None:
+        await self._set_switch(enabled=False, agent=None)
+
+    async def _set_switch(self, *, enabled: bool, agent: str | None) -> None:
+        self._switch_note = f"switching {'on' if enabled else 'off'}, which isn't done yet…"
+        self._show_status()
+        try:
+            await asyncio.to_thread(self._checkrein.switch.set, self._person, enabled=enabled, agent=agent)
+        except CheckreinError as error:
+            failure = switch_failure(error.message, enabled=enabled, agent=agent)
+            self.notify(one_line(failure), severity="error", timeout=60, markup=False)
+        else:
+            if isinstance(self.screen, Sheet):  # It covers the line that says so.
+                self.notify(f"Switched {'on' if enabled else 'off'}.")
+        self._switch_note = None
+        await self.reload()
 
     async def _range_of(self, item: Json) -> ChangeRange | None:
         if "run" in item:

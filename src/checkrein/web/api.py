@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from checkrein.auth.permissions import require_admin, require_person, require_source
+from checkrein.auth.permissions import require_admin, require_person
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.validation import StrictModel, parse
@@ -112,11 +112,6 @@ def show_change(app: App, sender: Sender, change_id: str, page: Page) -> Json:
     return app.details.show(sender, change_id, page.limit, page.cursor)
 
 
-@router.get("/agent-changes/{change_id}/muted-alerts")
-def list_muted_alerts(app: App, sender: Sender, change_id: str, page: Page) -> Json:
-    return app.muted_alerts.page(sender, change_id, page.limit, page.cursor)
-
-
 @router.put("/agent-changes/{change_id}/undo", **described("Decision", _UndoBody))
 def undo_change(app: App, sender: Sender, change_id: str, query: _UndoQuery, body: Body) -> Json:
     require_admin(sender, "undo a change")
@@ -147,29 +142,10 @@ def list_agents(app: App, sender: Sender) -> Json:
     return app.oversight.agents(sender) | {"config_problem": app.config_problem}
 
 
-@router.get("/upstreams")
-def list_upstreams(app: App, sender: Sender) -> Json:
-    return {"upstreams": app.upstream_health(sender)}
-
-
-@router.get("/monitoring")
-def monitoring_health(app: App, sender: Sender) -> Json:
-    return {"deliveries": app.monitoring_health(sender)}
-
-
 @router.get("/policy/explain")
 def explain_policy(app: App, sender: Sender, call: Annotated[CallToExplain, Query()]) -> Json:
     require_person(sender)
     return call.ruling(app, sender)
-
-
-@router.post(
-    "/alerts",
-    **described(body={"type": "object", "required": ["alerts"], "description": "Alertmanager's webhook body."}),
-)
-def receive_alerts(app: App, sender: Sender, body: Body) -> Json:
-    require_source(sender)
-    return app.alert_intake.receive(sender, parse_json(body))
 
 
 @router.get("/settings/{tool}")

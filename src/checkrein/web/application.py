@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from fastapi import FastAPI, Request, Response
+from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.staticfiles import StaticFiles
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
@@ -20,7 +20,7 @@ from checkrein.web.guard import Guard
 from checkrein.web.mcp_route import McpRoute
 from checkrein.web.problems import problem, status_of
 from checkrein.web.rendering import render
-from checkrein.web.requests import App, Sender
+from checkrein.web.requests import App, Sender, principal_of
 
 
 def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
@@ -38,6 +38,9 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
     application.add_middleware(Guard, checkrein=app, host=host)
     for router in (api.router, pages.router, sign_in.router):
         application.include_router(router)
+    for plugin in app.plugins.all():
+        for router in plugin.routes():
+            application.include_router(router, dependencies=[Depends(principal_of)])
     application.router.routes.append(Route("/mcp", mcp_route))
     application.mount("/static", StaticFiles(packages=[("checkrein.web", "static")]))
 

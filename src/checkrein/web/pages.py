@@ -1,113 +1,97 @@
 """The web page's routes. They only read: the page's buttons use the API."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+from fastapi import APIRouter, Query
 from fastapi.responses import HTMLResponse
+from pydantic import Field
 
-from checkrein.auth.permissions import require_person
-from checkrein.auth.tokens import Principal
 from checkrein.changes.history.change_range import ChangeRange
 from checkrein.changes.history.listing import Selection
+from checkrein.journal.records import Json
+from checkrein.store.paging import MAX_LIMIT
 from checkrein.times import format_time
-from checkrein.web.rendering import render
-from checkrein.web.requests import (
-    App,
-    CallToExplain,
-    OfChanges,
-    OfRefusals,
-    Page,
-    RangeFields,
-    RangePage,
-    Sender,
-    app_of,
-)
+from checkrein.web.requests import CallToExplain, OfChanges, OfRefusals, Page, RangeFields, RangePage, parse_json
+from checkrein.web.visit import Visit, Visiting
 
 router = APIRouter(include_in_schema=False)
 
-_SETTINGS = (
-    ("mutes", "mute", "get_mute_rules"),
-    ("rules", "custom_rule", "get_custom_alert_rules"),
-    ("thresholds", "threshold_override", "get_alert_threshold_overrides"),
-)
+_ChangeIds = Annotated[list[Annotated[int, Field(gt=0, lt=2**63)]], Query(alias="id", max_length=MAX_LIMIT)]
 
 
-def _page(request: Request, person: Principal, template: str, **context: Any) -> HTMLResponse:
-    require_person(person)
-    app = app_of(request)
-    context |= app.listing.status() | {"config_problem": app.config_problem}
-    return render(request, template, person=person, can_decide=person.role == "admin", **context)
+def _with_proposals(visit: Visit, changes: list[Json]) -> list[Json]:
+    proposal = visit.services.details.proposal
+    return [one | proposal(visit.person, one["id"]) if one["result"] == "held" else one for one in changes]
+
+
+def _overview(visit: Visit, selection: Selection) -> Json:
+    listed = visit.services.listing.overview(visit.person, selection)
+    return listed | {"changes": _with_proposals(visit, listed["changes"])}
+
+
+@router.get("/status")
+def status(visit: Visiting) -> HTMLResponse:
+    """The switch and the banners, which every page keeps current."""
+    return visit.page("status.html")
+
+
+@router.get("/rows")
+def rows(visit: Visiting, ids: _ChangeIds) -> HTMLResponse:
+    """Rows that are still on someone's screen, although they have left the list that it shows."""
+    return visit.page("rows.html", changes=_with_proposals(visit, visit.services.listing.several(visit.person, ids)))
 
 
 @router.get("/")
-def changes(request: Request, app: App, person: Sender, filters: OfChanges) -> HTMLResponse:
-    listed = app.listing.overview(person, filters.selection())
-    return _page(request, person, "changes.html", listed=listed, choices=app.listing.choices())
+def changes(visit: Visiting, filters: OfChanges) -> HTMLResponse:
+    listed = _overview(visit, filters.selection())
+    return visit.page("changes.html", listed=listed, choices=visit.services.listing.choices())
 
 
 @router.get("/refusals")
-def refusals(request: Request, app: App, person: Sender, filters: OfRefusals) -> HTMLResponse:
-    listed = app.listing.refusals(person, filters.selection())
-    return _page(request, person, "refusals.html", listed=listed, choices=app.listing.choices())
+def refusals(visit: Visiting, filters: OfRefusals) -> HTMLResponse:
+    listed = visit.services.listing.refusals(visit.person, filters.selection())
+    return visit.page("refusals.html", listed=listed, choices=visit.services.listing.choices())
 
 
 @router.get("/held")
-def held(request: Request, app: App, person: Sender, page: Page) -> HTMLResponse:
-    listed = app.listing.overview(person, Selection(result="held", limit=page.limit, cursor=page.cursor))
-    return _page(request, person, "held.html", listed=listed)
+def held(visit: Visiting, page: Page) -> HTMLResponse:
+    listed = _overview(visit, Selection(result="held", limit=page.limit, cursor=page.cursor))
+    return visit.page("held.html", listed=listed)
 
 
 @router.get("/run")
-def run(request: Request, app: App, person: Sender, query: Annotated[RangePage, Query()]) -> HTMLResponse:
-    effect = app.oversight.net_effect(person, ChangeRange(query.run, query.agent))
-    listed = app.listing.overview(person, Selection(effect["agent"], query.run, limit=query.limit, cursor=query.cursor))
-    return _page(request, person, "run.html", effect=effect, listed=listed)
+def run(visit: Visiting, query: Annotated[RangePage, Query()]) -> HTMLResponse:
+    effect = visit.services.agents.net_effect(visit.person, ChangeRange(query.run, query.agent))
+    listed = _overview(visit, Selection(effect["agent"], query.run, limit=query.limit, cursor=query.cursor))
+    return visit.page("run.html", effect=effect, listed=listed)
 
 
 @router.get("/rewind")
-def rewind(request: Request, app: App, person: Sender, query: Annotated[RangeFields, Query()]) -> HTMLResponse:
+def rewind(visit: Visiting, query: Annotated[RangeFields, Query()]) -> HTMLResponse:
     change_range = query.change_range()
-    plan = app.rewind.rewind(person, change_range, skip_conflicts=True, dry_run=True)
+    plan = visit.services.rewind.rewind(visit.person, change_range, skip_conflicts=True, dry_run=True)
     # An age such as 1h becomes a time, so that it means the same when the button is pressed.
-    body = {
-        "run": change_range.run,
-        "agent": change_range.agent,
-        "since": change_range.since and format_time(change_range.since),
-    }
-    return _page(request, person, "rewind.html", plan=plan, request_body=body)
+    body = query.model_dump(by_alias=True) | {"since": change_range.since and format_time(change_range.since)}
+    return visit.page("rewind.html", plan=plan, request_body=body)
 
 
 @router.get("/agents")
-def agents(request: Request, app: App, person: Sender, call: Annotated[CallToExplain, Query()]) -> HTMLResponse:
-    ruling = call.ruling(app, person) if call.tool else None
-    listed = app.oversight.agents(person) | {"upstreams": app.upstream_health(person)}
-    return _page(request, person, "agents.html", listed=listed, ruling=ruling)
+def agents(visit: Visiting, call: Annotated[CallToExplain, Query()]) -> HTMLResponse:
+    views, ruling = visit.services.agents, None
+    if call.agent and call.tool:
+        arguments = parse_json(call.arguments.encode(), "arguments")
+        ruling = views.explain(visit.person, call.agent, call.tool, arguments, call.records, undoable=call.undoable)
+    connections = [connection for plugin in visit.services.plugins for connection in plugin.connections()]
+    return visit.page("agents.html", listed=views.agents(visit.person), connections=connections, ruling=ruling)
 
 
 @router.get("/changes/{change_id}")
-def change(request: Request, app: App, person: Sender, change_id: str, page: Page) -> HTMLResponse:
-    return _page(request, person, "change.html", change=app.details.show(person, change_id, page.limit, page.cursor))
+def change(visit: Visiting, change_id: str, page: Page) -> HTMLResponse:
+    shown = visit.services.details.show(visit.person, change_id, page.limit, page.cursor)
+    return visit.page("change.html", change=shown)
 
 
 @router.get("/changes/{change_id}/records")
-def records(request: Request, app: App, person: Sender, change_id: str) -> HTMLResponse:
+def records(visit: Visiting, change_id: str) -> HTMLResponse:
     """The part that a row of the list unfolds."""
-    return render(request, "records_preview.html", change=app.details.show(person, change_id, limit=10))
-
-
-@router.get("/changes/{change_id}/muted-alerts")
-def muted_alerts(request: Request, app: App, person: Sender, change_id: str, page: Page) -> HTMLResponse:
-    listed = app.muted_alerts.page(person, change_id, page.limit, page.cursor)
-    return _page(request, person, "muted_alerts.html", change=app.details.show(person, change_id), listed=listed)
-
-
-def _add_settings_page(name: str, kind: str, tool: str) -> None:
-    @router.get(f"/settings/{name}")
-    def settings(request: Request, app: App, person: Sender, page: Page) -> HTMLResponse:
-        listed = app.edits.read(person, tool, page.model_dump())
-        delivery = next((one for one in app.monitoring_health(person) if one["kind"] == kind), None)
-        return _page(request, person, f"settings/{name}.html", listed=listed, delivery=delivery)
-
-
-for _page_of_settings in _SETTINGS:
-    _add_settings_page(*_page_of_settings)
+    return visit.page("records_preview.html", change=visit.services.details.show(visit.person, change_id, limit=10))

@@ -1,25 +1,35 @@
 """Templates, and the filters that they use."""
 
-import json
 from datetime import UTC, datetime
+from importlib.resources import files
 from typing import Any
 
 import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
+from checkrein.presentation.calls import call_arguments, total_heading, total_of_field
+from checkrein.presentation.cells import as_text, cells
 from checkrein.presentation.grids import lay_out, verb_of
+from checkrein.presentation.rules import rule_conditions
 from checkrein.presentation.text_diff import table_fields, text_diffs
 from checkrein.text import counted
 from checkrein.times import describe_age, parse_time
 
 
-def _as_text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=2)
+class _Templates(jinja2.Environment):
+    def join_path(self, template: str, parent: str) -> str:
+        """In a plug-in's template, `./name.html` is another of its own."""
+        return f"{parent.partition(':')[0]}:{template[2:]}" if template.startswith("./") else template
 
 
-_templates = jinja2.Environment(
-    loader=jinja2.PackageLoader("checkrein.web"),
+def _source(name: str) -> str:
+    package, _, file = name.rpartition(":")
+    return files(package or "checkrein.web").joinpath("templates", file).read_text(encoding="utf-8")
+
+
+_templates = _Templates(
+    loader=jinja2.FunctionLoader(_source),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
@@ -28,11 +38,16 @@ _templates = jinja2.Environment(
 _templates.filters |= {
     "age": lambda time: describe_age(parse_time(time), datetime.now(UTC)),
     "is_past": lambda time: parse_time(time) <= datetime.now(UTC),
-    "as_text": _as_text,
+    "as_text": as_text,
+    "call_arguments": call_arguments,
+    "cells": cells,
     "counted": counted,
     "lay_out": lay_out,
+    "rule_conditions": rule_conditions,
     "table_fields": table_fields,
     "text_diffs": text_diffs,
+    "total_heading": total_heading,
+    "total_of_field": total_of_field,
     "verb": verb_of,
 }
 

@@ -9,10 +9,11 @@ from checkrein.auth.tokens import Principal, principals
 from checkrein.changes.compare import differing_fields
 from checkrein.changes.gate.agent_call import Checks
 from checkrein.changes.history.change_range import ChangeRange
-from checkrein.changes.history.detail import describe_record
 from checkrein.changes.policy.check import dead_rules, explain
+from checkrein.changes.records.describing import PLAINLY, describe_record
 from checkrein.changes.registry import Registry
 from checkrein.changes.switch import switch_state
+from checkrein.changes.target import Presenting
 from checkrein.journal.journal import Journal
 from checkrein.journal.records import Json, Key, Row, Shape, without
 from checkrein.journal.sealing import masked
@@ -60,6 +61,7 @@ class Agents:
         start = 0 if cursor is None else cursor_number(cursor)
         stop = start + check_limit(limit)
         net: dict[tuple[Shape, Key], Row] = {}
+        presenters: dict[Shape, Presenting] = {}
         standing = unknown = 0
         with self._store.read() as transaction:
             change_range = change_range.resolved(transaction)
@@ -72,6 +74,7 @@ class Agents:
                 if records and change.partial_seq:
                     records = without(records, self._journal.records(transaction, change.partial_seq) or {})
                 for shape, rows in (records or {}).items():
+                    presenters[shape] = self._registry.target(change.target) or PLAINLY
                     for key, before, after in rows:
                         net[shape, key] = (key, net.get((shape, key), (key, before))[1], after)
         effects = [(shape, row) for (shape, _), row in net.items() if differing_fields(shape, row[1], row[2])]
@@ -82,6 +85,8 @@ class Agents:
             "standing": standing,
             "unknown": unknown,
             "record_count": len(effects),
-            "records": [describe_record(shape, row) for shape, row in islice(effects, start, stop)],
+            "records": [
+                describe_record(shape, row, presenter=presenters[shape]) for shape, row in islice(effects, start, stop)
+            ],
             "next_cursor": str(stop) if stop < len(effects) else None,
         }

@@ -1,20 +1,20 @@
 """One change with its records: before, after, and as the target has them now."""
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
 
-from checkrein.auth.permissions import require_person
+from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
 from checkrein.changes.change import Change, find_change
-from checkrein.changes.compare import differing_fields
 from checkrein.changes.history.listing import Listing
+from checkrein.changes.records.describing import PLAINLY, describe_record
+from checkrein.changes.records.totals import totals_of
 from checkrein.changes.registry import Registry
 from checkrein.changes.target import Images, Scope
 from checkrein.errors import CheckreinError, Unavailable
-from checkrein.journal.journal import Journal
-from checkrein.journal.masking import MASK
-from checkrein.journal.records import Json, Key, Row, Shape, Values
-from checkrein.journal.sealing import masked_field
-from checkrein.store.engine import Store
+from checkrein.journal.journal import Journal, read_entry
+from checkrein.journal.records import Json, Key, Row, Shape
+from checkrein.store.engine import Store, Transaction
 from checkrein.store.paging import DEFAULT_LIMIT, check_limit, cursor_number
 
 
@@ -24,10 +24,12 @@ class Details:
         self._journal = journal
         self._registry = registry
         self._listing = listing
+        # An entry never changes, and a page that is left open asks for the same ones again and again.
+        self._totals = lru_cache(maxsize=256)(self._count)
 
     def show(self, person: Principal, change_id: str, limit: int = DEFAULT_LIMIT, cursor: str | None = None) -> Json:
         """If the target can't be read, `now_error` says why, and the records have no `now`."""
-        require_person(person)
+        authorize(person, "view")
         start = 0 if cursor is None else cursor_number(cursor)
         stop = start + check_limit(limit)
         with self._store.read() as transaction:
@@ -42,7 +44,9 @@ class Details:
             try:
                 rows = self._journal.record_range(transaction, seq, start, stop, unseal=True)
             except Unavailable as error:
-                rows, now_error = self._journal.record_range(transaction, seq, start, stop), error.message
+                rows = self._journal.record_range(transaction, seq, start, stop)
+                now_error = f"{error.message} Until then, a change to a masked secret can't be shown."
+            volatile = _volatile(transaction, seq)
         if target := self._registry.target(change.target):
             rows = [(target.as_configured(shape), row) for shape, row in rows]
         current = None
@@ -52,15 +56,45 @@ class Details:
             except CheckreinError as error:
                 now_error = error.message
         if target and current and described["result"] == "held":
-            described |= target.approval_fields(rows)
+            more = target.approval_fields(rows)
+            described |= more | {"remarks": [*described["remarks"], *more.get("remarks", ())]}
         in_effect = change.done_seq is not None and change.undone_by is None
+        describe = partial(describe_record, current=current, in_effect=in_effect, presenter=target or PLAINLY)
         return described | {
             "arguments": arguments,
-            "records": [describe_record(shape, row, current, in_effect=in_effect) for shape, row in rows],
+            "records": [describe(shape, row, volatile=_fields_in(volatile, shape)) for shape, row in rows],
+            "totals": self._totals_at(change, seq if rows else 0),
             "is_preview": change.done_seq is None,
             "now_error": now_error,
             "next_cursor": str(stop) if seq and stop < (change.record_count or 0) else None,
         }
+
+    def proposal(self, person: Principal, change_id: str) -> Json:
+        """What must be in view beside a held call's Approve button. It asks nothing of the target."""
+        authorize(person, "view")
+        with self._store.read() as transaction:
+            change = find_change(transaction, change_id)
+            arguments = self._journal.shown_arguments(transaction, change.id, change.planned_seq)
+        return {"arguments": arguments, "totals": self._totals_at(change, change.planned_seq or 0)}
+
+    def _totals_at(self, change: Change, seq: int) -> list[Json] | None:
+        try:
+            return self._totals(change.target, seq) if seq else None
+        except Unavailable:
+            return None
+
+    def _count(self, target_name: str, seq: int) -> list[Json] | None:
+        with self._store.read() as transaction:
+            records, volatile = self._journal.records(transaction, seq), _volatile(transaction, seq)
+        if records is None:
+            return None
+        target = self._registry.target(target_name)
+        shaped = ((target.as_configured(shape) if target else shape, rows) for shape, rows in records.items())
+        return [
+            total
+            for shape, rows in shaped
+            for total in totals_of(target or PLAINLY, shape, rows, _fields_in(volatile, shape))
+        ]
 
     def _read_now(self, change: Change, rows: Sequence[tuple[Shape, Row]], person: Principal) -> Images:
         target = self._registry.target(change.target)
@@ -75,27 +109,12 @@ class Details:
             return target.read(keys, Scope(person.actor, transaction))
 
 
-def describe_record(shape: Shape, row: Row, current: Images | None = None, *, in_effect: bool = True) -> Json:
-    # Fields are compared in clear, so that a changed secret is marked although it isn't shown.
-    key, before, after = row
-    record: Json = {
-        "kind": shape.kind,
-        "key": dict(shape.scope) | (_shown(shape, shape.key, key) or {}),
-        "scope": dict(shape.scope),
-        "before": _shown(shape, shape.fields, before),
-        "after": _shown(shape, shape.fields, after),
-        "changed": differing_fields(shape, before, after),
-    }
-    if current is not None:
-        now = current[shape].get(key)
-        record["now"] = _shown(shape, shape.fields, now)
-        record["in_effect"] = in_effect
-        record["changed_since"] = differing_fields(shape, after if in_effect else before, now)
-    return record
+def _volatile(transaction: Transaction, seq: int) -> list[Json]:
+    """Only a held call's entry says which fields will be made afresh."""
+    entry = read_entry(transaction, seq)
+    return (entry.details.get("volatile") if entry else None) or []
 
 
-def _shown(shape: Shape, names: Sequence[str], values: Values | None) -> Json | None:
-    if values is None:
-        return None
-    named = zip(names, values, strict=True)
-    return {name: MASK if name in shape.secret else masked_field(name, value) for name, value in named}
+def _fields_in(volatile: list[Json], shape: Shape) -> list[str]:
+    place = shape.kind, dict(shape.scope)
+    return [name for one in volatile if (one["kind"], dict(one["scope"])) == place for name in one["fields"]]

@@ -8,7 +8,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from checkrein.auth.permissions import require_person
+from checkrein.auth.permissions import authorize, may
 from checkrein.auth.tokens import Principal, principals
 from checkrein.changes.change import RESULTS, Change, find_change, has_result
 from checkrein.changes.config import ChangesConfig
@@ -16,6 +16,7 @@ from checkrein.changes.registry import Registry
 from checkrein.changes.runs import stored_run
 from checkrein.changes.switch import switch_report, switch_state
 from checkrein.changes.tables import NOT_DONE, changes, first_id_since, refusals
+from checkrein.compat.answers import OF_EVERY_CHANGE
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.store.engine import Store, Transaction
@@ -52,7 +53,7 @@ class Listing:
 
     def overview(self, person: Principal, selection: Selection) -> Json:
         """A page of changes, with the switch. The newest refusals come with every page."""
-        require_person(person)
+        authorize(person, "view")
         newest = Selection(selection.agent, selection.run, since=selection.since, limit=selection.limit)
         with self._store.read() as transaction:
             switch = switch_state(transaction)
@@ -61,7 +62,7 @@ class Listing:
             held = count_held(transaction)
         return {
             "enabled": switch["enabled"],
-            "can_decide": person.role == "admin",
+            "can_decide": may(person, "approve"),
             "changes": page["changes"],
             "refusals": refused["refusals"],
             "next_cursor": page["next_cursor"],
@@ -74,13 +75,20 @@ class Listing:
         with self._store.read() as transaction:
             return self.describe(transaction, [find_change(transaction, change_id)])[0]
 
+    def several(self, person: Principal, change_ids: Sequence[int]) -> list[Json]:
+        """Those that retention has removed are left out."""
+        authorize(person, "view")
+        query = changes.select().where(changes.c.id.in_(change_ids))
+        with self._store.read() as transaction:
+            return self.describe(transaction, [Change(*row) for row in transaction.execute(query)])
+
     def status(self) -> Json:
         """What every page shows: the switch, and how many calls wait for a person."""
         with self._store.read() as transaction:
             return {"switch": switch_report(transaction, None), "held": count_held(transaction)}
 
     def refusals(self, person: Principal, selection: Selection) -> Json:
-        require_person(person)
+        authorize(person, "view")
         with self._store.read() as transaction:
             return refusals_page(transaction, selection)
 
@@ -141,9 +149,8 @@ class Listing:
             "expires_at": change.expires_at and format_time(change.expires_at),
             "decided_by": change.decided_by,
             "no_undo_reason": obstacle and obstacle.message,
-            "muted_alerts": None,
-            "effect": None,
-            "undo_leaves": None,
+            "remarks": [],
+            **OF_EVERY_CHANGE,
         }
 
 

@@ -1,7 +1,7 @@
 """Alert settings, and their delivery to Prometheus and Alertmanager."""
 
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
@@ -20,6 +20,7 @@ from checkrein.targets.alerting.monitoring.effects import delivery_health
 from checkrein.targets.alerting.target import AlertSettings
 
 if TYPE_CHECKING:
+    from fastapi import APIRouter
     from prometheus_client.core import Metric
 
     from checkrein.targets.alerting.monitoring.reconciler import Reconciler
@@ -44,6 +45,14 @@ class AlertingPlugin(Plugin[AlertingConfig]):
 
     def targets(self, settings: AlertingConfig) -> Sequence[Target]:
         return [AlertSettings(settings, self.host.store, self.host.sealer)]
+
+    def routes(self) -> Sequence["APIRouter"]:
+        from checkrein.targets.alerting.web import api, pages
+
+        return [api.router, pages.router]
+
+    def pages(self) -> Mapping[str, str]:
+        return {"Settings": "/settings/mutes"}
 
     def jobs(self) -> Sequence[Job]:
         return [Job(partial(self._tick, kind), TICK_SECONDS) for kind in (MUTES, RULES, THRESHOLDS)]

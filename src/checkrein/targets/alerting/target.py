@@ -8,10 +8,10 @@ from functools import partial
 from checkrein.changes.arguments import PageArguments, input_schema
 from checkrein.changes.change import Change
 from checkrein.changes.compare import Conflict, describe_conflict, differing_fields, keys_of, require_unchanged
-from checkrein.changes.target import Call, Images, Keys, Outcome, Plan, Scope, Status, Target, Tool
+from checkrein.changes.target import Call, Images, Keys, Label, Outcome, Plan, Scope, Status, Target, Tool
 from checkrein.errors import Refused
 from checkrein.journal.masking import mask
-from checkrein.journal.records import Json, Records, Row, Shape
+from checkrein.journal.records import Json, Key, Records, Row, Shape
 from checkrein.journal.sealing import Sealer
 from checkrein.store.engine import Store, Transaction
 from checkrein.targets.alerting.alerts import list_alerts
@@ -20,8 +20,10 @@ from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.alerting.ids import subject_of
 from checkrein.targets.alerting.monitoring.effects import effects_of
 from checkrein.targets.alerting.monitoring.previews import Previews
+from checkrein.targets.alerting.remarks import remark_on_catches, remarks_on
 from checkrein.targets.alerting.settings.base import Edit, SettingType
 from checkrein.targets.alerting.settings.custom_rules import CustomRules
+from checkrein.targets.alerting.settings.expectations import EXPECTED, require_as_expected, without_expectation
 from checkrein.targets.alerting.settings.mutes import Mutes
 from checkrein.targets.alerting.settings.storage import Settings
 from checkrein.targets.alerting.settings.thresholds import ThresholdOverrides
@@ -74,9 +76,11 @@ class AlertSettings(Target):
     @contextmanager
     def plan(self, call: Call, scope: Scope) -> Iterator[Plan]:
         kind, tool = self._writers[call.tool]
-        arguments = parse(tool.arguments, call.arguments)
+        arguments = parse(tool.arguments, without_expectation(call.arguments, scope))
         settings = self._locked(scope)
         edit = tool.plan(settings, arguments)
+        if EXPECTED in call.arguments:
+            require_as_expected(kind, settings, edit, call.arguments[EXPECTED])
         changed = _changed(kind, edit.before, edit.after)
         records: Records = {}
         if changed:
@@ -126,11 +130,22 @@ class AlertSettings(Target):
 
     def list_fields(self, transaction: Transaction, changes: Sequence[Change]) -> Mapping[int, Json]:
         counts, effects = count_catches(transaction, changes), effects_of(transaction, self._config, changes)
-        return {one.id: {"muted_alerts": counts.get(one.id), "effect": effects.get(one.id)} for one in changes}
+        found = ((one.id, counts.get(one.id), effects.get(one.id)) for one in changes)
+        return {
+            id_: {"muted_alerts": muted, "effect": effect, "remarks": list(remarks_on(id_, muted, effect))}
+            for id_, muted, effect in found
+        }
+
+    def record_label(self, shape: Shape, key: Key, image: Json) -> Label:
+        kind = self._kinds.get(shape)
+        return Label("", kind.label(image)) if kind else super().record_label(shape, key, image)
 
     def approval_fields(self, rows: Sequence[tuple[Shape, Row]]) -> Json:
         [(shape, (_, before, after))] = rows
-        return self._previews.of(shape.kind, shape.image(before), shape.image(after)) if shape == Mutes.shape else {}
+        if shape != Mutes.shape:
+            return {}
+        preview = self._previews.of(shape.kind, shape.image(before), shape.image(after))
+        return preview | {"remarks": [remark_on_catches(preview["would_catch"])]}
 
     def _locked(self, scope: Scope) -> Settings:
         scope.transaction.lock(LOCK)

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, TypeVar
 import msgspec
 
 from checkrein.changes.change import Change
-from checkrein.changes.target import Call, Images, Keys, Outcome, Plan, Scope, Target, Tool
+from checkrein.changes.target import Call, Images, Keys, Outcome, Plan, Scope, Target, Tool, remark
 from checkrein.errors import NotFound, Refused
 from checkrein.journal.records import Json, Records, Shape
 from checkrein.journal.sealing import to_json
@@ -148,12 +148,14 @@ class Reviews(Target):
         return records
 
     def list_fields(self, transaction: Transaction, changes: Sequence[Change]) -> Mapping[int, Json]:
-        fields = {}
+        fields: dict[int, Json] = {}
         for change in (change for change in changes if change.subject):
             origin, _, lifts = _subject_in(change.subject)
             leaves = FORGES[PullAddress.of(origin.pull_request).kind].undo_leaves
             leaves += f" {STAYS_LIFTED}" * lifts
-            fields[change.id] = {"undo_leaves": f"After an undo: {leaves}"}
+            stays = f"After an undo: {leaves}"
+            remarks = [] if change.undone_by else [remark(detail=stays, topic="Stays")]
+            fields[change.id] = {"undo_leaves": stays, "remarks": remarks}
         return fields
 
     def _open_for(self, asked: FromAgent | FromCommandLine, address: PullAddress) -> Forge:

@@ -5,7 +5,7 @@ from itertools import islice
 from operator import itemgetter
 from typing import Any
 
-from checkrein.changes.history.detail import describe_record
+from checkrein.changes.records.describing import describe_record
 from checkrein.journal.records import Json, Records, count_records
 
 LONGEST_VALUE = 10_000

@@ -168,6 +168,9 @@ class Databases(Target):
             session_in = cache(lambda name: opened.enter_context(self.database(name).session()))
             yield Rehearsal(lambda by_shape: session_in(self._database_of(by_shape).name))
 
+    def layout(self, shape: Shape) -> Literal["grid"]:
+        return "grid"
+
     def as_configured(self, shape: Shape) -> Shape:
         scope = dict(shape.scope)
         if (config := self._configs.get(scope["database"])) is None:

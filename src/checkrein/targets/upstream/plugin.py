@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from checkrein.app.plugin import Host, Plugin
+from checkrein.app.plugin import Connection, Host, Plugin
 from checkrein.changes.target import Target
 from checkrein.journal.records import Json
 from checkrein.store.engine import Transaction
@@ -12,8 +12,10 @@ from checkrein.targets.upstream.config import UpstreamConfig, UpstreamName
 from checkrein.targets.upstream.connections.pool import ConnectionPool
 from checkrein.targets.upstream.folders import exposure_warnings
 from checkrein.targets.upstream.target import Upstream
+from checkrein.text import counted
 
 if TYPE_CHECKING:
+    from fastapi import APIRouter
     from prometheus_client.core import Metric
 
 Upstreams = dict[UpstreamName, UpstreamConfig]
@@ -47,9 +49,24 @@ class UpstreamsPlugin(Plugin[Upstreams]):
         states = {(one["name"],): one["state"] == "up" for one in self.pool.health()}
         yield gauge("upstream_up", "1 while an upstream MCP server is connected.", states, ["upstream"])
 
+    def routes(self) -> Sequence["APIRouter"]:
+        from checkrein.targets.upstream.routes import router_for
+
+        return [router_for(self.pool)]
+
+    def connections(self) -> Sequence[Connection]:
+        return [_connection(upstream) for upstream in self.pool.health()]
+
     def health(self) -> Json:
         states = {upstream["name"]: upstream["state"] for upstream in self.pool.health()}
         return {"upstreams": states} if states else {}
 
     def close(self) -> None:
         self.pool.close()
+
+
+def _connection(upstream: Json) -> Connection:
+    facts = [counted(upstream["tools"], "tool"), f"MCP {upstream['protocol']}"] if upstream["state"] == "up" else []
+    facts += [counted(upstream["restarts"], "restart")] if upstream["restarts"] else []
+    problem = upstream["problem"] and f"It is being restarted, because {upstream['problem']}."
+    return Connection(upstream["name"], upstream["state"], facts, problem, upstream["stderr"])

@@ -1,90 +1,51 @@
-// Sends what the page's buttons and forms ask for to the API, and shows the answer.
-import { refresh } from "./live.js";
+// Sends what the page's buttons ask for to the API, and shows the answer.
+import { press, send, toast } from "./api.js";
+import { save } from "./forms.js";
+import { refreshContent, refreshOnRequest, refreshStatus } from "./live.js";
+import { clearReport, showReport } from "./reports.js";
+import { setSwitch } from "./switch.js";
 
-const pending = new Set();
-let toastTimer;
-
-function toast(text) {
-  const box = document.getElementById("toast");
-  box.textContent = text;
-  clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (box.textContent = ""), 8000);
-}
-
-async function send(method, url, body) {
-  let response;
-  try {
-    response = await fetch(url, { method, body, headers: { "Content-Type": "application/json" } });
-    return { ok: response.ok, ...(await response.json()) };
-  } catch {
-    return { ok: false, message: "No answer came from the server, so it isn't known whether this worked." };
-  }
-}
-
-function announcement(answer) {
-  if ("enabled" in answer) return `${answer.agent ? `Changes by ${answer.agent}` : "Agent changes"} are ${answer.enabled ? "on" : "off"}.`;
-  return `${answer.status[0].toUpperCase()}${answer.status.slice(1)}: ${answer.summary}${answer.message ? `. ${answer.message}` : ""}`;
-}
-
-function mergeButton({ put, report }) {
-  const button = document.createElement("button");
-  button.textContent = "Merge";
-  Object.assign(button.dataset, { put, report, body: JSON.stringify({ merge: true }) });
+function mergeButton({ put, report, change, failure }) {
+  const button = Object.assign(document.createElement("button"), { textContent: "Merge" });
+  Object.assign(button.dataset, { put, report, change, failure, body: JSON.stringify({ merge: true }) });
   return button;
 }
 
-async function decide({ put, body, report, then }) {
-  if (pending.has(put)) return;
-  pending.add(put);
-  const answer = await send("PUT", put, body);
-  if (answer.ok && then) return location.assign(then);
-  const reportBox = document.getElementById(report);
-  if (reportBox) reportBox.textContent = answer.ok ? "" : answer.message;
-  if (answer.ok || !reportBox) toast(answer.ok ? announcement(answer) : answer.message);
-  await refresh();
-  pending.delete(put);
-  // Only now, since until then a click on it would be taken for a repeat of the first.
-  if (answer.can_merge) reportBox.append(" ", mergeButton({ put, report }));
+function announcement({ status, summary, message }) {
+  return `${status[0].toUpperCase()}${status.slice(1)}: ${summary}${message ? `. ${message}` : ""}`;
 }
 
-function valueOf(field) {
-  if (!field.value.trim()) return null;
-  if (field.type === "number") return field.valueAsNumber;
-  if (field.dataset.type !== "json") return field.value;
-  try {
-    return JSON.parse(field.value);
-  } catch (error) {
-    throw new Error(`${field.name} isn't valid JSON: ${error.message}`);
+async function decide(request) {
+  const box = document.getElementById(request.report);
+  const answer = await send("PUT", request.put, request.body);
+  if (answer.ok && request.then) return location.assign(request.then);
+  if (answer.ok) {
+    box.closest(".card").toggleAttribute("data-decided", true);
+    clearReport(box);
+    toast(announcement(answer));
+  } else {
+    const isUnknown = answer.unanswered || answer.code === "result_unknown";
+    const text = isUnknown || !request.failure ? answer.message : `${request.failure} ${answer.message}`;
+    // The row may have been cleared away while the answer was awaited.
+    if (!box.isConnected) toast(text);
+    await refreshStatus();
+    await showReport(box, text, { changeId: request.change, code: answer.code, button: answer.can_merge ? mergeButton(request) : null });
   }
+  const plan = box.closest("[data-on-request]");
+  await Promise.all([refreshStatus(), plan ? refreshOnRequest(plan) : refreshContent()]);
 }
 
-async function save(form) {
-  if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
-  const body = JSON.parse(form.dataset.body);
-  const reportBox = form.querySelector(".report");
-  const complain = reportBox ? (text) => (reportBox.textContent = text) : toast;
-  try {
-    for (const field of form.querySelectorAll("[name]")) {
-      if (field.value !== field.defaultValue || field.required) body[field.name] = valueOf(field);
-    }
-  } catch (error) {
-    return complain(error.message);
-  }
-  const answer = await send("POST", `/api/settings/${form.dataset.tool}`, JSON.stringify(body));
-  if (answer.ok) location.reload();
-  else complain(answer.message);
-}
-
-document.addEventListener("click", (event) => {
-  const button = event.target.closest("button[data-put]");
-  // The second half of a double click would land on whatever button has taken the first one's place.
-  if (button && event.detail < 2) decide({ ...button.dataset });
+document.addEventListener("click", ({ target }) => {
+  const button = target.closest("button");
+  if (button?.matches("[data-switch]")) press(button, () => setSwitch({ ...button.dataset }));
+  else if (button?.matches("[data-put]")) press(button, () => decide({ ...button.dataset }));
+  else if (button?.matches("[data-refresh]")) press(button, () => refreshOnRequest(button.closest("[data-on-request]")));
 });
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!form.dataset.tool && !form.dataset.put) return;
   event.preventDefault();
-  if (form.dataset.tool) save(form);
-  else decide({ ...form.dataset, body: JSON.stringify(Object.fromEntries(new FormData(form))) });
+  const body = JSON.stringify(Object.fromEntries(new FormData(form)));
+  press(event.submitter, () => (form.dataset.tool ? save(form) : decide({ ...form.dataset, body })));
 });

@@ -1,12 +1,16 @@
-// Keeps the page current by fetching it again and replacing only what differs.
+// Keeps the page current by fetching it again.
 //   data-live   a region to keep current
-//   data-keyed  match its children by id, instead of replacing it whole
-//   data-keep   belongs to the browser once it is on the page
 //   data-src    a <details> whose content is fetched while it is open
+import { morph } from "./morph.js";
+import { departedRows, replaceRows, updateRowsInPlace } from "./rows.js";
+import { isInUse, steadily } from "./steady.js";
 
 const POLL_MS = 2000;
-const SETTLE_MS = 600;
-let latest = 0;
+const offer = document.getElementById("offer");
+const turns = new Map();
+const problems = new Map();
+// Lasts until it is done, since a poll may overtake the request that was to do it.
+let isRearrangeDue = false;
 
 async function fetchDocument(url) {
   const response = await fetch(url, { signal: AbortSignal.timeout(15000) });
@@ -16,65 +20,108 @@ async function fetchDocument(url) {
   return fetched;
 }
 
-function replace(current, fresh) {
-  if (current.isEqualNode(fresh)) return;
-  const focused = current.contains(document.activeElement) ? document.activeElement : null;
-  current.replaceWith(fresh);
-  if (focused) (document.getElementById(focused.id) ?? fresh.querySelector("a, button"))?.focus({ preventScroll: true });
-}
-
-function sync(current, fresh) {
-  if (current.hasAttribute("data-keep")) return;
-  if (!current.hasAttribute("data-keyed")) return replace(current, fresh);
-  const wanted = [...fresh.children];
-  const ids = new Set(wanted.map((child) => child.id));
-  const gone = [...current.children].filter((child) => !ids.has(child.id));
-  gone.forEach((child) => child.remove());
-  let moved = gone.length > 0;
-  wanted.forEach((child, index) => {
-    const standing = current.children[index];
-    if (standing?.id === child.id) return sync(standing, child);
-    document.getElementById(child.id)?.remove();
-    current.insertBefore(child, current.children[index] ?? null);
-    moved = true;
-  });
-  if (moved) {
-    // Rows have shifted under the pointer, so a click that was already on its way would hit the wrong one.
-    current.classList.add("settling");
-    setTimeout(() => current.classList.remove("settling"), SETTLE_MS);
-  }
-}
-
-async function fill(details) {
-  replace(details.lastElementChild, (await fetchDocument(details.dataset.src)).body.firstElementChild);
-}
-
-export async function refresh() {
-  const stale = document.getElementById("stale");
-  const turn = ++latest;
+// `load` fetches, and returns what puts the result on the page. A slow answer never overwrites a later one.
+async function update(part, load) {
+  const turn = (turns.get(part) ?? 0) + 1;
+  turns.set(part, turn);
   try {
-    const fetched = await fetchDocument(location.href);
-    if (turn !== latest) return;
-    for (const region of document.querySelectorAll("[data-live]")) {
-      const fresh = fetched.getElementById(region.id);
-      if (fresh) sync(region, fresh);
-    }
-    await Promise.all([...document.querySelectorAll("details[data-src][open]")].map(fill));
-    stale.hidden = true;
+    const show = await load();
+    if (turns.get(part) !== turn) return;
+    show();
+    problems.delete(part);
   } catch (error) {
-    stale.textContent = `This page may be out of date. ${error.name === "Error" ? error.message : "The server can't be reached."}`;
-    stale.hidden = false;
+    problems.set(part, error.name === "Error" ? error.message : "The server can't be reached.");
+  }
+  const stale = document.getElementById("stale");
+  stale.hidden = !problems.size;
+  stale.textContent = stale.hidden ? "" : `This page may be out of date. ${[...problems.values()][0]}`;
+}
+
+function morphRegions(fetched, selector) {
+  for (const region of document.querySelectorAll(selector)) {
+    const fresh = fetched.getElementById(region.id);
+    if (fresh) morph(region, fresh);
   }
 }
 
-async function poll() {
-  if (!document.hidden) await refresh();
-  setTimeout(poll, POLL_MS);
+// By itself, so that a slow or broken page can't keep the switch from showing the truth.
+export function refreshStatus() {
+  return update("status", async () => {
+    const fetched = await fetchDocument("/status");
+    return () => {
+      steadily(() => morphRegions(fetched, "[data-status]"));
+      document.dispatchEvent(new Event("status"));
+    };
+  });
 }
 
-if (document.querySelector("[data-live]")) {
-  setTimeout(poll, POLL_MS);
-  document.querySelectorAll("details[data-src][open]").forEach((details) => fill(details).catch(refresh));
-  document.addEventListener("visibilitychange", () => document.hidden || refresh());
-  document.addEventListener("toggle", ({ target }) => target.open && target.dataset.src && fill(target).catch(refresh), true);
+async function fetchDeparted(list, fresh) {
+  const ids = departedRows(list, fresh).map((row) => `id=${row.dataset.id}`);
+  return list.dataset.rowsSrc && ids.length ? fetchDocument(`${list.dataset.rowsSrc}?${ids.join("&")}`) : null;
+}
+
+async function loadContent() {
+  const fetched = await fetchDocument(location.href);
+  const lists = await Promise.all([...document.querySelectorAll("[data-rows]")].map(async (list) => {
+    const fresh = fetched.getElementById(list.id) ?? document.createElement("ol");
+    return [list, fresh, await fetchDeparted(list, fresh)];
+  }));
+  return () => {
+    const rearrange = isRearrangeDue;
+    isRearrangeDue = false;
+    const show = rearrange || !isInUse() ? replaceRows : updateRowsInPlace;
+    steadily(() => {
+      offer.textContent = lists.map((found) => show(...found)).find(Boolean) ?? "";
+      // The link to older rows goes on from the last that is shown.
+      morphRegions(fetched, offer.textContent ? "[data-live]:not(#more)" : "[data-live]");
+    }, { rearrange });
+  };
+}
+
+function fill(details) {
+  return update(details.id, async () => {
+    const fresh = (await fetchDocument(details.dataset.src)).body.firstElementChild;
+    return () => steadily(() => morph(details.lastElementChild, fresh));
+  });
+}
+
+export async function refreshContent({ rearrange = false } = {}) {
+  if (!document.querySelector("[data-live], [data-rows]")) return;
+  isRearrangeDue ||= rearrange;
+  await update("content", loadContent);
+  const open = [...document.querySelectorAll("details[data-src][open]")];
+  for (const part of problems.keys()) {
+    if (part.startsWith("records-") && !open.some((details) => details.id === part)) problems.delete(part);
+  }
+  await Promise.all(open.map(fill));
+  document.dispatchEvent(new Event("refreshed"));
+}
+
+// For a region that is too costly to keep current, such as a rewind's plan.
+export function refreshOnRequest(region) {
+  return update(region.id, async () => {
+    const fresh = (await fetchDocument(region.dataset.src)).getElementById(region.id);
+    return () => steadily(() => morph(region, fresh), { rearrange: true });
+  });
+}
+
+async function poll(refresh) {
+  if (!document.hidden) await refresh();
+  setTimeout(poll, POLL_MS, refresh);
+}
+
+if (offer) {
+  for (const refresh of [refreshStatus, refreshContent]) {
+    setTimeout(poll, POLL_MS, refresh);
+    document.addEventListener("visibilitychange", () => document.hidden || refresh());
+  }
+  document.addEventListener("toggle", ({ target }) => {
+    if (!target.open) target.closest(".card")?.style.removeProperty("min-height");
+    else if (target.dataset.src) fill(target);
+  }, true);
+  document.querySelectorAll("details[data-src][open]").forEach(fill);
+  offer.addEventListener("click", async () => {
+    await refreshContent({ rearrange: true });
+    scrollTo(0, 0);
+  });
 }

@@ -1,0 +1,1 @@
+"""Describes records for people: masked, labelled by their target, and counted."""

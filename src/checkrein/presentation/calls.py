@@ -1,0 +1,44 @@
+"""A call's arguments and its totals, in words."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from checkrein.journal.records import Json
+from checkrein.presentation.cells import as_text
+from checkrein.text import counted
+
+_WORTH_REPEATING = 200
+
+
+def call_arguments(change: Json) -> Iterator[tuple[str, str]]:
+    """Each by name, and whole, unless it is a long text that one of the records shows anyway."""
+    written = [value for record in change.get("records", ()) for value in (record["after"] or {}).values()]
+    for name, value in (change["arguments"] or {}).items():
+        if isinstance(value, str) and len(value) > _WORTH_REPEATING and value in written:
+            yield name, f"({counted(len(value), 'character')}, shown with the records)"
+        elif value and isinstance(value, list) and all(isinstance(item, str) for item in value):
+            yield from ((f"{name} {number}", item) for number, item in enumerate(value, 1))
+        else:
+            yield name, as_text(value)
+
+
+def total_heading(total: Json) -> str:
+    place = total["group"]
+    count = f"{counted(total['records'], total['kind'].replace('_', ' '))} {total['operation']}d"
+    return f"{place}: {count}" if place else count
+
+
+def total_of_field(field: Json) -> str:
+    """Such as: in 190, to 0 in 180, and to other values in 10; from 0 to 18."""
+    if field["volatile"]:
+        return f"set in {field['records']:,}, to values that are made afresh when it runs"
+    parts = [f"to {_value(one['value'])} in {one['records']:,}" for one in field["values"]]
+    if others := field["records"] - sum(one["records"] for one in field["values"]):
+        parts.append(f"to other values in {others:,}" if parts else f"in {others:,}")
+    spread = f"; the least is {field['least']} and the greatest {field['greatest']}"
+    return f"set {', '.join(parts)}{spread if others and field['least'] is not None else ''}"
+
+
+def _value(value: Any) -> str:
+    return "NULL" if value is None else json.dumps(value, ensure_ascii=False)

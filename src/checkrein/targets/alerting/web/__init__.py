@@ -1,0 +1,1 @@
+"""The alert settings' pages, and their part of the HTTP API."""
