@@ -16,7 +16,7 @@ from checkrein.validation import StrictModel
 
 class OwnTargetConfig(StrictModel):
     factory: str
-    """`module:callable`. It is given the section's name, its `settings` and the configuration's folder."""
+    """`module:name` of a target, or of a callable that makes one when given the name, `settings` and the folder."""
     settings: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("factory")
@@ -52,11 +52,12 @@ def own_targets(configs: Mapping[str, OwnTargetConfig], folder: Path) -> list[Ta
 
 
 def _made(name: str, config: OwnTargetConfig, folder: Path) -> Target:
-    target = pkgutil.resolve_name(config.factory)(name, config.settings, folder)
+    named = pkgutil.resolve_name(config.factory)
+    target = named if isinstance(named, Target) else named(name, config.settings, folder)
     if not isinstance(target, Target):
         raise BadInput(f"{config.factory} must return a Target.")
     if getattr(target, "name", None) != name:
-        raise BadInput(f"its target's name must be {name!r}, as the factory was told.")
+        raise BadInput(f"its target's name must be {name!r}, as its section is.")
     if not isinstance(getattr(target, "local", None), bool):
         raise BadInput("its target must set local, to False unless it lives in the store.")
     return target

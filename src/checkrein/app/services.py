@@ -45,7 +45,8 @@ class Services:
         self.config, policy = config, config.build_policy()
         self.plugins = [plugins[name] for name in config.plugins]
         configured = [target for name in config.plugins for target in targets_of(name)]
-        self.registry = registry = Registry([*configured, *added, *config.own_targets], targets_of)
+        every = [*configured, *added, *config.own_targets]
+        self.registry = registry = Registry([target.with_store(store) for target in every], targets_of)
         self.listing = Listing(store, registry, config.changes)
         registry.add(MyChanges(self.listing))
         holds, leases = Holds(store, ledger, config.changes.approval_lifetime), Leases(store, config.changes.lease)

@@ -70,6 +70,15 @@ ALL_AGENTS = "*"
 # Whatever starts or decides a change holds this lock, shared. The switch and a rebuild hold it alone.
 SWITCH_LOCK = "switch"
 
+# Records that an undo brought back under a new id, because their service makes ids up.
+new_keys = sa.Table(
+    "new_keys",
+    metadata,
+    sa.Column("target", sa.Text, primary_key=True),
+    sa.Column("old_key", sa.Text, primary_key=True),
+    sa.Column("new_key", sa.Text, nullable=False),
+)
+
 switches = sa.Table(
     "switches",
     metadata,

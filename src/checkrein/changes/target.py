@@ -310,6 +310,10 @@ class Target(ToolSource, Reversible, Settling, Redacting, Presenting, PolicyHint
     def plan(self, call: Call, scope: Scope) -> AbstractContextManager[Plan]:
         """Validate the call and work out its effect. Locks may be held until the block ends; nothing else may stay."""
 
+    def with_store(self, store: Store) -> "Target":
+        """The target as one installation uses it, for a target that needs the store's locks."""
+        return self
+
     def apply(self, plan: Plan, scope: Scope) -> Outcome:
         """Act, once, inside the block of `plan`. By default this calls the plan's `act`."""
         if plan.act is None:

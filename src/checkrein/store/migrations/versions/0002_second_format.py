@@ -14,6 +14,12 @@ def upgrade() -> None:
     op.add_column("changes", sa.Column("partial_seq", Int64))
     op.add_column("changes", sa.Column("restoring", sa.Text))
     op.create_table(
+        "new_keys",
+        sa.Column("target", sa.Text, primary_key=True),
+        sa.Column("old_key", sa.Text, primary_key=True),
+        sa.Column("new_key", sa.Text, nullable=False),
+    )
+    op.create_table(
         "plugin_formats",
         sa.Column("plugin", sa.Text, primary_key=True),
         sa.Column("migrations", sa.Integer, nullable=False),
