@@ -10,7 +10,18 @@ from checkrein.compat.forwarding import forward_old_paths
 
 if TYPE_CHECKING:
     from checkrein.api.agent import Agent
-    from checkrein.api.answers import CallAnswer, Change, ChangeDetail, ChangeList, Decision, Record, Refusal, RefusalList, Rewind, SwitchState
+    from checkrein.api.answers import (
+        CallAnswer,
+        Change,
+        ChangeDetail,
+        ChangeList,
+        Decision,
+        Record,
+        Refusal,
+        RefusalList,
+        Rewind,
+        SwitchState,
+    )
     from checkrein.api.client import Client, open
     from checkrein.api.operator import Operator
     from checkrein.app.plugin import Job, Plugin
@@ -20,7 +31,40 @@ if TYPE_CHECKING:
     from checkrein.functions.target import FunctionTarget
     from checkrein.journal.records import Shape
 
-__all__ = ['Agent', 'BadInput', 'Call', 'CallAnswer', 'Change', 'ChangeDetail', 'ChangeList', 'CheckreinError', 'Client', 'Decision', 'Forbidden', 'FunctionTarget', 'Job', 'NotFound', 'Operator', 'Outcome', 'Plan', 'Plugin', 'Record', 'Refusal', 'RefusalList', 'Refused', 'ResultUnknown', 'Rewind', 'Scope', 'Shape', 'SwitchState', 'Target', 'Tool', 'Unavailable', 'open', 'require_unchanged']
+__all__ = [
+    "Agent",
+    "BadInput",
+    "Call",
+    "CallAnswer",
+    "Change",
+    "ChangeDetail",
+    "ChangeList",
+    "CheckreinError",
+    "Client",
+    "Decision",
+    "Forbidden",
+    "FunctionTarget",
+    "Job",
+    "NotFound",
+    "Operator",
+    "Outcome",
+    "Plan",
+    "Plugin",
+    "Record",
+    "Refusal",
+    "RefusalList",
+    "Refused",
+    "ResultUnknown",
+    "Rewind",
+    "Scope",
+    "Shape",
+    "SwitchState",
+    "Target",
+    "Tool",
+    "Unavailable",
+    "open",
+    "require_unchanged",
+]
 
 _HOMES = {
     "api.agent": "Agent",

@@ -38,7 +38,7 @@ class Change(_Answer):
     summary: str
     evidence: str | None
     result: str
-    """`done`, `unchanged`, `failed`, `error`, `running`, `unknown`, `held`, `denied` or `expired`."""
+    """`done`, `unchanged`, `failed`, `error`, `running`, `unknown`, `held`, `approved`, `denied` or `expired`."""
     message: str | None
     """Why it is held, was denied or failed, or why its result is unknown."""
     record_count: int | None

@@ -5,8 +5,14 @@ from contextlib import AbstractContextManager
 from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
-from checkrein.changes.compare import KEPT, ChangedSince, Conflict, describe_conflict, differing_fields
-from checkrein.changes.compare import require_unchanged
+from checkrein.changes.compare import (
+    KEPT,
+    ChangedSince,
+    Conflict,
+    describe_conflict,
+    differing_fields,
+    require_unchanged,
+)
 from checkrein.changes.target import Images, Keys, Scope
 from checkrein.errors import CheckreinError, Refused, ResultUnknown
 from checkrein.functions.new_keys import NewKeys
@@ -67,7 +73,9 @@ class Restoring:
                     conflict = Conflict(shape, key, None, None, f"someone set {field} of {name}")
                     raise ChangedSince(f"Since then, {conflict.why}. {KEPT}", conflicts=[conflict])
             return None
-        kept = {field: value for field, value in zip(shape.fields, wanted, strict=True) if field in storage.shape.fields}
+        kept = {
+            field: value for field, value in zip(shape.fields, wanted, strict=True) if field in storage.shape.fields
+        }
         fields = (now or {}) | kept | {field: now[field] for field in shape.ignored if now and field in now}
         try:
             storage.record(key, fields)
@@ -90,7 +98,9 @@ class Restoring:
         except CheckreinError as error:
             raise ResultUnknown(f"It was written, and can't be read back. {error.message}") from error
         if differing := differing_fields(shape, _image(shape, fields), written):
-            scope.leftovers.append(f"The service didn't keep {', '.join(differing)} of {storage.name_of(made)} as given.")
+            scope.leftovers.append(
+                f"The service didn't keep {', '.join(differing)} of {storage.name_of(made)} as given."
+            )
         return written
 
 

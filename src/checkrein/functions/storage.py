@@ -30,7 +30,7 @@ class Storage:
         fields = {name: field.annotation for name, field in self.model.model_fields.items() if name not in key}
         if unknown := {*secret, *ignore} - fields.keys():
             raise BadInput(f"{self.model.__name__} has no field named {min(unknown)}.")
-        hidden = [name for name, kind in fields.items() if name in secret or SecretStr in (kind, *get_args(kind))]
+        hidden = [name for name, kind in fields.items() if name in secret or _holds_a_secret(kind)]
         kind = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", self.model.__name__).lower()
         self.shape = Shape(kind, key, tuple(fields), ignored=tuple(ignore), secret=tuple(hidden))
 
@@ -61,7 +61,8 @@ class Storage:
         return key if key and (returned is None or record is None) else self.key_of(returned)
 
     def record(self, key: Key | None, fields: Json) -> BaseModel:
-        in_model = {name: value for name, value in zip(self.shape.key, key or ()) if name in self.model.model_fields}  # noqa: B905
+        named = zip(self.shape.key, key or (), strict=False)
+        in_model = {name: value for name, value in named if name in self.model.model_fields}
         return self.model.model_validate(fields | in_model, strict=False, by_name=True)
 
     def fields_of(self, record: Any) -> Json | None:
@@ -70,7 +71,7 @@ class Storage:
         # A copy made with `model_copy` hasn't been checked, so an instance is checked again too.
         checked = self.model.model_validate(dict(record), strict=False, by_name=True)
         dumped = checked.model_dump(include=set(self.shape.fields), by_alias=False)
-        fields: Json = to_jsonable_python(dumped, fallback=SecretStr.get_secret_value)
+        fields: Json = to_jsonable_python(_revealed(dumped))
         return fields
 
     def name_of(self, key: Key) -> str:
@@ -81,6 +82,20 @@ class Storage:
             return [kind.validate_python(value) for kind, value in zip(self._key_types, key, strict=True)]
         except ValidationError as error:
             raise BadInput(f"{' and '.join(self.shape.key)}: {describe_problems(error.errors())}") from None
+
+
+def _holds_a_secret(kind: Any, within: tuple[Any, ...] = ()) -> bool:
+    inside = [field.annotation for field in kind.model_fields.values()] if _is_model(kind) else get_args(kind)
+    return kind is SecretStr or any(_holds_a_secret(one, (*within, kind)) for one in inside if one not in within)
+
+
+def _revealed(value: Any) -> Any:
+    """As JSON, a `SecretStr` is a row of stars, and an undo would write those."""
+    if isinstance(value, dict):
+        return {name: _revealed(inner) for name, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_revealed(inner) for inner in value]
+    return value.get_secret_value() if isinstance(value, SecretStr) else value
 
 
 def _is_model(kind: Any) -> bool:

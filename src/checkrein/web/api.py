@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from checkrein.api.answers import ChangeDetail, ChangeList, Decision, RefusalList, Rewind, SwitchState
 from checkrein.auth.permissions import require_admin, require_person
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
@@ -68,30 +69,30 @@ def _options(query: _RedoOptions, model: type[_RedoOptions], body: bytes) -> dic
     return {name: asked or getattr(query, name) for name, asked in parse(model, parse_json(body or b"{}"))}
 
 
-@router.get("/agent-changes", **described("Overview"))
+@router.get("/agent-changes", **described(ChangeList))
 def list_changes(app: App, sender: Sender, filters: OfChanges) -> Json:
     return app.listing.overview(sender, filters.selection())
 
 
-@router.get("/agent-changes/refusals", **described("Refusals"))
+@router.get("/agent-changes/refusals", **described(RefusalList))
 def list_refusals(app: App, sender: Sender, filters: OfRefusals) -> Json:
     return app.listing.refusals(sender, filters.selection())
 
 
-@router.get("/agent-changes/switch", **described("Switch"))
+@router.get("/agent-changes/switch", **described(SwitchState))
 def show_switch(app: App, sender: Sender) -> Json:
     require_person(sender)
     return app.switch.state()
 
 
-@router.put("/agent-changes/switch", **described("Switch", _SwitchBody))
+@router.put("/agent-changes/switch", **described(SwitchState, _SwitchBody))
 def set_switch(app: App, sender: Sender, body: Body, _: _NoQuery) -> Json:
     require_admin(sender, "use the switch")
     asked = parse(_SwitchBody, parse_json(body))
     return app.switch.set(sender, enabled=asked.enabled, agent=asked.agent)
 
 
-@router.put("/agent-changes/rewind", **described(body=_RewindBody))
+@router.put("/agent-changes/rewind", **described(Rewind, _RewindBody))
 def rewind(app: App, sender: Sender, body: Body, response: Response, _: _NoQuery) -> Json:
     require_admin(sender, "rewind changes")
     asked = parse(_RewindBody, parse_json(body))
@@ -107,31 +108,31 @@ def show_net_effect(app: App, sender: Sender, query: Annotated[RangePage, Query(
     return app.oversight.net_effect(sender, query.change_range(), query.limit, query.cursor)
 
 
-@router.get("/agent-changes/{change_id}", **described("Detail"))
+@router.get("/agent-changes/{change_id}", **described(ChangeDetail))
 def show_change(app: App, sender: Sender, change_id: str, page: Page) -> Json:
     return app.details.show(sender, change_id, page.limit, page.cursor)
 
 
-@router.put("/agent-changes/{change_id}/undo", **described("Decision", _UndoBody))
+@router.put("/agent-changes/{change_id}/undo", **described(Decision, _UndoBody))
 def undo_change(app: App, sender: Sender, change_id: str, query: _UndoQuery, body: Body) -> Json:
     require_admin(sender, "undo a change")
     return app.undo.undo(sender, change_id, **_options(query, _UndoBody, body))
 
 
-@router.put("/agent-changes/{change_id}/redo", **described("Decision", _RedoBody))
+@router.put("/agent-changes/{change_id}/redo", **described(Decision, _RedoBody))
 def redo_change(app: App, sender: Sender, change_id: str, query: Annotated[_RedoOptions, Query()], body: Body) -> Json:
     require_admin(sender, "redo a change")
     return app.undo.redo(sender, change_id, **_options(query, _RedoBody, body))
 
 
-@router.put("/agent-changes/{change_id}/approve", **described("Decision"))
+@router.put("/agent-changes/{change_id}/approve", **described(Decision))
 def approve_call(app: App, sender: Sender, change_id: str, body: Body, _: _NoQuery) -> Json:
     require_admin(sender, "approve a call")
     parse(StrictModel, parse_json(body or b"{}"))
     return app.approvals.approve(sender, change_id)
 
 
-@router.put("/agent-changes/{change_id}/deny", **described("Decision", _DenyBody))
+@router.put("/agent-changes/{change_id}/deny", **described(Decision, _DenyBody))
 def deny_call(app: App, sender: Sender, change_id: str, body: Body, _: _NoQuery) -> Json:
     require_admin(sender, "deny a call")
     return app.approvals.deny(sender, change_id, parse(_DenyBody, parse_json(body or b"{}")).reason)
