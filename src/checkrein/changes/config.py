@@ -14,6 +14,7 @@ class ChangesConfig(StrictModel):
     approval_hours: float = Field(default=24, gt=0, le=365 * 24)
     lease_seconds: float = Field(default=30, gt=0, le=3600)
     retention_days: float | None = Field(default=None, ge=1, le=36500)
+    content_megabytes: float = Field(default=10_000, gt=0, le=1e9)
 
     @model_validator(mode="after")
     def _keeps_what_can_be_undone(self) -> Self:

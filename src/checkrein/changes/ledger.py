@@ -113,6 +113,8 @@ def _event_columns(entry: Entry) -> Json:
                 "planned_seq": None,
                 "cannot_undo": f"Its records were erased by {entry.actor}.",
             }
+        case Event.CONTENT_REMOVED:
+            return _pick(entry, "cannot_undo")
     return _restore_columns(entry)
 
 

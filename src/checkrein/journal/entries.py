@@ -31,6 +31,7 @@ class Event(StrEnum):
     PERSON_EDITED = "person_edited"
     CHECKPOINT = "checkpoint"
     RECORDS_ERASED = "records_erased"
+    CONTENT_REMOVED = "content_removed"
     KEY_ROTATED = "key_rotated"
     TOKEN_ADDED = "token_added"
     TOKEN_REVOKED = "token_revoked"

@@ -1,6 +1,7 @@
 """The key file, which stays outside the store, and the data keys inside the store that it unlocks."""
 
 import base64
+import hmac
 import os
 import shutil
 import tempfile
@@ -43,6 +44,11 @@ class Keyring:
     def ciphers(self) -> dict[int, AESGCM]:
         """By data key id. Loaded on first use, so that lists and the switch work without the key file."""
         return {id_: AESGCM(key) for id_, key in self._unwrapped(self._wrapped_keys()).items()}
+
+    def derive(self, purpose: str) -> bytes:
+        """A key that no rotation changes, since it comes from the first data key."""
+        _, first = min(self._unwrapped(self._wrapped_keys()).items())
+        return hmac.digest(first, purpose.encode(), "sha256")
 
     def refresh(self) -> None:
         """Take up a rotation that another process made."""
