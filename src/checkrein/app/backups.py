@@ -11,11 +11,12 @@ import sqlalchemy as sa
 
 import checkrein.app.installation  # noqa: F401 (each package declares its own tables)
 from checkrein.app.plugins import installed, plugin_class, plugin_classes
+from checkrein.content.verify import verify_with_content
 from checkrein.errors import BadInput, Refused, Unavailable
 from checkrein.journal.journal import Progress
 from checkrein.journal.keys import KEYS_LOCK
 from checkrein.journal.tables import data_keys
-from checkrein.journal.verify import Verification, verify
+from checkrein.journal.verify import Verification
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.files import sync_to_disk
 from checkrein.store.migrate import migrate
@@ -40,7 +41,7 @@ def back_up(store: Store, path: Path, progress: Progress | None = None) -> Verif
             tables = _migrate_alike(store, copy)
             with store.read() as source, copy.write() as target:
                 _copy_rows(tables, source, target, progress)
-                checked = verify(target)
+                checked = verify_with_content(target)
         draft.rename(path)
     sync_to_disk(path.parent)
     return checked
@@ -69,7 +70,7 @@ def restore(path: Path, store_url: str, progress: Progress | None = None) -> Ver
                 if target.execute(data_keys.select()).first():
                     raise Refused("not_empty", f"The store {store.location} has been used. Restore into a new one.")
                 _copy_rows(tables, source, target, progress)
-                return verify(target)
+                return verify_with_content(target)
 
 
 def _file_store(path: Path) -> Store:
@@ -94,7 +95,8 @@ def _copy_rows(tables: list[sa.Table], source: Transaction, target: Transaction,
     done, total = 0, sum(source.execute(sa.select(sa.func.count()).select_from(table)).scalar_one() for table in tables)
     for table in tables:
         target.execute(table.delete())
-        for rows in source.execute(table.select().execution_options(yield_per=_ROWS_AT_A_TIME)).mappings().partitions():
+        at_a_time = table.info.get("rows_at_a_time", _ROWS_AT_A_TIME)
+        for rows in source.execute(table.select().execution_options(yield_per=at_a_time)).mappings().partitions():
             target.execute(table.insert(), [dict(row) for row in rows])
             done += len(rows)
             if progress:

@@ -45,7 +45,7 @@ def explain_call(locations: Locations, call: tuple[str, str, object], records: i
 
 def _without_a_store(locations: Locations) -> Services:
     unopened = cast(Any, _Unopened())
-    plugins = Plugins(Host(locations.config_folder, unopened, unopened, lambda: services))
+    plugins = Plugins(Host(locations.config_folder, unopened, unopened, lambda: services, unopened))
     config = load_config(locations.config)
     services: Services = Services(config, unopened, Ledger(Journal(unopened)), plugins, (), locations.own_files())
     for name in installed().keys() - config.plugins if config.policy else ():

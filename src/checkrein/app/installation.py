@@ -15,11 +15,14 @@ from checkrein.auth.permissions import authorize
 from checkrein.auth.sign_ins import SignIns
 from checkrein.auth.tokens import Principal, Tokens
 from checkrein.changes.gate.throttling import journal_refusal_bursts
+from checkrein.changes.history.content_limit import make_room
 from checkrein.changes.history.corrections import Corrections
 from checkrein.changes.history.retention import Retention
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.switch import Switch
 from checkrein.changes.target import Target
+from checkrein.content.content import Content
+from checkrein.content.verify import verify_with_content
 from checkrein.errors import BadInput
 from checkrein.journal.entries import Event
 from checkrein.journal.export import export_entries
@@ -27,7 +30,7 @@ from checkrein.journal.journal import Draft, Journal, Progress, read_head
 from checkrein.journal.keys import Keyring
 from checkrein.journal.records import Json
 from checkrein.journal.sealing import Sealer
-from checkrein.journal.verify import Verification, verify
+from checkrein.journal.verify import Verification
 from checkrein.store.engine import Store
 from checkrein.store.migrate import migrate
 from checkrein.store.plugin_tables import migrate_plugin
@@ -46,15 +49,14 @@ class Installation:
             self.is_new = migrate(store, create=create)
             self._keyring.create_if_new()
             self.sealer = Sealer(self._keyring)
+            self.content = Content(store, self._keyring)
             self.ledger = Ledger(Journal(self.sealer))
             self.tokens = Tokens(store)
             self.sign_ins = SignIns(store)
             self.switch = Switch(store, self.ledger)
-            self.retention = Retention(store, self.ledger)
-            self.corrections = Corrections(store, self.ledger)
-            self.plugins = Plugins(
-                Host(locations.config_folder, store, self.sealer, self.current, locations.key_path())
-            )
+            self.retention = Retention(store, self.ledger, self.content)
+            self.corrections = Corrections(store, self.ledger, self.content)
+            self.plugins = Plugins(Host(locations.config_folder, store, self.sealer, self.current, self.content, locations.key_path()))
             opened.callback(self.plugins.close)
             self._live.start(config, self._take_up)
             self._opened = opened.pop_all()
@@ -96,7 +98,7 @@ class Installation:
 
     def verify(self, noted_head: str | None = None, progress: Progress | None = None) -> Verification:
         with self.store.read() as transaction:
-            return verify(transaction, noted_head, progress)
+            return verify_with_content(transaction, noted_head, progress)
 
     def export(self, progress: Progress | None = None) -> Iterator[Json]:
         with self.store.read() as transaction:
@@ -118,6 +120,10 @@ class Installation:
         """What a serving process does every few seconds."""
         journal_refusal_bursts(self.store, self.ledger)
         self._keyring.refresh()
+
+    def make_room(self) -> None:
+        """Keeps the content store within its limit. Raises `Unavailable` if what is in use doesn't fit."""
+        make_room(self.content, self.ledger, self.current().config.changes)
 
     def apply_retention(self, progress: Progress | None = None) -> None:
         if (days := self.current().config.changes.retention_days) is not None:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from prometheus_client.core import Metric
 
     from checkrein.app.services import Services
+    from checkrein.content.content import Content
 
 Settings = TypeVar("Settings")
 
@@ -46,6 +47,8 @@ class Host:
     store: Store
     sealer: Sealer
     current: Callable[[], "Services"]
+    content: "Content"
+    """For values that are too large for a record."""
     key_file: Path | None = None
     """For a plug-in that must keep the key out of what it shows to agents."""
 

@@ -13,6 +13,7 @@ from checkrein.content.writer import Writer
 from checkrein.journal.keys import Keyring
 from checkrein.store.engine import Store
 
+_HOLD = sa.select(holds.c.id).where(holds.c.id == sa.bindparam("id"))
 _SIZE = sa.select(sa.func.coalesce(sa.func.sum(packs.c.stored_size), 0))
 
 
@@ -41,10 +42,9 @@ class Content:
         with self.store.read() as transaction:
             return list(transaction.execute(noted).scalars())
 
-    def renew(self, hold: int) -> bool:
-        """Mark a snapshot's hold as in use. False if it has gone."""
-        with self.store.write() as transaction:
-            return transaction.execute(holds.update().where(holds.c.id == hold).values(used_at=transaction.now)).rowcount > 0
+    def still_held(self, hold: int) -> bool:
+        with self.store.read() as transaction:
+            return bool(transaction.run(_HOLD, id=hold))
 
     def collect(self, *, every_byte: bool = False) -> None:
         """Remove what nobody holds. Without `every_byte`, a little may stay in packs that are mostly in use."""

@@ -1,16 +1,27 @@
 """Checks that all the content that is held is there and unaltered. It needs no key."""
 
+from dataclasses import replace
+
 import sqlalchemy as sa
 
 from checkrein.content.packing import pack_digest, split_names
 from checkrein.content.tables import holds, objects, packs
+from checkrein.journal.journal import Progress
+from checkrein.journal.verify import Verification, verify
 from checkrein.store.engine import Transaction
 from checkrein.text import listed
 
 _MOST_NAMED = 5
 
 
-def content_problem(transaction: Transaction) -> str | None:
+def verify_with_content(
+    transaction: Transaction, noted_head: str | None = None, progress: Progress | None = None
+) -> Verification:
+    found = verify(transaction, noted_head, progress)
+    return found if found.problem else replace(found, problem=_content_problem(transaction))
+
+
+def _content_problem(transaction: Transaction) -> str | None:
     stored = sa.select(packs.c.id, packs.c.plain_size, packs.c.digest, packs.c.data).execution_options(yield_per=16)
     sound_packs = {
         pack: size

@@ -6,6 +6,8 @@ from checkrein.auth.permissions import require_admin
 from checkrein.auth.tokens import Principal
 from checkrein.changes.change import find_change
 from checkrein.changes.ledger import Ledger
+from checkrein.content.content import Content
+from checkrein.content.holds import release_everywhere
 from checkrein.errors import Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
@@ -15,7 +17,8 @@ from checkrein.store.engine import Store
 
 
 class Corrections:
-    def __init__(self, store: Store, ledger: Ledger) -> None:
+    def __init__(self, store: Store, ledger: Ledger, content: Content | None = None) -> None:
+        self._content = content
         self._store = store
         self._ledger = ledger
 
@@ -31,6 +34,9 @@ class Corrections:
                 raise Refused("already_erased", f"Change {change.id} has no records or arguments left to erase.")
             erased = Draft(Event.RECORDS_ERASED, person.actor, {"entries": seqs})
             remove_pages(transaction, seqs, self._ledger.write(transaction, erased, change=change.id))
+            had_content = release_everywhere(transaction, change.id)
+        if had_content and self._content and not dry_run:
+            self._content.collect(every_byte=True)
         answer = {
             "status": "would_erase" if dry_run else "erased",
             "change_id": str(change.id),

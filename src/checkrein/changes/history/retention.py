@@ -10,6 +10,8 @@ from checkrein.changes.history.counts import totals
 from checkrein.changes.history.notices import notices
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.tables import SWITCH_LOCK, changes, refusals, switches
+from checkrein.content.content import Content
+from checkrein.content.holds import release_up_to
 from checkrein.errors import Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft, Progress, pruned_to
@@ -28,7 +30,8 @@ _PAUSE_SECONDS = 0.2
 
 
 class Retention:
-    def __init__(self, store: Store, ledger: Ledger) -> None:
+    def __init__(self, store: Store, ledger: Ledger, content: Content | None = None) -> None:
+        self._content = content
         self._store = store
         self._ledger = ledger
 
@@ -56,6 +59,8 @@ class Retention:
             if progress:
                 progress(reached - start, end - start)
             time.sleep(_PAUSE_SECONDS * (reached < end))
+        if reached > start and self._content:
+            self._content.collect(every_byte=True)
         status = "would_prune" if dry_run else "pruned"
         return {
             "status": status,
@@ -81,6 +86,7 @@ class Retention:
             remove_prefix(transaction, self._ledger.write(transaction, Draft(Event.CHECKPOINT, actor, details)))
             for column in (changes.c.id, refusals.c.id, notices.c.change_id):
                 transaction.execute(column.table.delete().where(column <= end))
+            release_up_to(transaction, end)
         return None
 
 

@@ -24,6 +24,7 @@ def upgrade() -> None:
         sa.Column("plugin", sa.Text, primary_key=True),
         sa.Column("migrations", sa.Integer, nullable=False),
     )
+    _create_content_tables()
 
 
 def _upgrade_alerting() -> None:
@@ -54,3 +55,37 @@ def _upgrade_alerting() -> None:
             AND (c.undone_by IS NULL OR m.journal_seq < c.applied_seq)"""
     )
     op.drop_table("muted_alerts")
+
+
+def _create_content_tables() -> None:
+    op.create_table(
+        "content_packs",
+        sa.Column("id", Int64, primary_key=True),
+        sa.Column("stored_size", sa.Integer, nullable=False),
+        sa.Column("plain_size", sa.Integer, nullable=False),
+        sa.Column("key_id", sa.Integer, nullable=False),
+        sa.Column("digest", sa.LargeBinary, nullable=False),
+        sa.Column("data", sa.LargeBinary, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "content_objects",
+        sa.Column("name", sa.LargeBinary, primary_key=True),
+        sa.Column("pack", Int64),
+        sa.Column("start", sa.Integer),
+        sa.Column("size", Int64, nullable=False),
+        sa.Column("parts", sa.LargeBinary),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "content_holds",
+        sa.Column("id", Int64, primary_key=True),
+        sa.Column("change_id", Int64),
+        sa.Column("snapshot", sa.Text),
+        sa.Column("used_at", UtcTime, nullable=False),
+        sa.Column("note", sa.LargeBinary),
+        sa.Column("names", sa.LargeBinary, nullable=False),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("content_holds_by_change_id", "content_holds", ["change_id"])
+    op.create_index("content_holds_by_snapshot", "content_holds", ["snapshot"])
