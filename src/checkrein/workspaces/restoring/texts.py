@@ -1,0 +1,28 @@
+"""The bytes behind a file's images, for merging and for showing."""
+
+from checkrein.content.content import Content
+from checkrein.content.packing import ContentLost
+from checkrein.workspaces.git.private import GitFailed, PrivateGit
+from checkrein.workspaces.paths import read_bytes
+from checkrein.workspaces.shapes import FileImage
+
+
+def content_of(image: FileImage, path: bytes, content: Content) -> bytes | None:
+    """From the store, or else from the disk, if that is where the image was read."""
+    name = bytes.fromhex(str(image.content))
+    try:
+        return content.reader().read(name)
+    except ContentLost:
+        return data if content.packer.name_of(data := read_bytes(path)) == name else None
+
+
+def merged_lines(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
+    """None if their edits overlap, or one of them isn't text."""
+    with PrivateGit() as git:
+        for name, data in ((b"/base", base), (b"/ours", ours), (b"/theirs", theirs)):
+            with open(git.worktree + name, "wb") as file:
+                file.write(data)
+        try:
+            return git.run("merge-file", "--stdout", "--quiet", "ours", "base", "theirs")
+        except GitFailed:
+            return None
