@@ -56,7 +56,9 @@ class Installation:
             self.switch = Switch(store, self.ledger)
             self.retention = Retention(store, self.ledger, self.content)
             self.corrections = Corrections(store, self.ledger, self.content)
-            self.plugins = Plugins(Host(locations.config_folder, store, self.sealer, self.current, self.content, locations.key_path()))
+            self.plugins = Plugins(
+                Host(locations.config_folder, store, self.sealer, self.current, self.content, locations.key_path())
+            )
             opened.callback(self.plugins.close)
             self._live.start(config, self._take_up)
             self._opened = opened.pop_all()

@@ -48,7 +48,9 @@ def attribute(calls: Mapping[int, OpenCall], ending: int | None, files: FileStep
     elsewhere, their_branches = _other_worktrees(git, root) if shells else (set(), set())
     for path, (old, new) in files.items() if calls else ():
         if differ(old, new) and not any(is_within(path, f) for f in elsewhere if common_folder(f) != f):
-            takers = [c for c in ordered if path in c.files] or [c for c in ordered if path in (c.paths or ())] or shells
+            takers = (
+                [c for c in ordered if path in c.files] or [c for c in ordered if path in (c.paths or ())] or shells
+            )
             if takers:
                 takers[0].files[path] = takers[0].files.get(path, (old, new))[0], new
     for key, (before, after) in git.steps.items() if shells else ():

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 
 from checkrein.content.packing import Packer
-from checkrein.journal.records import Row
+from checkrein.journal.records import Row, Values
 from checkrein.text import listed
 from checkrein.workspaces.appending import starts_with
 from checkrein.workspaces.capture.calls import OpenCall
@@ -43,7 +43,7 @@ def conclude(call: OpenCall, root: bytes, states: Mapping[bytes, GitState], pack
             left.append(f"{name} ({_WHY[new.type]})")
             new = None
         if old or new:
-            rows.setdefault(FILE, []).append(((name,), old and list(old.image()), new and list(new.image())))
+            rows.setdefault(FILE, []).append(((name,), _image(old), _image(new)))
     for (folder, kind, name), (before, after) in _git_steps(call).items():
         row = git_record_key(key_of(root, folder), name), before and list(before), after and list(after)
         rows.setdefault(kind, []).append(row)
@@ -54,6 +54,10 @@ def conclude(call: OpenCall, root: bytes, states: Mapping[bytes, GitState], pack
     if not rows:
         return Captured(root, remarks=remarks, cannot_undo=loss or None)
     return Captured(root, rows, call.packs, f"{loss} {stays}".strip() or None, remarks)
+
+
+def _image(entry: Entry | None) -> Values | None:
+    return list(entry.image()) if entry else None
 
 
 def _own_steps(steps: FileSteps, logs: list[bytes]) -> Iterator[tuple[bytes, tuple[Entry | None, Entry | None]]]:

@@ -18,7 +18,7 @@ Folders = dict[bytes, dict[bytes, Entry]]
 
 
 class Scan:
-    """One look. It fills `found`, parents first: with an entry, None for what has gone, or the stat of a file to read."""
+    """One look. It fills `found` with new entries, None for what has gone, and the stats of files to read."""
 
     def __init__(
         self, known: Folders, git_folders: set[bytes], exclusions: Exclusions, watcher: Watcher, tally: Tally

@@ -35,7 +35,10 @@ def locked(path: bytes) -> Iterator[None]:
 
 
 def remove_stale_locks(git_folder: bytes) -> None:
-    for folder, names in [(git_folder, os.listdir(git_folder)), *((at, f) for at, _, f in os.walk(git_folder + b"/refs"))]:
+    for folder, names in [
+        (git_folder, os.listdir(git_folder)),
+        *((at, f) for at, _, f in os.walk(git_folder + b"/refs")),
+    ]:
         for name in names:
             if name.endswith(b".lock") and (name.startswith(DRAFT) or _is_ours(folder + b"/" + name)):
                 os.unlink(folder + b"/" + name)

@@ -42,7 +42,11 @@ def keep_objects(
         if not new & existing:
             return kept
         left_out = kept.tips & existing
-        asked = [*sorted(new & existing), *(f"^{tip}" for tip in left_out), *(f"^{h}^{{tree}}" for h in heads & left_out)]
+        asked = [
+            *sorted(new & existing),
+            *(f"^{tip}" for tip in left_out),
+            *(f"^{h}^{{tree}}" for h in heads & left_out),
+        ]
         packing = "pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset", "--missing=allow-any"
         with git.stream(*packing, given=lines(asked)) as pack:
             name, size = sink.put_stream(pack)

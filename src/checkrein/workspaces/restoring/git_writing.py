@@ -25,8 +25,8 @@ class GitWriter:
 
     def check_locks(self) -> None:
         for folder in {*self._folders, *self._vanishing}:
-            for name in (b"/index", b"/HEAD", b"/packed-refs", b"/refs/stash"):
-                require_unlocked(folder + name)
+            for file in (b"/index", b"/HEAD", b"/packed-refs", b"/refs/stash"):
+                require_unlocked(folder + file)
         for folder, _, name in (place for place in self._moves if place[1] == REF):
             require_unlocked(folder + b"/" + from_text(name))
 

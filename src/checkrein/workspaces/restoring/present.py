@@ -95,7 +95,9 @@ class Present:
     def _read_git(self, folder: bytes, kind: str) -> dict[str, GitImage]:
         if kind == STAGED:
             return index.staged_images(index.read_listing(folder).split(b"\0"))
-        images = refs.read_images(folder, lambda log: self._namer.put(data).hex() if (data := read_bytes(log)) else None)
+        images = refs.read_images(
+            folder, lambda log: self._namer.put(data).hex() if (data := read_bytes(log)) else None
+        )
         if kind == REPOSITORY:
             return {"": refs.repository_image(folder, images)}
         return {name: image for (of, name), image in images.items() if of == kind}

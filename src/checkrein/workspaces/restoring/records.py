@@ -1,4 +1,4 @@
-"""The abilities that a target needs for changes to a workspace. They work from the disk and the store, in any process."""
+"""The abilities that a target needs for changes to a workspace. They work in any process."""
 
 import os
 import threading
@@ -79,7 +79,7 @@ class WorkspaceRecords(Reversible, Settling):
         captured = Captured.of_change(self._content, scope.change_id)
         with self._turn({shape: list(keys) for shape, keys in expected.items()}, writes=not scope.rehearsal):
             restoration = self._afresh().compare(expected, wanted)
-            leftovers = [*restoration.leftovers(), *filter(None, [captured and captured.not_kept])]
+            leftovers = [*restoration.leftovers(), *filter(None, [captured.not_kept if captured else None])]
             if not scope.rehearsal:
                 self._keep(merged.values(), scope)
                 reader = self._content.reader()

@@ -1,6 +1,6 @@
 """One restore of one workspace: all is compared before anything is written."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from checkrein.changes.compare import KEPT, ChangedSince, Conflict
 from checkrein.changes.target import Images
@@ -48,7 +48,7 @@ class Restoration:
 
     def records(self) -> Records:
         """What is left in place is recorded as unchanged, so that the next reversal leaves it too."""
-        left = {self._records[place] for place in (*self._files.left, *self._git.left)}
+        left = {self._records[place] for place in _both(self._files.left, self._git.left)}
         return {
             shape: [
                 (key, image, image if (shape, key) in left else self._wanted[shape][key])
@@ -58,7 +58,7 @@ class Restoration:
         }
 
     def assume(self) -> None:
-        for place in (*self._files.moves, *self._git.moves):
+        for place in _both(self._files.moves, self._git.moves):
             shape, key = self._records[place]
             self._present.assume(shape, key, self._wanted[shape][key])
 
@@ -83,7 +83,9 @@ class Restoration:
 
     def _refuse_conflicts(self) -> None:
         conflicts = []
-        for place, why in (*self._git.conflicts.items(), *self._files.conflicts.items()):
+        whys: dict[bytes | Place, str] = dict(self._git.conflicts.items())
+        whys.update(self._files.conflicts.items())
+        for place, why in whys.items():
             shape, key = self._records[place]
             now: Values | None = self._present.image(shape, key)
             conflicts.append(Conflict(shape, key, self._expected[shape][key], now, why))
@@ -91,3 +93,7 @@ class Restoration:
             reasons = list(dict.fromkeys(str(conflict.why) for conflict in conflicts))
             more = f"; and {len(reasons) - _MOST_NAMED:,} more" if len(reasons) > _MOST_NAMED else ""
             raise ChangedSince(f"Since then, {'; '.join(reasons[:_MOST_NAMED])}{more}. {KEPT}", conflicts=conflicts)
+
+
+def _both(files: Iterable[bytes], git: Iterable[Place]) -> list[bytes | Place]:
+    return [*files, *git]
