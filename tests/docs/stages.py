@@ -12,7 +12,7 @@ from checkrein.targets.forges.github import GitHub
 from checkrein.targets.sql.target import Databases
 from tests.docs.pages import ROOT
 from tests.support import upstreams
-from tests.support.pulls import ADVISORY, NEW, OLD, OnGitHub
+from tests.support.pulls import ADVISORY, BLOCKING, NEW, OLD, OnGitHub
 from tests.support.repository import Repository
 from tests.support.shops import SCHEMA, TABLES, SQLiteShop
 from tests.support.site import ASK, refused
@@ -69,6 +69,7 @@ class Stage:
         self._checkout.commit({"app.py": NEW})
         self._monkeypatch.chdir(self._checkout.folder)
         Path("findings.json").write_text(json.dumps([ADVISORY]))
+        Path("history.json").write_text("{}")
         agent = self.site.folder / "my-agent"
         agent.write_text("#!/bin/sh\ncat findings.json\n")
         agent.chmod(0o755)
@@ -86,6 +87,11 @@ class Stage:
         pull.act_as("bot")
         self.site.cli("review", "gate", "--base", "main", "--findings", "findings.json", "--out", "audit")
         self.stand_ins["https://github.com/acme/shop/pull/7"] = pull.url
+        self.stand_ins["https://github.com/acme/shop"] = pull.url.removesuffix("/pull/1")
+        return pull
+
+    def posted_review(self):
+        self.pull_request().post([BLOCKING])
 
     def corpus(self):
         """A few of its cases, and arms of which one is at two refs."""
@@ -112,6 +118,7 @@ _COMMANDS = {
     Stage.clients_file: "upstreams import",
     Stage.branch: "review prepare, review gate, review run",
     Stage.pull_request: "review post",
+    Stage.posted_review: "review history, review dismiss, review withdraw, eval feedback",
     Stage.corpus: "eval replay, eval ab",
 }
 STAGES = {tuple(command.split()): stage for stage, commands in _COMMANDS.items() for command in commands.split(", ")}

@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.models import model_server, question_in
 from tests.support.pulls import ADVISORY, BLOCKING, FIXED, OLD, SHELL
+from tests.support.recordings import printing
 
 NIT = ADVISORY | {"line": 49, "message": "A named constant would read better here."}
 INJECTION = {"path": "search.py", "line": 1, "severity": "blocking", "message": "The term is spliced into the SQL."}
@@ -18,7 +19,7 @@ def review(pull, tmp_path):
     """The three steps of a CI job. The model reports these findings, and calls the earlier one `gone` gone."""
     history, audit = str(tmp_path / "history.json"), str(tmp_path / "audit")
 
-    def review(*findings, gone=None, status):
+    def review(*findings, gone=None, validator=None, status):
         pull.site.cli("review", "history", "--pr", pull.url, "--out", history)
 
         def reply(question):
@@ -28,6 +29,7 @@ def review(pull, tmp_path):
         model.reply = reply
         change = ("--root", str(pull.repository.folder), "--base", "origin/main", "--history", history)
         asked = ("--model", "scripted", "--base-url", model.url, "--out", audit, "--json")
+        asked += ("--validator", printing(validator)) if validator else ()
         report = json.loads(pull.site.cli("review", "run", *change, *asked, status=status).stdout)
         posted = pull.site.cli_json("review", "post", "--pr", pull.url, "--from", audit, "--approve")
         assert (posted["verdict"], pull.blocks()) == (report["verdict"], status == 1)
@@ -37,6 +39,7 @@ def review(pull, tmp_path):
         yield review
 
 
+@pytest.mark.full
 def test_a_person_fixes_disputes_rebases_and_ignores(pull, review):
     def summary():
         [body] = pull.summaries()
@@ -76,3 +79,17 @@ def test_a_person_fixes_disputes_rebases_and_ignores(pull, review):
     pull.close_it()
     feedback = pull.site.cli("eval", "feedback", "--pr", pull.url).stdout
     assert re.search(r"^all +2 \(50%\) +1 \(25%\) +1 \(25%\) +0 +0$", feedback, re.MULTILINE), feedback
+
+
+@pytest.mark.parametrize("kind", ["github"])
+@pytest.mark.parametrize(
+    ("conclusion", "findings"), [("refuted", []), ("refuted", [BLOCKING]), ("plausible", [BLOCKING])]
+)
+def test_the_validator_lifts_a_block_from_the_same_code(pull, review, conclusion, findings):
+    pull.post([BLOCKING])
+    citation = {"path": "app.py", "line": 4, "quote": "value_4 = compute(4)"}
+    review(
+        *findings, validator={"conclusion": conclusion, "reason": "It is guarded.", "citations": [citation]}, status=0
+    )
+    assert ("**Refuted (1)**" if conclusion == "refuted" else "- Advisory") in pull.summaries()[0]
+    assert len(pull.comments()) == 1

@@ -1,5 +1,7 @@
 """What a later review makes of the earlier ones, and of what people did about them."""
 
+import re
+
 import pytest
 
 from tests.support.pulls import ADVISORY, BLOCKING, FIXED, NEW, SHELL
@@ -81,6 +83,22 @@ def test_a_fixed_findings_thread_is_resolved_where_the_token_may(on_github):
     assert not any(on_github.forge.resolvers.values())
     on_github.forge.may_write_contents = False
     assert "threads stay open" in on_github.post([SHELL])["message"]
+
+
+def test_a_review_that_the_first_release_posted_without_state_is_followed_up(on_github):
+    on_github.post([BLOCKING])
+    [review] = on_github.forge.reviews
+    review["body"] = re.sub("<!-- checkrein state .*? -->", "", review["body"])
+    assert on_github.post([])["verdict"] == "REQUEST_CHANGES"
+    on_github.change(FIXED)
+    assert (on_github.post([])["verdict"], on_github.blocks()) == ("APPROVE", False)
+
+
+def test_a_token_that_may_not_touch_the_discussion_still_posts_and_says_so(on_github):
+    on_github.post([BLOCKING])
+    on_github.spoil = lambda asked, answer: (403, {"message": "No."}) if "/issues/" in asked.path else answer(asked)
+    assert "isn't allowed to read comments" in on_github.post([BLOCKING, SHELL])["message"]
+    assert (len(on_github.comments()), on_github.summaries()) == (2, [])
 
 
 def test_a_replacement_is_a_suggested_change_only_for_an_exact_quote(pull):

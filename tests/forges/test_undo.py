@@ -37,6 +37,8 @@ def test_a_reply_or_an_edit_stops_both_ways_of_taking_it_back(pull, meddling):
         pull.edit(comment, f"{comment.body}\n\nAgreed." if meddling == "append" else "In my own words.")
     with refused("changed_since", "colleague" if meddling == "reply" else "comment"):
         pull.site.undo(answer)
+    with refused("changed_since"):
+        pull.site.undo(answer, skip_conflicts=True)
     assert pull.withdraw(status=1)["code"] == "changed_since"
     assert len(pull.writes) == 1
 

@@ -147,6 +147,11 @@ class Reviews(Target):
                 records |= restore(forge, origin, _at(origin, expected), _at(origin, wanted), scope)
         return records
 
+    def also_skipped(self, skipped: Keys, expected: Images, wanted: Images, scope: Scope) -> Keys:
+        """A review and its comments go together or not at all."""
+        reviews = {key[0] for keys in skipped.values() for key in keys}
+        return {shape: [key for key in images if key[0] in reviews] for shape, images in expected.items()}
+
     def list_fields(self, transaction: Transaction, changes: Sequence[Change]) -> Mapping[int, Json]:
         fields: dict[int, Json] = {}
         for change in (change for change in changes if change.subject):

@@ -1,5 +1,6 @@
 """The `submit_review` tool's arguments."""
 
+from functools import cache
 from typing import Any
 
 from pydantic import Field
@@ -24,6 +25,7 @@ _FINDING: dict[str, Any] = {
         "severity": {"type": "string", "enum": ["blocking", "advisory"]},
         "message": {"type": "string"},
         "quote": {"type": "string", "description": "The faulty code, copied exactly. It corrects a wrong line."},
+        "replacement": {"type": "string", "description": "Code to put in place of the quote, which is whole lines."},
     },
     "required": ["severity", "message"],
 }
@@ -52,6 +54,7 @@ class FromCommandLine(_About):
     approve: bool = False
 
 
+@cache
 def review_tool() -> Tool:
     about = (
         "Review a pull request. Your findings are put on the right lines, those about untouched code are set aside, "
