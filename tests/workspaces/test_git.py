@@ -41,6 +41,10 @@ def test_a_new_repository_goes_unless_someone_has_used_it(project, site):
     work = project()
     change = work.round_trip(HISTORY)
     site.redo(change)
+    work.sh("git gc -q")
+    site.undo(change)
+    assert work.files(with_git=True) == {}
+    site.redo(change)
     work.sh("git branch mine")
     with refused("changed_since", "someone has worked in the repository .git"):
         site.undo(change)

@@ -26,6 +26,8 @@ def merged_over(
             before, now = wanted[shape][key], current[shape].get(key)
             if before is None or after is None or now is None:
                 continue
+            if before == after:  # The change only relies on this record, so it must still be as it was.
+                continue
             touched = differing_fields(shape, before, after)
             sides = _overlaid(shape, now, after, touched), _overlaid(shape, now, before, touched)
             if differing_fields(shape, sides[0], now) and differing_fields(shape, sides[1], now):

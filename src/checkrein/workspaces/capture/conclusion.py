@@ -12,7 +12,7 @@ from checkrein.workspaces.capture.repositories import GitState, GitSteps
 from checkrein.workspaces.capture.tree import FileSteps
 from checkrein.workspaces.captured import Captured
 from checkrein.workspaces.entries import Entry, differ
-from checkrein.workspaces.git.layout import common_folder
+from checkrein.workspaces.git.layout import common_folder, is_incidental
 from checkrein.workspaces.git.refs import REMOTES
 from checkrein.workspaces.paths import key_of
 from checkrein.workspaces.processes import holders
@@ -31,6 +31,9 @@ def conclude(call: OpenCall, root: bytes, states: Mapping[bytes, GitState], pack
     if call.lost:
         return Captured(root, cannot_undo="The workspace's stored state was removed while this call ran.")
     steps = {path: step for path, step in sorted(call.files.items()) if differ(*step)}
+    for folder in states:
+        if is_incidental(info := folder + b"/info", folder) and info in steps and steps[info][0] is None:
+            del steps[info]
     logs = _appended_by_others(steps, call.began, packer)
     rows: dict[str, list[Row]] = {}
     lost, left = [], []

@@ -31,6 +31,11 @@ def is_managed(path: bytes, git_folder: bytes) -> bool:
     return (b"/" not in inside or inside == b"info/refs") and bool(_MANAGED.fullmatch(inside))
 
 
+def is_incidental(path: bytes, git_folder: bytes) -> bool:
+    """A gc makes this folder if it is missing, for a file that is of no account."""
+    return path == git_folder + b"/info" and set(names_in(path)) <= {b"refs"}
+
+
 def common_folder(git_folder: bytes) -> bytes:
     """The one with the objects and the branches, which linked worktrees share."""
     parent, name = os.path.split(git_folder)

@@ -29,6 +29,8 @@ def remove_repository(git_folder: bytes) -> None:
                 shutil.rmtree(path)
             else:
                 remove(path)
+    with suppress(OSError):
+        os.rmdir(git_folder + b"/info")
 
 
 def write_ref(git_folder: bytes, name: str, expected: str | None, value: str | None, log: bytes | None) -> None:

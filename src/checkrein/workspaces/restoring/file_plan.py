@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from checkrein.workspaces.appending import starts_with
-from checkrein.workspaces.git.layout import is_managed
+from checkrein.workspaces.git.layout import is_incidental, is_managed
 from checkrein.workspaces.paths import key_of
 from checkrein.workspaces.processes import CAN_TELL, Holder, holders
 from checkrein.workspaces.restoring.present import Present
@@ -73,7 +73,7 @@ class FilePlan:
             path
             for path in self._present.children(folder)
             if not (path in self.moves and self.moves[path].end is None)
-            and not any(path.startswith(git + b"/") and is_managed(path, git) for git in self._vanishing)
+            and not any(_goes_with(path, git) for git in self._vanishing)
         ]
         theirs = [path for path in staying if path not in self.left and self._present.is_kept(path)]
         if theirs or (staying and move.end):
@@ -93,6 +93,10 @@ class FilePlan:
 
 def is_folder(image: FileImage | None) -> bool:
     return image is not None and image.type == "folder"
+
+
+def _goes_with(path: bytes, git_folder: bytes) -> bool:
+    return path.startswith(git_folder + b"/") and (is_managed(path, git_folder) or is_incidental(path, git_folder))
 
 
 def _is_database(image: FileImage | None) -> bool:

@@ -74,7 +74,8 @@ class FileWriter:
     def _remove(self, path: bytes, image: FileImage) -> None:
         if is_folder(image):
             _clear_draft(path)
-            os.rmdir(path)
+            with suppress(FileNotFoundError):
+                os.rmdir(path)
         else:
             self._release(path, image)
             os.unlink(path)
