@@ -19,6 +19,7 @@ from tests.faults import upstream
 from tests.faults.upstream import NOTHING
 from tests.support.gitea import REPOSITORY
 from tests.support.github import GitHub
+from tests.support.github_discussion import is_write
 from tests.support.pulls import ADVISORY
 from tests.support.serving import serving
 from tests.support.upstreams import NOTES_RECIPE
@@ -144,7 +145,7 @@ class Reviews:
             return None  # Its sender was killed.
         with self._turn:
             cell, hang_up = named and int(named[1]), None
-            if asked.method != "GET":
+            if is_write(asked):
                 hang_up, self.hang_up = self.hang_up, None
             if hang_up == "before":
                 return None

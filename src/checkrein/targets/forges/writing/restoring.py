@@ -64,7 +64,7 @@ def restore(forge: Forge, origin: Origin, expected: Images, wanted: Images, scop
 def _is_a_disputed_block(posted: Posted, history: PostedReviews) -> bool:
     state = posted.review.state
     is_lifted = state == "DISMISSED" and posted.marks.get("event") == "REQUEST_CHANGES" and not history.is_blocking
-    return bool(posted.replies or posted.edits) and (state == "REQUEST_CHANGES" or is_lifted)
+    return any(map(history.replies_to, posted.comments.values())) and (state == "REQUEST_CHANGES" or is_lifted)
 
 
 def _lift_block(forge: Forge, origin: Origin, history: PostedReviews, posted: Posted, scope: Scope) -> Records:
