@@ -23,8 +23,8 @@ from checkrein.targets.alerting.target import AlertSettings
 from checkrein.targets.forges.api import Api
 from checkrein.targets.forges.target import Reviews
 from checkrein.targets.forges.writing import restoring
-from checkrein.targets.sql import restore
 from checkrein.targets.sql.target import Databases
+from checkrein.targets.sql.undo import restore
 from checkrein.targets.upstream.changing import restoring as upstream
 from checkrein.targets.upstream.target import Upstream
 

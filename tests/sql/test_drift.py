@@ -31,28 +31,53 @@ def test_a_long_shift_of_unique_values_unwinds_without_deleting(empty):
     assert empty.round_trip("UPDATE seats SET place = place - 1")["row_count"] == 300
 
 
-@pytest.mark.parametrize(
-    ("column", "edit"),
-    [("integer DEFAULT 0", "500"), ("text NOT NULL DEFAULT 'it''s'", "'b'"), ("boolean DEFAULT false", "true")],
-)
-def test_a_new_columns_default_is_no_edit_but_another_value_is(empty, column, edit):
+DEFAULTS = [
+    ("integer DEFAULT 0", "500"),
+    ("text NOT NULL DEFAULT 'it''s'", "'b'"),
+    ("boolean DEFAULT false", "true"),
+    ("integer DEFAULT -1", "NULL"),
+]
+MORE_DEFAULTS = {
+    "sqlite": [('text DEFAULT "new"', "'old'"), ("real DEFAULT 1", "2"), ("blob DEFAULT x'00'", "NULL")],
+    "postgresql": [
+        ("numeric(9, 2) DEFAULT 0::numeric", "1"),
+        ("text[] DEFAULT ARRAY[]::text[]", "'{a}'"),
+        ("timestamptz DEFAULT now()", "'2020-01-01'"),
+    ],
+}
+
+
+def test_a_new_columns_default_is_no_edit_but_another_value_is(empty):
     empty.create(PEOPLE, ["people"])
-    untouched, edited = (empty.execute(f"INSERT INTO people (id) VALUES ({number})") for number in (2, 3))
-    empty.run(f"ALTER TABLE people ADD COLUMN more {column}; UPDATE people SET more = {edit} WHERE id = 3")
-    with empty.untouched("changed_since", "someone set more"):
-        empty.site.undo(edited)
-    assert empty.site.undo(untouched)["status"] == "undone"
+    for number, (column, edit) in enumerate(DEFAULTS + MORE_DEFAULTS[empty.engine], 2):
+        untouched, edited = (empty.execute(f"INSERT INTO people (id) VALUES ({key})") for key in (number, -number))
+        empty.run(
+            f"ALTER TABLE people ADD c{number} {column}; UPDATE people SET c{number} = {edit} WHERE id = -{number}"
+        )
+        with empty.untouched("changed_since", f"someone set c{number}"):
+            empty.site.undo(edited)
+        assert empty.site.undo(untouched)["status"] == "undone"
+
+
+def test_a_new_column_whose_value_cannot_be_told_from_its_default_stops_an_undo(postgres):
+    postgres.create(PEOPLE, ["people"])
+    answer = postgres.execute("INSERT INTO people (id) VALUES (2)")
+    postgres.run("ALTER TABLE people ADD token uuid DEFAULT gen_random_uuid()")
+    with postgres.untouched("changed_since", "list people.token under ignore"):
+        postgres.site.undo(answer)
+    postgres.configure(ignore=["people.token"])
+    assert postgres.site.undo(answer)["status"] == "undone"
 
 
 def test_ignoring_a_column_helps_an_earlier_change(empty):
     empty.create(PEOPLE, ["people"])
-    empty.trigger("stamp", "UPDATE", "people", "UPDATE people SET ssn = ssn || '+' WHERE id = NEW.id")
     answer = empty.execute("UPDATE people SET name = 'b'")
-    with empty.untouched("constraint", "belongs under ignore"):
+    empty.run("UPDATE people SET ssn = 'new'")
+    with empty.untouched("changed_since", "If people.ssn changes all the time, list it under ignore"):
         empty.site.undo(answer)
     empty.configure(ignore=["people.ssn"])
-    empty.site.undo(answer)
-    assert empty.rows("SELECT name FROM people") == [("a",)]
+    assert empty.site.undo(answer)["message"] == "Later values of people.ssn were kept."
+    assert empty.rows("SELECT name, ssn FROM people") == [("a", "new")]
 
 
 def test_a_column_made_secret_stays_hidden_in_earlier_changes(empty):

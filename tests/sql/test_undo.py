@@ -104,21 +104,6 @@ def test_an_ignored_column_is_restored_only_while_it_holds_the_agents_value(shop
     assert shop.rows("SELECT total, updated_at FROM orders ORDER BY id") == [(10, "mon"), (20, "wed"), (30, "mon")]
 
 
-def test_a_trigger_may_leave_a_difference_only_in_an_ignored_column(shop):
-    shop.trigger("stamp", "UPDATE", "orders", "UPDATE orders SET updated_at = updated_at || '+' WHERE id = NEW.id")
-    shop.site.undo(shop.execute("UPDATE orders SET total = 0"))
-    assert shop.rows("SELECT sum(total) FROM orders") == [(60,)]
-    shop.configure(secret=SETTINGS["secret"])
-    answer = shop.execute("UPDATE orders SET total = 0 WHERE id = 3")
-    with shop.untouched("constraint", 'updated_at of orders {"id":3}'):
-        shop.site.undo(answer)
-
-
-def test_rows_that_triggers_add_during_an_undo_do_not_stay(shop):
-    shop.trigger("log", "UPDATE", "orders", "INSERT INTO reviews (id) SELECT max(id) + 2 FROM reviews")
-    assert shop.round_trip("UPDATE orders SET total = 0 WHERE id = 1")["row_count"] == 2
-
-
 def test_unique_values_that_moved_along_a_chain_move_back(empty):
     empty.create("CREATE TABLE t (id {id}, place integer UNIQUE); INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)", ["t"])
     assert empty.round_trip("UPDATE t SET place = place - 1")["row_count"] == 3

@@ -90,8 +90,8 @@ class SQLiteShop(Shop):
         with self.connect() as connection:
             return connection.execute(query).fetchall()
 
-    def trigger(self, name, event, table, body):
-        self.run(f"CREATE TRIGGER {name} AFTER {event} ON {table} BEGIN {body}; END")
+    def trigger(self, name, event, table, body, when="true"):
+        self.run(f"CREATE TRIGGER {name} AFTER {event} ON {table} WHEN {when} BEGIN {body}; END")
 
     def all_tables(self):
         query = "SELECT name FROM pragma_table_list WHERE type = 'table' AND name NOT GLOB '_checkrein*'"
@@ -132,11 +132,11 @@ class PostgresShop(Shop):
         with self.connect() as connection:
             return connection.execute(query).fetchall()
 
-    def trigger(self, name, event, table, body):
+    def trigger(self, name, event, table, body, when="true"):
         self.run(f"""
             CREATE FUNCTION {name}() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
             BEGIN IF pg_trigger_depth() < 2 THEN {body}; END IF; RETURN NULL; END $$;
-            CREATE TRIGGER {name} AFTER {event} ON {table} FOR EACH ROW EXECUTE FUNCTION {name}()
+            CREATE TRIGGER {name} AFTER {event} ON {table} FOR EACH ROW WHEN ({when}) EXECUTE FUNCTION {name}()
         """)
 
     def all_tables(self):

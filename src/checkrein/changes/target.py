@@ -281,8 +281,11 @@ class PolicyHints:
         """If a call has any, policy judges each by itself, and the strictest decision holds."""
         return ()
 
-    def spellings(self, call: Call) -> Mapping[str, Sequence[str]]:
-        """Other ways to write an argument, by its name. A deny or ask matches any of them, and an allow needs all."""
+    def spellings(self, call: Call) -> Mapping[str, Sequence[str | tuple[str, ...]]]:
+        """Other ways to write an argument, by its name. A deny or ask matches any of them, and an allow needs all.
+
+        A tuple holds synonyms, and fits if any of them does.
+        """
         return {}
 
     def path_bases(self, call: Call) -> Sequence[Path] | None:

@@ -1,8 +1,9 @@
 """What happens in the demo: three agents' night on call, through a real MCP client."""
 
+import io
 import sqlite3
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, closing
+from contextlib import asynccontextmanager, closing, redirect_stdout
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -13,10 +14,9 @@ from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
 from checkrein.app.checkrein import Checkrein
-from checkrein.app.config import load_config
 from checkrein.app.locations import Locations
 from checkrein.auth.tokens import Principal, Role
-from checkrein.targets.sql.target import Databases
+from checkrein.cli.main import main
 from checkrein.times import format_time
 
 _CONFIG = """
@@ -49,8 +49,8 @@ def set_stage(folder: Path) -> Locations:
     (folder / "checkrein.toml").write_text(_CONFIG)
     with closing(sqlite3.connect(folder / "shop.db")) as shop:
         shop.executescript(_SHOP)
-    databases = Databases(load_config(folder / "checkrein.toml").databases, folder)
-    databases.database("shop").attach(None, dry_run=False, revoke_public=False)
+    with redirect_stdout(io.StringIO()):
+        main(["databases", "attach", "shop", "--config", str(folder / "checkrein.toml")], standalone_mode=False)
     return Locations(f"sqlite:///{folder / 'demo.db'}", folder / "checkrein.toml", folder / "key")
 
 

@@ -14,7 +14,7 @@ _COMMANDS = (
     *("changes", "refusals", "show", "viewer"),
     *("undo", "redo", "rewind", "approve", "deny", "settle"),
     *("switch", "agents", "policy"),
-    *("databases", "review", "eval"),
+    *("review", "eval"),
     *("store", "verify", "export", "reindex", "config"),
 )
 

@@ -31,7 +31,7 @@ class Attempt:
     agent: str
     tool: Tool
     call: Call
-    spellings: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    spellings: Mapping[str, Sequence[str | tuple[str, ...]]] = field(default_factory=dict)
     path_bases: Sequence[Path] = ()
     parts: Sequence[Part] = ()
     _values: dict[str, list[object]] = field(default_factory=dict)
@@ -72,7 +72,7 @@ def records_fit(
         # An update that changes a key shows as a delete and a create.
         rekeyed = not allows and "update" in operations and {"create", "delete"} <= set(map(operation_of, rows))
         for row in rows:
-            parts = shape.key_object(row[0])
+            parts = shape.key_object(row[0]) | dict(shape.scope)  # A key's column may be called `table`.
             changed = _changed_fields(shape, row) - incidental if globs else set()
             yield (
                 (not operations or rekeyed or operation_of(row) in operations)
@@ -101,6 +101,8 @@ def _changed_fields(shape: Shape, row: Row) -> set[str]:
 
 
 def _fits(attempt: Attempt, name: str, given: object, wanted: object, allows: bool) -> bool:
+    if isinstance(given, tuple):
+        return any(_fits(attempt, name, synonym, wanted, allows) for synonym in given)
     as_sent = value_matches(given, wanted)
     if not (isinstance(given, str) and isinstance(wanted, str)):
         # Many servers take "5" for 5, and "true" for true.

@@ -1,7 +1,7 @@
 """What each engine must offer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from checkrein.errors import BadInput, Refused, Unavailable
 from checkrein.journal.records import Key, Row, Values
 from checkrein.targets.sql.config import DatabaseConfig
-from checkrein.targets.sql.schema import Table
+from checkrein.targets.sql.schema import Column, Table
 
 NetChange = dict[Table, list[Row]]
 
@@ -48,10 +48,25 @@ class SetupReport:
     statements: list[str]
     tables: list[Table] = field(default_factory=list)
     stays_open: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """What detach had to leave, as sentences."""
 
     def require_usable_tables(self) -> None:
+        if not self.tables:
+            raise BadInput("tables matches no table. Correct the configuration. Nothing was changed.")
         if problems := [f"{table.name} {table.problem}." for table in self.tables if table.is_misconfigured]:
             raise BadInput(f"{' '.join(problems)} Correct the configuration. Nothing was changed.")
+
+
+@contextmanager
+def numbered(number: int, statements: Sequence[str]) -> Iterator[None]:
+    """Says in an error which of several statements it is about."""
+    try:
+        yield
+    except (Refused, BadInput) as error:
+        if len(statements) > 1:
+            error.args = (f"{error.message} That was statement {number} of {len(statements)}, and none was kept.",)
+        raise
 
 
 class Session(ABC):
@@ -61,9 +76,18 @@ class Session(ABC):
     receipt: str
     """With this, `Database.committed` can tell what became of the transaction."""
 
+    @property
+    def has_ended(self) -> bool:
+        """The database rolled the whole transaction back by itself, as a SQLite trigger can make it."""
+        return False
+
+    def begin_again(self) -> None:
+        """After it `has_ended`, with nothing of what it did before."""
+        raise NotImplementedError
+
     @abstractmethod
-    def execute(self, sql: str) -> None:
-        """Run an agent's statement, confined."""
+    def execute(self, statements: Sequence[str]) -> None:
+        """Run an agent's statements, confined, and all within one time limit."""
 
     @abstractmethod
     def write(self, edits: Sequence[Edits], *, deletes_first: bool, in_order: bool) -> None:
@@ -82,6 +106,10 @@ class Session(ABC):
         """Locks the rows, unless the session was opened only to read."""
 
     @abstractmethod
+    def unset_values(self, table: Table, column: Column) -> Collection[Any]:
+        """What a column that was added holds in a row where nobody has set it. Empty if that can't be told."""
+
+    @abstractmethod
     def commit(self) -> None: ...
 
     @abstractmethod
@@ -89,14 +117,20 @@ class Session(ABC):
         """Run one of the gate's own statements."""
 
     @contextmanager
-    def savepoint(self) -> Iterator[None]:
+    def savepoint(self, *, keep: bool = True) -> Iterator[None]:
         self.control("SAVEPOINT attempt")
         try:
             yield
         except Refused:
-            self.control("ROLLBACK TO attempt")
-            self.control("RELEASE attempt")
+            self._end_savepoint(keep=False)
             raise
+        self._end_savepoint(keep=keep)
+
+    def _end_savepoint(self, *, keep: bool) -> None:
+        if self.has_ended:
+            return
+        if not keep:
+            self.control("ROLLBACK TO attempt")
         self.control("RELEASE attempt")
 
 
@@ -116,6 +150,14 @@ class Database(ABC):
         self, sql: str, rows: int, cell: int
     ) -> AbstractContextManager[tuple[list[str], Iterable[Sequence[Any]]]]:
         """Column names and rows. The caller reads at most `rows` rows, and `cell` characters of a value."""
+
+    @abstractmethod
+    def explain(self, options: Sequence[str], sql: str) -> list[str]:
+        """The lines of a statement's plan. It is confined as if it ran."""
+
+    @abstractmethod
+    def unattached_tables(self) -> list[str]:
+        """Those that a glob matches, and that stay closed until the next attach."""
 
     @abstractmethod
     def session(self, *, write: bool = True) -> AbstractContextManager[Session]: ...
@@ -141,7 +183,8 @@ class Database(ABC):
 
     def timed_out(self, *, on_a_lock: bool = False) -> Refused:
         if on_a_lock:
-            cause = f"It waited more than {self.config.lock_seconds:g} s for a lock that someone else holds"
+            waited = f"waited more than {self.config.lock_seconds:g} s for a lock that someone else holds"
+            cause = f"The database {self.name} is busy: it {waited}"
         else:
             cause = f"It ran for more than {self.config.statement_seconds:g} s"
         return Refused("timed_out", f"{cause}, and was stopped. Nothing was changed.")

@@ -1,22 +1,25 @@
 """A listed table, as either engine describes it."""
 
-import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import itemgetter
 from typing import Any, Self
 
 from checkrein.journal.records import Json, Key, Shape, Values
+from checkrein.targets.sql.analysis.clauses import Tokens, Write
+from checkrein.targets.sql.analysis.triggers import Trigger
 from checkrein.targets.sql.config import DatabaseConfig
 
 KIND = "row"
 
-_LITERAL = re.compile(r"""('(?:[^']|'')*'|[-+]?[\d.]+|true|false)(?:::[\w ."\[\](),]+)?""", re.IGNORECASE)
-
 
 def quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+def quoted_text(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
 def quoted_list(names: Iterable[str], prefix: str = "") -> str:
@@ -39,25 +42,18 @@ class Column:
     generated: bool = False
     secret: bool = False
     always_identity: bool = False
+    serial: bool = False
+    """The database numbers it, with no default to show for that."""
+    automatic: bool = False
+    """Left out of an insert, it gets a value that can't be foretold."""
+    sources: Collection[str] = ()
+    """The columns from which a generated one is computed."""
     notes: Json = field(default_factory=dict)
     """What else a model needs to know, such as an enum's labels."""
 
-    def was_filled_in(self, value: Any) -> bool:
-        """Whether a value isn't the default. With a default that is computed, that can't be told."""
-        if self.generated or value is None:
-            return False
-        if self.default is None or self.default.upper().startswith("NULL"):
-            return True
-        literal = _LITERAL.fullmatch(self.default)
-        return literal is not None and _comparable(literal[1].replace("''", "'").strip("'")) != _comparable(value)
-
-
-def _comparable(value: Any) -> object:
-    text = str(value)
-    try:
-        return float({"true": "1", "false": "0"}.get(text.lower(), text))
-    except ValueError:
-        return text
+    @property
+    def is_required(self) -> bool:
+        return not (self.nullable or self.default or self.generated)
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +76,13 @@ class Table:
     foreign_keys: list[ForeignKey] = field(default_factory=list)
     constraints: list[str] = field(default_factory=list)
     ignored: tuple[str, ...] = ()
+    """As configured, and those that are `stamped`."""
+    stamped: tuple[str, ...] = ()
+    """The columns to which a trigger gives a fresh value on each update."""
+    triggers: list[Trigger] = field(default_factory=list)
+    row_security: bool = False
+    has_other_rules: bool = False
+    """Rewrite rules, or constraints that its older rows may break."""
     problem: str | None = None
     """Why agents can't change it, as the rest of a sentence that begins with its name."""
     is_misconfigured: bool = False
@@ -104,24 +107,53 @@ class Table:
     def key_of(self) -> Callable[[Values], Key]:
         return picker([self.names.index(name) for name in self.key])
 
+    @property
+    def may_resist_undo(self) -> bool:
+        return bool(self.triggers) or self.row_security or self.has_other_rules
+
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
+
+    def positions(self, names: Iterable[str]) -> list[int]:
+        """SQLite gives a foreign key's columns in whatever case they were typed."""
+        lowered = [name.lower() for name in self.names]
+        return [self.names.index(name) if name in self.names else lowered.index(name.lower()) for name in names]
+
+    def with_derived(self, names: Iterable[str]) -> set[str]:
+        """These columns, and the generated ones that are computed from them."""
+        found = set(names)
+        while more := {column.name for column in self.columns if not found.isdisjoint(column.sources)} - found:
+            found |= more
+        return found
+
+    def is_target_of(self, write: Write) -> bool:
+        name = self.name.lower()
+        return name in (write.table, f"{write.schema}.{write.table}") or name.endswith(f".{write.table}")
+
+    def assigned_by(self, write: Write) -> Iterator[tuple[Column, Tokens]]:
+        places = {place for place, _ in write.values or ()}
+        # Without a list of columns, PostgreSQL counts the generated ones, and SQLite doesn't.
+        in_order = [one for one in self.columns if len(places) == len(self.columns) or not one.generated]
+        columns: dict[str | int, Column] = {one.name.lower(): one for one in self.columns}
+        columns.update(enumerate(in_order))
+        return ((columns[place], expression) for place, expression in write.values or () if place in columns)
 
     def misconfigured(self, problem: str) -> Self:
         self.problem, self.is_misconfigured = problem, True
         return self
 
-    def configure(self, config: DatabaseConfig, is_derived: Callable[[Column, set[str]], bool]) -> Self:
-        """`is_derived` tells whether a generated column is computed from any of the named ones."""
+    def configure(self, config: DatabaseConfig) -> Self:
         secrets, ignored = (config.columns_of(self.name, names) for names in (config.secret, config.ignore))
         if missing := [name for name in (*secrets, *ignored) if name not in self.names]:
             return self.misconfigured(f"has no column {missing[0]!r}, which the configuration names")
-        hidden = set(secrets)
-        while more := {one.name for one in self.columns if one.generated and is_derived(one, hidden)} - hidden:
-            hidden |= more
+        hidden = self.with_derived(secrets)
         for column in self.columns:
             column.secret = column.name in hidden
-        self.ignored = tuple(ignored)
+        stamps = {
+            name for one in self.triggers if "update" in one.events and not one.is_selective for name in one.fills
+        }
+        self.stamped = tuple(name for name in self.names if name.lower() in stamps and name not in self.key)
+        self.ignored = tuple(dict.fromkeys((*ignored, *self.stamped)))
         if not self.key:
             self.problem = "has no primary key or unique NOT NULL columns, so undo couldn't find its rows"
         elif hidden & set(self.key):

@@ -1,4 +1,4 @@
-"""The SQL tools, and the databases as one target."""
+"""The configured databases, as one target."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -7,62 +7,24 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-from pydantic import Field
 
-from checkrein.changes.arguments import input_schema
 from checkrein.changes.change import Change
 from checkrein.changes.target import Call, Images, Keys, Outcome, Plan, Restorer, Scope, Target, Tool
-from checkrein.errors import BadInput, MissingExtra, NotFound, Refused
-from checkrein.journal.records import Json, Records, Shape, count_records
-from checkrein.journal.sealing import to_json
+from checkrein.errors import MissingExtra, NotFound, Refused
+from checkrein.journal.records import Json, Records, Shape
 from checkrein.targets.sql import answers
+from checkrein.targets.sql.analysis.spellings import spellings_of
 from checkrein.targets.sql.config import DatabaseConfig
-from checkrein.targets.sql.database import Database, Violation
+from checkrein.targets.sql.database import Database, numbered
 from checkrein.targets.sql.lexing import READS, WRITES
-from checkrein.targets.sql.restore import Rehearsal, read_images, restore
-from checkrein.targets.sql.schema import KIND
+from checkrein.targets.sql.planning import plan_in
 from checkrein.targets.sql.sqlite.database import SQLite
-from checkrein.validation import StrictModel, parse
+from checkrein.targets.sql.tools import Describe, Execute, Query, sql_tools, statements_in
+from checkrein.targets.sql.undo.rehearsal import Rehearsal
+from checkrein.targets.sql.undo.restore import read_images, restore
+from checkrein.validation import parse
 
 _RECORDS_SEARCHED_FOR_LITERALS = 1000
-
-
-class _Describe(StrictModel):
-    database: str
-
-
-class _Query(_Describe):
-    sql: str = Field(description="One SELECT.")
-    limit: int = Field(default=200, ge=1, le=1000, description="The most rows to return.")
-
-
-class _Execute(_Describe):
-    sql: str = Field(description="One INSERT, UPDATE, DELETE or MERGE, with its values written out.")
-    dry_run: bool | None = Field(default=None, description="Show the rows that would change, and keep nothing.")
-    expect_rows: int | None = Field(
-        default=None,
-        ge=0,
-        description="Roll back unless exactly this many rows change, counting cascades and triggers.",
-    )
-
-
-_TOOLS = (
-    (
-        "describe_tables",
-        _Describe,
-        None,
-        "Show the tables that you may use: SQL dialect, columns, keys and constraints.",
-    ),
-    ("query_sql", _Query, None, "Read rows. Secret columns can't be read, so name the others rather than use *."),
-    ("execute_sql", _Execute, KIND, "Change rows. Each one is recorded, with cascades, and a person can undo it."),
-)
-
-
-def sql_tools(configs: Mapping[str, DatabaseConfig]) -> list[Tool]:
-    tools = [Tool(name, about, input_schema(model), kind) for name, model, kind, about in _TOOLS if configs]
-    for tool in tools:
-        tool.input_schema["properties"]["database"]["enum"] = list(configs)
-    return tools
 
 
 def open_database(name: str, config: DatabaseConfig, folder: Path) -> Database:
@@ -95,48 +57,29 @@ class Databases(Target):
 
     def query(self, call: Call, scope: Scope) -> Json:
         if call.tool == "describe_tables":
-            database = self.database(parse(_Describe, call.arguments).database)
+            database = self.database(parse(Describe, call.arguments).database)
             version, tables = database.describe()
             described = {"database": database.name, "engine": database.engine, "version": version}
             return described | {"max_rows": database.config.max_rows, "tables": [one.describe() for one in tables]}
-        asked = parse(_Query, call.arguments)
+        asked = parse(Query, call.arguments)
         database = self.database(asked.database)
+        if explained := database.config.lexer.explained(asked.sql):
+            return answers.query_answer(["plan"], ([line] for line in database.explain(*explained)), asked.limit)
         sql = database.config.lexer.one_statement(asked.sql, READS)
         with database.query(sql, asked.limit + 1, answers.LONGEST_VALUE + 1) as (columns, rows):
             return answers.query_answer(columns, rows, asked.limit)
 
     @contextmanager
     def plan(self, call: Call, scope: Scope) -> Iterator[Plan]:
-        """Runs the statement, and keeps its transaction open for `apply` to commit."""
-        asked = parse(_Execute, call.arguments)
-        database = self.database(asked.database)
-        sql = database.config.lexer.one_statement(asked.sql, WRITES)
+        """Runs the statements, and keeps their transaction open for `apply` to commit."""
+        asked = parse(Execute, call.arguments)
+        database, sent, statements = self.database(asked.database), statements_in(call), []
+        for number, sql in enumerate(sent, 1):
+            with numbered(number, sent):
+                statements.append(database.config.lexer.one_statement(sql, WRITES))
+        note = f" (in {database.name})" if len(self._configs) > 1 else ""
         with database.session() as session:
-            try:
-                session.execute(sql)
-                records: Records = {table.shape: rows for table, rows in session.net_change().items()}
-                session.check_constraints()
-            except Violation as violation:
-                raise BadInput(f"It breaks a constraint: {violation.message} Nothing was changed.") from None
-            count, most = count_records(records), database.config.ask_above_rows
-            summary = answers.summarise(records) + (f" (in {database.name})" if len(self._configs) > 1 else "")
-            if count > database.config.max_rows:
-                raise database.too_many_rows()
-            if asked.expect_rows not in (None, count):
-                raise BadInput(
-                    f"expect_rows is {asked.expect_rows:,}, but {count:,} would change ({summary}), so it was "
-                    "rolled back. See the rows with dry_run."
-                )
-            yield Plan(
-                call,
-                summary,
-                records,
-                state=session,
-                exact=True,
-                subject=to_json([database.name, session.receipt]),
-                ask_because=None if most is None or count <= most else f"It changes more than {most:,} rows.",
-                dry_run=answers.change_answer(summary, records) if asked.dry_run else None,
-            )
+            yield plan_in(session, database, call, asked, statements, note)
 
     def apply(self, plan: Plan, scope: Scope) -> Outcome:
         answer = answers.change_answer(plan.summary, plan.preview or {})
@@ -157,7 +100,7 @@ class Databases(Target):
 
     def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
         with self._database_of(expected).session() as session:
-            records = restore(session, expected, wanted)
+            records = restore(session, expected, wanted, scope)
             if not scope.rehearsal:
                 session.commit()
             return records
@@ -184,12 +127,17 @@ class Databases(Target):
             secret += shape.derived
         return msgspec.structs.replace(shape, ignored=widened(shape.ignored, config.ignore), secret=secret)
 
+    def spellings(self, call: Call) -> Mapping[str, Sequence[tuple[str, ...]]]:
+        """A rule on either argument is about every statement, whichever way it was sent."""
+        lexers = {config.lexer for config in self._configs_for(call)}
+        found = [one for sql in statements_in(call) for lexer in lexers for one in spellings_of(sql, lexer)]
+        return {"sql": found, "statements": found}
+
     def concealer(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
-        """A statement that may write a secret column has the secret among its literals."""
-        name, sql = call.arguments.get("database"), call.arguments.get("sql")
-        named = {name: self._configs[name]} if isinstance(name, str) and name in self._configs else self._configs
-        for config in named.values():
-            if isinstance(sql, str) and config.may_write_secret(sql):
+        """A statement that may write a secret column has the secret among its literals, or an earlier one's."""
+        statements = statements_in(call)
+        for config in self._configs_for(call):
+            if any(map(config.may_write_secret, statements)):
                 harmless = {
                     str(value)
                     for shape, rows in (preview or {}).items()
@@ -198,8 +146,13 @@ class Databases(Target):
                     if field not in shape.secret
                 }
                 names = {name for shape in preview or () for name in (dict(shape.scope)["table"], *shape.fields)}
-                return config.lexer.concealer(sql, harmless | names)
+                return config.lexer.concealer(statements, harmless | names)
         return None
+
+    def _configs_for(self, call: Call) -> list[DatabaseConfig]:
+        """All of them, if the call names none that exists."""
+        named = [config for name, config in self._configs.items() if name == call.arguments.get("database")]
+        return named or list(self._configs.values())
 
     def _database_of(self, by_shape: Mapping[Shape, object]) -> Database:
         """A change is always within one database."""

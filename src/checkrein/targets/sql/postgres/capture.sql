@@ -12,14 +12,14 @@ CREATE TABLE IF NOT EXISTS checkrein.receipts (id text PRIMARY KEY, xid xid8 NOT
 CREATE UNLOGGED TABLE IF NOT EXISTS checkrein.captured (xid xid8, relation oid, old_row text, new_row text);
 
 -- An agent's statement runs under the same login as the gate. So the gate begins each transaction with a random key,
--- which the other functions ask for, and which can't be set twice on one connection.
+-- which the other functions ask for, and which can't be set once the transaction has written anything.
 CREATE OR REPLACE FUNCTION checkrein.open(key text) RETURNS text
 LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $function$
 DECLARE
     receipt text := encode(sha256(convert_to(key, 'UTF8')), 'hex');
 BEGIN
     IF session_user <> {writer} OR NOT current_setting('track_counts')::boolean
-        OR pg_stat_get_xact_tuples_inserted('checkrein.receipts'::regclass) > 0 THEN
+        OR pg_current_xact_id_if_assigned() IS NOT NULL THEN
         RAISE insufficient_privilege USING MESSAGE = 'only the gate''s login may open a transaction, once, with track_counts on';
     END IF;
     INSERT INTO checkrein.receipts VALUES (receipt, pg_current_xact_id());
@@ -35,18 +35,6 @@ BEGIN
     IF NOT FOUND THEN
         RAISE insufficient_privilege USING MESSAGE = 'only the gate may call this';
     END IF;
-END
-$function$;
-
--- Called as each row is written, where the trigger itself runs only after the last. Outside the gate the setting is
--- missing, so the login can't write by accident.
-CREATE OR REPLACE FUNCTION checkrein.has_room(relation oid) RETURNS boolean LANGUAGE plpgsql AS $function$
-BEGIN
-    IF pg_stat_get_xact_tuples_inserted(relation) + pg_stat_get_xact_tuples_updated(relation)
-        + pg_stat_get_xact_tuples_deleted(relation) > current_setting('checkrein.most_writes')::bigint THEN
-        RAISE SQLSTATE 'CR001' USING MESSAGE = 'too many rows';
-    END IF;
-    RETURN true;
 END
 $function$;
 
@@ -96,7 +84,7 @@ BEGIN
 END
 $function$;
 
-REVOKE ALL ON ALL FUNCTIONS IN SCHEMA checkrein FROM PUBLIC;
+REVOKE ALL ON FUNCTION checkrein.open, checkrein.require_key, checkrein.capture, checkrein.take, checkrein.read FROM PUBLIC;
 
--- The triggers' condition names it, so everyone who writes to the tables needs this, though it runs only for the gate.
-GRANT EXECUTE ON FUNCTION checkrein.has_room TO PUBLIC;
+-- The triggers of an earlier release called it.
+DROP FUNCTION IF EXISTS checkrein.has_room(oid) CASCADE;

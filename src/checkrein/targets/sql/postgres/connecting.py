@@ -1,6 +1,7 @@
 """Connections, limits that a statement can't lift, and errors as sentences that hold no secret."""
 
 import re
+import selectors
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -17,9 +18,11 @@ from checkrein.targets.sql.postgres.catalog import Connection, PostgresTable
 from checkrein.variables import expand
 
 OLDEST_VERSION = 14
+TOO_MANY_ROWS = "checkrein: too many rows in "
 
 _POLL_SECONDS = 0.2
-_WAITED_TOO_LONG = "SELECT FROM pg_locks WHERE pid = %s AND now() - waitstart > make_interval(secs => %s)"
+_PATIENCE_SECONDS = 1
+_WAITED_TOO_LONG = "SELECT FROM pg_locks WHERE pid = {} AND now() - waitstart > make_interval(secs => {})"
 _DETAIL_KEY = re.compile(
     r"Key \((.*?)\)=\((.*)\) (?:already exists|is not present|is still referenced|conflicts)", re.S
 )
@@ -37,7 +40,7 @@ def parameters_of(url: str) -> dict[str, str]:
 
 @contextmanager
 def connect(name: str, url: str) -> Iterator[Connection]:
-    """Never reused, so nothing that a statement sets or locks outlives it. Closing it rolls back."""
+    """For one transaction, so that it works through a pooler. Closing it rolls back."""
     try:
         parameters = psycopg.conninfo.make_conninfo(**parameters_of(url) | {"client_encoding": "UTF8"})
         connection = psycopg.connect(parameters, prepare_threshold=None)
@@ -67,9 +70,11 @@ class Limits:
         self._connection = connection
         self._url = url
         self._stopped_on_a_lock = False
+        self._pid = 0
         self.tables: Mapping[str, PostgresTable] = {}
 
     def set(self, **more: object) -> None:
+        """Also clears what a statement has set or locked for the session, which a pooler would hand on."""
         config = self._database.config
         settings = {
             "statement_timeout": round(config.statement_seconds * 1000),
@@ -77,7 +82,10 @@ class Limits:
             "idle_in_transaction_session_timeout": "2min",  # So that a gate that hangs doesn't keep its locks.
             "jit": "off",
         } | {name.replace("__", "."): value for name, value in more.items()}
-        self._connection.execute("RESET ALL;" + "".join(f"SET {name} = '{value}';" for name, value in settings.items()))
+        local = "".join(f"SET LOCAL {name} = '{value}';" for name, value in settings.items())
+        # A pooler makes up the process id that the client is told.
+        asked = "SELECT pg_backend_pid(), pg_advisory_unlock_all();"
+        [(self._pid, _)] = self._connection.execute(f"{asked} RESET ALL; SET client_encoding = 'UTF8'; {local}")
 
     @contextmanager
     def enforced(self) -> Iterator[None]:
@@ -86,12 +94,18 @@ class Limits:
         watchdog = threading.Thread(target=self._watch, args=(finished,), name="checkrein-watchdog", daemon=True)
         watchdog.start()
         try:
-            yield
-        except psycopg.Error as error:
-            raise self.explain(error) from None
+            with self.explained():
+                yield
         finally:
             finished.set()
             watchdog.join()
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except psycopg.Error as error:
+            raise self.explain(error) from None
 
     def _watch(self, finished: threading.Event) -> None:
         config = self._database.config
@@ -105,8 +119,14 @@ class Limits:
 
     def _is_stuck_on_a_lock(self) -> bool:
         with connect(self._database.name, self._url) as other:
-            asked = [self._connection.info.backend_pid, self._database.config.lock_seconds]
-            self._stopped_on_a_lock = other.execute(_WAITED_TOO_LONG, asked).fetchone() is not None
+            other.pgconn.send_query(_WAITED_TOO_LONG.format(self._pid, self._database.config.lock_seconds).encode())
+            # A pooler with no connection to spare wouldn't answer before the statement had ended.
+            with selectors.DefaultSelector() as answers:
+                answers.register(other, selectors.EVENT_READ)
+                is_answered = bool(answers.select(_PATIENCE_SECONDS))
+            if is_answered:
+                result = other.pgconn.get_result()
+                self._stopped_on_a_lock = result is not None and result.ntuples > 0
         return self._stopped_on_a_lock
 
     def explain(self, error: psycopg.Error) -> CheckreinError:
@@ -114,7 +134,7 @@ class Limits:
         secrets = [name for table in self.tables.values() for name in table.secrets]
         if secrets and state[:2] in ("P0", "22") and "function" in (error.diag.context or ""):
             text = f"a trigger or function failed with SQLSTATE {state}, and its message could hold a secret"
-        if state == "CR001":
+        if state == "CR001" or (state == "22P02" and TOO_MANY_ROWS in first_line(error)):
             return self._database.too_many_rows()
         if state in ("57014", "55P03", "40P01"):
             return self._database.timed_out(on_a_lock=state != "57014" or self._stopped_on_a_lock)

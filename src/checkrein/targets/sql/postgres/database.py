@@ -5,11 +5,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import psycopg
+from psycopg.types.string import TextBinaryLoader
 
 from checkrein.errors import BadInput
 from checkrein.targets.sql.database import Database, Session, SetupReport
 from checkrein.targets.sql.postgres import setup
-from checkrein.targets.sql.postgres.catalog import Connection, read_tables
+from checkrein.targets.sql.postgres.catalog import Connection, read_tables, table_names
 from checkrein.targets.sql.postgres.connecting import Limits, connect
 from checkrein.targets.sql.postgres.row_text import typed
 from checkrein.targets.sql.postgres.session import PostgresSession, require_secrets_hidden
@@ -40,6 +41,20 @@ class PostgreSQL(Database):
                 cursor.execute(f"SELECT {shortened} FROM ({sql}\n) AS query ({', '.join(cells)}) LIMIT {rows}")
                 types = [column.type_code for column in columns]
                 yield [column.name for column in columns], (list(map(typed, row, types)) for row in cursor)
+
+    def explain(self, options: Sequence[str], sql: str) -> list[str]:
+        """Planning a write takes the right to make it, so this is the writing login, which never commits here."""
+        form = next((one for one in options if one in ("json", "yaml", "xml")), "text")
+        verbose, costs = (_is_on(options, name, default) for name, default in (("verbose", False), ("costs", True)))
+        with self._reading(self.config.url) as (connection, _):
+            connection.adapters.register_loader("json", TextBinaryLoader)
+            connection.adapters.register_loader("xml", TextBinaryLoader)
+            plan = connection.execute(f"EXPLAIN (VERBOSE {verbose}, COSTS {costs}, FORMAT {form}) {sql}", binary=True)
+            return [line for (line,) in plan]
+
+    def unattached_tables(self) -> list[str]:
+        with self._reading() as (connection, limits):
+            return sorted(set(table_names(connection, self.config, unattached_too=True)) - limits.tables.keys())
 
     @contextmanager
     def session(self, *, write: bool = True) -> Iterator[Session]:
@@ -74,15 +89,19 @@ class PostgreSQL(Database):
         return setup.detach(self, owner_url, dry_run=dry_run)
 
     @contextmanager
-    def _reading(self) -> Iterator[tuple[Connection, Limits]]:
+    def _reading(self, url: str | None = None) -> Iterator[tuple[Connection, Limits]]:
         """A statement can escape READ ONLY. What stops it is that the login can only SELECT, and never commits."""
-        if self.config.read_url is None:
+        if (url := url or self.config.read_url) is None:
             raise self.not_attached("has no read_url")
-        with connect(self.name, self.config.read_url) as connection:
+        with connect(self.name, url) as connection:
             connection.read_only = True
-            limits = Limits(self, connection, self.config.read_url)
+            limits = Limits(self, connection, url)
             with limits.enforced():
                 limits.set(DateStyle="ISO", extra_float_digits=3)
                 limits.tables = tables = read_tables(connection, self.name, self.config)
                 require_secrets_hidden(self, tables)
                 yield connection, limits
+
+
+def _is_on(options: Sequence[str], name: str, default: bool) -> bool:
+    return [*options, "on"][options.index(name) + 1] not in ("off", "false") if name in options else default

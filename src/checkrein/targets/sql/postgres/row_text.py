@@ -10,6 +10,16 @@ from itertools import chain
 from operator import itemgetter
 from typing import Any
 
+EXACT_TEXT = {
+    "TimeZone": "UTC",
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "3",
+    "bytea_output": "hex",
+    "lc_monetary": "C",
+}
+"""The settings under which a value has one text, which loses nothing."""
+
 _FIELD = re.compile(r'(?:"((?:[^"\\]++|\\.|"")*+)"|([^,")]*+))[,)]', re.DOTALL)
 _ESCAPED = re.compile(r'[\\"](.)', re.DOTALL)
 _WITHOUT_PARENTHESES = itemgetter(slice(1, -1))

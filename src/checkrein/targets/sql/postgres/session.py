@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -12,15 +12,17 @@ import psycopg
 from checkrein.errors import BadInput, ResultUnknown
 from checkrein.journal.records import Key, Row, Values
 from checkrein.journal.sealing import to_json
-from checkrein.targets.sql.database import Database, Edits, NetChange, OutsideTheList, Session, Violation
+from checkrein.targets.sql.database import Database, Edits, NetChange, OutsideTheList, Session, Violation, numbered
+from checkrein.targets.sql.postgres import computed
 from checkrein.targets.sql.postgres.catalog import Connection, PostgresTable, read_tables
 from checkrein.targets.sql.postgres.connecting import KeyViolation, Limits, first_line
 from checkrein.targets.sql.postgres.row_text import parse_rows
 from checkrein.targets.sql.postgres.writes import restoring_statement
-from checkrein.targets.sql.schema import Table, picker
+from checkrein.targets.sql.schema import Column, Table, picker
 
 # A trigger may write a row a second time.
 _WRITES_PER_ROW = 2
+_FOR_RESTORING = {"checkrein__most_writes": 2**62, "IntervalStyle": "postgres", "lc_monetary": "C"}
 
 # This shows writes that no trigger sees: other tables, inheritance children, large objects, and TRUNCATE (as pg_class).
 _WRITES = """
@@ -50,7 +52,7 @@ class PostgresSession(Session):
         self._key = secrets.token_hex(16)
         self._limits = Limits(database, connection, database.config.url)
         with self._limits.enforced():
-            self._limits.set(checkrein__most_writes=2**62, IntervalStyle="postgres", lc_monetary="C")
+            self._limits.set(**_FOR_RESTORING)
             try:
                 [(self.receipt,)] = connection.execute("SELECT checkrein.open(%s)", [self._key])
             except (psycopg.errors.InvalidSchemaName, psycopg.errors.InsufficientPrivilege) as error:
@@ -58,17 +60,24 @@ class PostgresSession(Session):
             self._read_tables()
             self._writes = self._count_writes()
 
-    def execute(self, sql: str) -> None:
+    def execute(self, statements: Sequence[str]) -> None:
         require_secrets_hidden(self._database, self.tables)
-        settings = {"checkrein__most_writes": self._database.config.max_rows * _WRITES_PER_ROW}
+        # The counts may include earlier transactions on a pooler's connection.
+        leaves = {leaf for table in self.tables.values() for leaf in table.leaves}
+        most = max((count for leaf, _, count in self._writes if leaf in leaves), default=0)
+        most += self._database.config.max_rows * _WRITES_PER_ROW * len(statements)
+        name, run = f"agent_{secrets.token_hex(8)}", self._connection.execute
         with self._limits.enforced():
-            self._limits.set(**settings)
-            # PREPARE takes nothing but a query or DML, and the binary protocol takes only one statement.
-            self._connection.execute(f"PREPARE agent AS {sql}", binary=True)
-            # Run this way, whatever it returns is dropped by the server.
-            self._connection.execute("EXPLAIN (ANALYZE, TIMING OFF) EXECUTE agent")
-            self._limits.set(**settings)
-            self._connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
+            for number, sql in enumerate(statements, 1):
+                with numbered(number, statements), self._limits.explained():
+                    self._limits.set(checkrein__most_writes=most)
+                    # PREPARE takes nothing but a query or DML, and the binary protocol takes only one statement.
+                    run(f"PREPARE {name} AS {sql}", binary=True)
+                    # Run this way, whatever it returns is dropped by the server.
+                    run(f"EXPLAIN (ANALYZE, TIMING OFF) EXECUTE {name}; DEALLOCATE {name}")
+            self._limits.set(checkrein__most_writes=most)
+            run("SET CONSTRAINTS ALL IMMEDIATE")
+            self._limits.set(**_FOR_RESTORING)
             self._read_tables()  # Only now are the ones that it wrote to locked against a change of columns.
 
     def write(self, edits: Sequence[Edits], *, deletes_first: bool, in_order: bool) -> None:
@@ -108,6 +117,9 @@ class PostgresSession(Session):
         for leaf, sides in by_leaf.items():
             table = owners[leaf]
             for by_key, texts in zip(images.setdefault(table, ({}, {})), sides, strict=True):
+                if table.virtual and texts:
+                    with self._limits.enforced():
+                        texts[:] = computed.with_virtual_columns(self._connection, table, leaf, texts)
                 by_key.update(_by_key(table, table.leaves[leaf], texts))
                 texts.clear()
         return {table: rows for table, (old, new) in images.items() if (rows := _paired(old, new))}
@@ -118,6 +130,10 @@ class PostgresSession(Session):
         with self._limits.enforced():
             found = self._connection.execute("SELECT checkrein.read(%s, %s::oid, %s, %s::json, %s)", asked).fetchall()
         return dict(_by_key(known, known.names, list(map(itemgetter(0), found))))
+
+    def unset_values(self, table: Table, column: Column) -> Collection[Any]:
+        with self._limits.enforced():
+            return computed.unset_values(self._connection, self.tables[table.name], column)
 
     def commit(self) -> None:
         with self._limits.enforced():

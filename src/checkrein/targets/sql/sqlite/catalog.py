@@ -5,11 +5,16 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
 
+from checkrein.targets.sql.analysis.expressions import is_constant
+from checkrein.targets.sql.analysis.triggers import read_trigger
 from checkrein.targets.sql.config import DatabaseConfig
 from checkrein.targets.sql.lexing import SQLITE, parenthesised, source_of
 from checkrein.targets.sql.schema import Column, ForeignKey, Table, quoted
+from checkrein.targets.sql.table_list import OWN_TABLE, STORE_MARKER, listed_names, store_tables
 
 RECEIPTS = "_checkrein_receipts"
+ATTACHED_TABLE = "table:"
+"""Among the receipts, this and a name stands for a table that a glob matched at the last attach."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,8 +38,26 @@ class SQLiteTable(Table):
     """The root pages of the indexes that are ordered by a secret."""
 
 
-def read_tables(connection: sqlite3.Connection, database: str, config: DatabaseConfig) -> dict[str, SQLiteTable]:
-    return {name: _read_table(connection, SQLiteTable(database, name), config) for name in config.tables}
+def read_tables(
+    connection: sqlite3.Connection, database: str, config: DatabaseConfig, *, unattached_too: bool = False
+) -> dict[str, SQLiteTable]:
+    kinds = dict(connection.execute("SELECT name, type FROM pragma_table_list WHERE schema = 'main'"))
+    own = store_tables() if STORE_MARKER in kinds else ()
+    exact = {name.lower(): name for name in config.inclusions}
+    present = [name for name, kind in kinds.items() if kind == "table" and not name.startswith("sqlite_")]
+    names = listed_names(config, (exact.get(name.lower(), name) for name in present if name not in (RECEIPTS, *own)))
+    if any(names.values()) and not unattached_too:
+        query = f"SELECT id FROM {RECEIPTS} WHERE id GLOB '{ATTACHED_TABLE}*'"
+        attached = {name for (name,) in connection.execute(query)} if RECEIPTS in kinds else ()
+        names = {name: by_glob for name, by_glob in names.items() if not by_glob or ATTACHED_TABLE + name in attached}
+    tables = {name: SQLiteTable(database, name) for name in names}
+    listed = {name.lower(): name for name in names}
+    for name, table in tables.items():
+        if name.lower() in own:
+            table.misconfigured(OWN_TABLE)
+        else:
+            _read_table(connection, table, config, listed)
+    return tables
 
 
 def read_foreign_keys(connection: sqlite3.Connection, table: str) -> list[ForeignKey]:
@@ -55,7 +78,9 @@ def _primary_key(connection: sqlite3.Connection, table: str) -> tuple[str, ...]:
     return tuple(name for (name,) in connection.execute(query, [table]))
 
 
-def _read_table(connection: sqlite3.Connection, table: SQLiteTable, config: DatabaseConfig) -> SQLiteTable:
+def _read_table(
+    connection: sqlite3.Connection, table: SQLiteTable, config: DatabaseConfig, listed: dict[str, str]
+) -> SQLiteTable:
     query = "SELECT name, type, wr FROM pragma_table_list WHERE schema = 'main' AND name = ? COLLATE NOCASE"
     stored, kind, without_rowid = connection.execute(query, [table.name]).fetchone() or (None, None, None)
     if stored is None or stored == RECEIPTS or stored.startswith("sqlite_"):
@@ -65,10 +90,11 @@ def _read_table(connection: sqlite3.Connection, table: SQLiteTable, config: Data
     table.stored_name, table.sql_name = stored, quoted(stored)
     query = "SELECT sql FROM sqlite_master WHERE tbl_name = ? COLLATE NOCASE AND type = ? AND sql IS NOT NULL"
     table.definitions = [sql for kind in ("table", "index") for (sql,) in connection.execute(query, [stored, kind])]
+    table.triggers = [read_trigger(SQLITE, stored, sql) for (sql,) in connection.execute(query, [stored, "trigger"])]
     query = """SELECT name, type, NOT "notnull", dflt_value, hidden > 1 FROM pragma_table_xinfo(?)"""
     for name, declared, nullable, default, generated in connection.execute(query, [stored]):
-        table.columns.append(Column(name, declared, bool(nullable), default, bool(generated)))
-    listed = {name.lower(): name for name in config.tables}
+        automatic = not is_constant(SQLITE.tokens(default or ""))
+        table.columns.append(Column(name, declared, bool(nullable), default, bool(generated), automatic=automatic))
     table.foreign_keys = [
         ForeignKey(one.columns, listed.get(one.table.lower(), one.table), one.references, one.on_delete, one.on_update)
         for one in read_foreign_keys(connection, stored)
@@ -83,7 +109,9 @@ def _read_table(connection: sqlite3.Connection, table: SQLiteTable, config: Data
         if item[0].content not in config.columns_of(table.name, config.secret)
         and any(token.keyword in ("check", "unique") for token in item)
     ] + [sql for sql in table.definitions[1:] if sql.upper().startswith("CREATE UNIQUE")]
-    table.configure(config, lambda column, names: any(name.lower() in mentions[column.name] for name in names))
+    for column in table.columns:
+        column.sources = [name for name in table.names if column.generated and name.lower() in mentions[column.name]]
+    table.configure(config)
     _read_secret_indexes(connection, table)
     return table
 
@@ -112,6 +140,8 @@ def _read_keys(connection: sqlite3.Connection, table: SQLiteTable, *, has_rowid:
     if has_rowid and (not table.key or any(origin == "pk" for _, _, origin, _ in indexes)):
         taken = {name.lower() for name in table.names}
         table.rowid = next((name for name in ("rowid", "_rowid_", "oid") if name not in taken), None)
+    elif has_rowid:
+        table.column(table.key[0]).serial = table.column(table.key[0]).automatic = True
     for index, partial, _, sql in indexes:
         terms = []
         for position, name, collation in connection.execute(

@@ -6,18 +6,21 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from checkrein.errors import BadInput, CheckreinError, Refused, Unavailable
 from checkrein.targets.sql.config import DatabaseConfig
 from checkrein.targets.sql.database import Database, OutsideTheList, Session, SetupReport, Violation
-from checkrein.targets.sql.schema import Table
+from checkrein.targets.sql.schema import Table, quoted_text
 from checkrein.targets.sql.sqlite.capture import FULL
-from checkrein.targets.sql.sqlite.catalog import RECEIPTS, read_tables
+from checkrein.targets.sql.sqlite.catalog import ATTACHED_TABLE, RECEIPTS, read_tables
 from checkrein.targets.sql.sqlite.confinement import check_plan, check_statement
-from checkrein.targets.sql.sqlite.session import OUTSIDE, SQLiteSession
+from checkrein.targets.sql.sqlite.guards import OUTSIDE
+from checkrein.targets.sql.sqlite.session import SQLiteSession
 from checkrein.targets.sql.sqlite.values import encode
+from checkrein.targets.sql.table_list import STORE_MARKER
 from checkrein.variables import expand
 
 OLDEST_VERSION = (3, 37)
@@ -48,6 +51,21 @@ class SQLite(Database):
             cursor = connection.execute(sql)
             yield [column[0] for column in cursor.description], (list(map(encode, row)) for row in cursor)
 
+    def explain(self, options: Sequence[str], sql: str) -> list[str]:
+        with self._connect("ro") as connection, self._limited(connection):
+            connection.execute("BEGIN")
+            check_statement(sql, read_tables(connection, self.name, self.config).values(), writes=True)
+            depths, lines = {0: -1}, []
+            for step, parent, _, detail in connection.execute(f"EXPLAIN QUERY PLAN {sql}"):
+                depths[step] = depths.get(parent, -1) + 1
+                lines.append("  " * depths[step] + detail)
+            return lines
+
+    def unattached_tables(self) -> list[str]:
+        with self._connect("ro") as connection, self._limited(connection):
+            attached = read_tables(connection, self.name, self.config)
+            return sorted(read_tables(connection, self.name, self.config, unattached_too=True).keys() - attached.keys())
+
     @contextmanager
     def session(self, *, write: bool = True) -> Iterator[Session]:
         with self._connect("rw" if write else "ro") as connection:
@@ -59,7 +77,7 @@ class SQLite(Database):
                 attachment = self._attachment(connection)
                 if write and attachment is None:
                     raise self.not_attached()
-                session = SQLiteSession(self, connection, attachment or "", lambda: self._limited(connection))
+                session = SQLiteSession(self, connection, attachment or "", partial(self._limited, connection))
             yield session
 
     def committed(self, receipt: str) -> bool | None:
@@ -77,14 +95,21 @@ class SQLite(Database):
     def attach(self, owner_url: str | None, *, dry_run: bool, revoke_public: bool) -> SetupReport:
         with self._connect("rw") as connection, self._limited(connection):
             connection.execute("BEGIN IMMEDIATE")
-            if connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'checkrein_format'").fetchone():
+            if connection.execute("SELECT 1 FROM sqlite_master WHERE name = ?", [STORE_MARKER]).fetchone():
                 raise BadInput(f"{self.path} is a Checkrein store, which agents must never reach.")
-            report = SetupReport([], list(read_tables(connection, self.name, self.config).values()))
+            tables = read_tables(connection, self.name, self.config, unattached_too=True)
+            report = SetupReport([], list(tables.values()))
             report.require_usable_tables()
             if self._attachment(connection) is None:
                 report.statements = [
                     f"CREATE TABLE IF NOT EXISTS {RECEIPTS} (id TEXT PRIMARY KEY) WITHOUT ROWID",
                     f"INSERT INTO {RECEIPTS} VALUES ('attached-{secrets.token_hex(6)}')",
+                ]
+            if self.config.has_globs:
+                rows = ", ".join(f"({quoted_text(ATTACHED_TABLE + name)})" for name in tables)
+                report.statements += [
+                    f"DELETE FROM {RECEIPTS} WHERE id GLOB '{ATTACHED_TABLE}*'",
+                    f"INSERT INTO {RECEIPTS} VALUES {rows}",
                 ]
             return self._carry_out(connection, report, dry_run)
 
@@ -124,8 +149,8 @@ class SQLite(Database):
             yield connection
 
     @contextmanager
-    def _limited(self, connection: sqlite3.Connection) -> Iterator[None]:
-        deadline = time.monotonic() + self.config.statement_seconds
+    def _limited(self, connection: sqlite3.Connection, started: float | None = None) -> Iterator[None]:
+        deadline = (started or time.monotonic()) + self.config.statement_seconds
         connection.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CLOCKS)
         try:
             yield
@@ -140,7 +165,7 @@ class SQLite(Database):
             case sqlite3.SQLITE_CONSTRAINT:
                 return self.too_many_rows() if FULL in text else Violation(f"{text}.")
             case sqlite3.SQLITE_AUTH:
-                return OutsideTheList("a virtual table, through a trigger")
+                return OutsideTheList("a virtual table other than an index, through a trigger")
             case sqlite3.SQLITE_INTERRUPT | sqlite3.SQLITE_BUSY as code:
                 return self.timed_out(on_a_lock=code == sqlite3.SQLITE_BUSY)
             case sqlite3.SQLITE_TOOBIG:

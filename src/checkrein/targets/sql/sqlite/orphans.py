@@ -36,8 +36,7 @@ def require_parents(
 
 def _moved_values(table: SQLiteTable, columns: Sequence[str], rows: Sequence[Row], side: int) -> Iterator[Any]:
     """What these columns held before (side 1) or hold after (side 2), in the rows where that differs."""
-    lowered = [name.lower() for name in table.names]
-    pick = picker([lowered.index(name.lower()) for name in columns])
+    pick = picker(table.positions(columns))
     for row in rows:
         _, before, after = row
         if (before is None or after is None or pick(before) != pick(after)) and (image := row[side]):

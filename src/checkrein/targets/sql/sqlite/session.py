@@ -2,22 +2,22 @@
 
 import secrets
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any
 
-from checkrein.errors import Refused, ResultUnknown
+from checkrein.errors import Refused, ResultUnknown, Unavailable
 from checkrein.journal.records import Key, Row, Values
-from checkrein.targets.sql.database import Database, Edits, NetChange, OutsideTheList, Session, Violation
+from checkrein.targets.sql.database import Database, Edits, NetChange, OutsideTheList, Session, Violation, numbered
 from checkrein.targets.sql.lexing import SQLITE
-from checkrein.targets.sql.schema import Table, picker, quoted, quoted_list
+from checkrein.targets.sql.schema import Column, Table, picker, quoted, quoted_list
 from checkrein.targets.sql.sqlite.capture import Capture
 from checkrein.targets.sql.sqlite.catalog import RECEIPTS, SQLiteTable, read_tables
-from checkrein.targets.sql.sqlite.confinement import WRITE_ACTIONS, check_plan, check_statement
+from checkrein.targets.sql.sqlite.confinement import check_plan, check_statement
+from checkrein.targets.sql.sqlite.guards import OUTSIDE, guard_other_tables
 from checkrein.targets.sql.sqlite.orphans import require_parents
 from checkrein.targets.sql.sqlite.values import decode_rows, encode_rows, keeps_any_number
-
-OUTSIDE = "checkrein_outside:"
 
 _PARAMETERS_AT_ONCE = 900
 
@@ -30,12 +30,12 @@ class SQLiteSession(Session):
         database: Database,
         connection: sqlite3.Connection,
         attachment: str,
-        limited: Callable[[], AbstractContextManager[None]],
+        limited: Callable[[float], AbstractContextManager[None]],
     ) -> None:
-        """`limited` applies the time limit to a block, and turns its errors into sentences."""
+        """`limited` holds a block to the time limit, counted from the given moment, and explains its errors."""
         self._database = database
         self._connection = connection
-        self._limited = limited
+        self._limited_from = limited
         self._token = secrets.token_hex(12)
         self.receipt = f"{attachment} {self._token}"
         self.tables = read_tables(connection, database.name, database.config)
@@ -43,13 +43,26 @@ class SQLiteSession(Session):
         self._counts: dict[SQLiteTable, int] = {}
         self._unchecked: dict[SQLiteTable, list[Row]] = {}
 
-    def execute(self, sql: str) -> None:
-        check_statement(sql, self.tables.values(), writes=True)
-        with self._limited():
-            check_plan(self._connection, sql, self.tables.values())
-            self._start_capture(sql)
-            for _ in self._connection.execute(sql):
-                pass
+    @property
+    def has_ended(self) -> bool:
+        return not self._connection.in_transaction
+
+    def begin_again(self) -> None:
+        with self._limited_from(time.monotonic()):
+            self._connection.set_authorizer(None)
+            self._connection.execute("BEGIN IMMEDIATE")
+            self.tables = read_tables(self._connection, self._database.name, self._database.config)
+        self._captures, self._counts, self._unchecked = {}, {}, {}
+
+    def execute(self, statements: Sequence[str]) -> None:
+        started = time.monotonic()
+        for number, sql in enumerate(statements, 1):
+            with numbered(number, statements), self._limited(started):
+                check_statement(sql, self.tables.values(), writes=True)
+                check_plan(self._connection, sql, self.tables.values())
+                self._start_capture(statements)
+                for _ in self._connection.execute(sql):
+                    pass
 
     def write(self, edits: Sequence[Edits], *, deletes_first: bool, in_order: bool) -> None:
         with self._limited():
@@ -94,6 +107,17 @@ class SQLiteSession(Session):
         rows = encode_rows(found, [keeps_any_number(column.type) for column in table.columns])
         return dict(zip(map(table.key_of, rows), rows, strict=True))
 
+    def unset_values(self, table: Table, column: Column) -> Collection[Any]:
+        if column.automatic:
+            return ()
+        default = column.default or "NULL"
+        # A lone "name" is text, but in parentheses it would be a column.
+        default = f"({default})" if len(SQLITE.tokens(default)) > 1 else default
+        with closing(sqlite3.connect(":memory:")) as scratch:
+            scratch.execute(f"CREATE TABLE t (value {column.type} DEFAULT {default})")
+            scratch.execute("INSERT INTO t DEFAULT VALUES")
+            return encode_rows(scratch.execute("SELECT value FROM t").fetchall(), [keeps_any_number(column.type)])[0]
+
     def commit(self) -> None:
         with self._limited():
             self._connection.execute(f"INSERT INTO {RECEIPTS} (id) VALUES (?)", [self._token])
@@ -112,12 +136,19 @@ class SQLiteSession(Session):
                 self._unchecked = {}
                 self._counts = {table: self._count(table) for table in self._counts}
 
-    def _start_capture(self, sql: str = "") -> None:
+    @contextmanager
+    def _limited(self, started: float | None = None) -> Iterator[None]:
+        if self.has_ended:  # Outside the transaction, each write would commit by itself.
+            raise Unavailable(f"The database {self._database.name} rolled the transaction back. Nothing was changed.")
+        with self._limited_from(started or time.monotonic()):
+            yield
+
+    def _start_capture(self, statements: Sequence[str] = ()) -> None:
         if self._captures:
             return
         run = self._connection.execute
         schema = [text for (text,) in run("SELECT sql FROM sqlite_master WHERE sql LIKE '%replace%'")]
-        may_replace = any(map(_mentions_replace, [sql, *schema]))
+        may_replace = any(_resolves_by("replace", sql) for sql in (*statements, *schema))
         for number, table in enumerate(table for table in self.tables.values() if not table.problem):
             self._captures[table] = Capture(self._connection, table, number, self._database.config.max_rows)
             self._captures[table].install(may_replace=may_replace)
@@ -127,23 +158,7 @@ class SQLiteSession(Session):
                 one.default and not one.nullable and unique & {one.name, None} for one in table.columns
             ):
                 self._counts[table] = self._count(table)
-
-        # The authorizer reports writes that may never happen, so triggers catch the real ones where they can.
-        allowed = {table.stored_name for table in self._captures} | {RECEIPTS}
-        kinds = dict(run("SELECT name, type FROM pragma_table_list WHERE schema = 'main' AND name NOT GLOB 'sqlite_*'"))
-        for number, name in enumerate(name for name, kind in kinds.items() if kind == "table" and name not in allowed):
-            message = f"{OUTSIDE}{name}".replace("'", "''")
-            for event in ("INSERT", "UPDATE", "DELETE"):
-                run(
-                    f"CREATE TEMP TRIGGER checkrein_guard_{number}_{event} BEFORE {event} ON main.{quoted(name)} "
-                    f"BEGIN SELECT RAISE(ABORT, '{message}'); END"
-                )
-
-        def authorize(action: int, name: str | None, _: Any, schema: str | None, trigger: str | None) -> int:
-            is_unguarded = kinds.get(name) in ("virtual", "shadow") or (name == RECEIPTS and trigger)
-            return sqlite3.SQLITE_DENY if action in WRITE_ACTIONS and is_unguarded else sqlite3.SQLITE_OK
-
-        self._connection.set_authorizer(authorize)
+        guard_other_tables(self._connection, {table.stored_name for table in self._captures})
 
     def _count(self, table: Table) -> int:
         return int(self._connection.execute(f"SELECT count(*) FROM main.{table.sql_name}").fetchone()[0])
@@ -158,15 +173,18 @@ class SQLiteSession(Session):
 
     def _update(self, edits: Edits) -> None:
         cells = ", ".join(f"{quoted(name)} = ?" for name in edits.updated_fields)
-        statement = f"UPDATE main.{edits.table.sql_name} SET {cells} WHERE {_by_key(edits)}"
+        statement = f"UPDATE {self._on_conflict(edits)} main.{edits.table.sql_name} SET {cells} WHERE {_by_key(edits)}"
         self._write_each(edits, statement, edits.updated_fields, edits.updates)
 
     def _insert(self, edits: Edits) -> None:
         fields = edits.inserted_fields
-        statement = (
-            f"INSERT INTO main.{edits.table.sql_name} ({quoted_list(fields)}) VALUES ({', '.join('?' * len(fields))})"
-        )
+        cells = f"({quoted_list(fields)}) VALUES ({', '.join('?' * len(fields))})"
+        statement = f"INSERT {self._on_conflict(edits)} INTO main.{edits.table.sql_name} {cells}"
         self._write_each(edits, statement, fields, edits.inserts, by_key=False)
+
+    def _on_conflict(self, edits: Edits) -> str:
+        """A clash mustn't end the transaction. The clause overrides those in triggers too, so it is used sparingly."""
+        return "OR ABORT" if _resolves_by("rollback", self.tables[edits.table.name].definitions[0]) else ""
 
     def _write_each(
         self, edits: Edits, statement: str, fields: Sequence[str], rows: Sequence[Values], *, by_key: bool = True
@@ -189,9 +207,7 @@ def _by_key(edits: Edits) -> str:
     return " AND ".join(f"{quoted(name)} = ?" for name in edits.table.key)
 
 
-def _mentions_replace(sql: str) -> bool:
-    """The conflict resolution, and not the function."""
-    words = [token.keyword for token in SQLITE.tokens(sql)] if "replace" in sql.lower() else []
-    return any(
-        word == "replace" and following != "(" for word, following in zip(words, [*words[1:], None], strict=False)
-    )
+def _resolves_by(resolution: str, sql: str) -> bool:
+    """Whether it has that conflict resolution, and not just a function of the same name."""
+    words = [token.keyword for token in SQLITE.tokens(sql)] if resolution in sql.lower() else []
+    return any(word == resolution and after != "(" for word, after in zip(words, [*words[1:], None], strict=False))

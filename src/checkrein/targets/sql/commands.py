@@ -55,19 +55,23 @@ def _database(name: str) -> "Database":
     from checkrein.targets.sql.target import Databases
 
     where = locations()
-    return Databases(load_config(where.config).databases, where.config_folder).database(name)
+    return Databases(load_config(where.config).section("databases"), where.config_folder).database(name)
 
 
 def _print(name: str, verb: str, report: "SetupReport", dry_run: bool) -> None:
     if wants_json():
         tables = [{"name": table.name, "problem": table.problem} for table in report.tables]
         answer = {"status": f"would_{verb}" if dry_run else f"{verb}ed", "database": name, "tables": tables}
-        print_json(answer | {"stays_open": report.stays_open, "statements": report.statements if dry_run else []})
+        print_json(
+            answer
+            | {"stays_open": report.stays_open, "kept": report.kept, "statements": report.statements if dry_run else []}
+        )
         return
     lines = [
         f"Read-only: {table.name} {table.problem}." if table.problem else f"Writable: {table.name}"
         for table in report.tables
-    ] + [f"Stays open: {note}" for note in report.stays_open]
+    ]
+    lines += [f"Stays open: {note}" for note in report.stays_open] + [f"Kept: {note}" for note in report.kept]
     if dry_run:
         script = "".join(f"{statement};\n" for statement in ("BEGIN", *report.statements, "COMMIT"))
         click.echo("".join(f"-- {one_line(line)}\n" for line in lines) + safe(script), nl=False)

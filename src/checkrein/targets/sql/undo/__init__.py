@@ -1,0 +1,1 @@
+"""Puts rows back, and knows beforehand whether that will work."""

@@ -1,0 +1,157 @@
+"""Puts rows back, inside one transaction: lock, compare, write, and say what differs all the same."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+
+from checkrein.changes.compare import (
+    KEPT,
+    ChangedSince,
+    Conflict,
+    describe_conflict,
+    differing_fields,
+    find_conflicts,
+    require_unchanged,
+)
+from checkrein.changes.target import Images, Keys, Scope
+from checkrein.errors import Refused
+from checkrein.journal.records import Key, Records, Shape, Values
+from checkrein.journal.sealing import masked, to_json
+from checkrein.targets.sql.database import Session
+from checkrein.targets.sql.schema import Table, picker
+from checkrein.targets.sql.undo.drift import explain_by_schema, table_for
+from checkrein.targets.sql.undo.edits import Part, Rows, named
+from checkrein.targets.sql.undo.side_effects import LOG
+from checkrein.targets.sql.undo.write_back import State, write_back
+from checkrein.text import counted, listed
+
+_MOST_NAMED = 10
+
+
+def read_images(session: Session, keys: Keys) -> Images:
+    tables = {shape: table_for(session, shape) for shape in keys}
+    return {
+        shape: _projected(table, shape, keys[shape], session.read(table, keys[shape]))
+        for shape, table in tables.items()
+    }
+
+
+def restore(session: Session, expected: Images, wanted: Images, scope: Scope | None = None) -> Records:
+    tables = {shape: table_for(session, shape) for shape in expected if LOG not in shape.origin}
+    try:
+        parts = {shape: lock(session, table, shape, expected[shape], wanted[shape]) for shape, table in tables.items()}
+        _require_unchanged(parts, expected, wanted)
+        _require_new_columns_unset(session, parts.values())
+        state, effects = write_back(session, list(parts.values()))
+    except Refused as refusal:
+        raise explain_by_schema(refusal, tables) from None
+    logs = {shape: rows for shape, rows in expected.items() if shape not in tables}
+    if scope:
+        scope.leftovers.extend(_differences(parts, wanted, state, set(effects.stamped())))
+        scope.leftovers.extend(_kept_logs(logs, wanted))
+        scope.leftovers.extend(effects.logged())
+    written: Records = {
+        shape: list(zip(part.found, part.found.values(), state[part.table.name].values(), strict=True))[::-1]
+        for shape, part in parts.items()
+    }
+    return written | {shape: [(key, image, image) for key, image in rows.items()] for shape, rows in logs.items()}
+
+
+def lock(session: Session, table: Table, shape: Shape, expected: Rows, wanted: Rows) -> Part:
+    # A generated column follows the others, and a trigger that stamps a column may be newer than the change.
+    follows = [name for name in shape.fields if name in table.ignored or table.column(name).generated]
+    shape = msgspec.structs.replace(shape, ignored=tuple(dict.fromkeys((*shape.ignored, *follows))))
+    rows = session.read(table, list(expected))
+    found = _projected(table, shape, expected, rows)
+    if found == expected:
+        found = expected  # One copy is enough.
+    elif shape.ignored:
+        wanted = {key: _keeping_ignored(shape, expected[key], found[key], image) for key, image in wanted.items()}
+    return Part(table, shape, found, wanted, rows if table.names != shape.fields else {})
+
+
+def _projected(table: Table, shape: Shape, keys: Iterable[Key], rows: dict[Key, Values]) -> Rows:
+    if table.names != shape.fields:
+        project = picker(table.positions(shape.fields))
+        rows = {key: project(row) for key, row in rows.items()}
+    return dict(zip(keys, map(rows.get, keys), strict=True))
+
+
+def _keeping_ignored(
+    shape: Shape, expected: Values | None, found: Values | None, wanted: Values | None
+) -> Values | None:
+    """An ignored column is restored only if it still holds the value that the change gave it."""
+    if expected is None or found is None or wanted is None:
+        return wanted
+    cells = zip(shape.fields, expected, found, wanted, strict=True)
+    return tuple(now if field in shape.ignored and now != left else old for field, left, now, old in cells)
+
+
+def _require_unchanged(parts: dict[Shape, Part], expected: Images, wanted: Images) -> None:
+    left = {part.shape: expected[shape] for shape, part in parts.items()}
+    found = {part.shape: part.found for part in parts.values()}
+    try:
+        require_unchanged(left, found, _describe)
+    except ChangedSince as refusal:
+        before = {part.shape: wanted[shape] for shape, part in parts.items()}
+        if column := _only_column(find_conflicts(left, found), before):
+            refusal.args = (f"{refusal.message} If {column} changes all the time, list it under ignore.",)
+        raise
+
+
+def _only_column(conflicts: Sequence[Conflict], before: Images) -> str | None:
+    """The one column in which all the conflicts are, if the change didn't write it."""
+    columns = set()
+    for one in conflicts:
+        old = before[one.shape][one.key]
+        written = differing_fields(one.shape, old, one.expected) if old else []
+        if one.current is None or one.expected is None or not set(written).isdisjoint(one.fields):
+            return None
+        columns |= {f"{dict(one.shape.scope)['table']}.{name}" for name in one.fields}
+    return columns.pop() if len(columns) == 1 else None
+
+
+def _describe(conflict: Conflict) -> str:
+    key = to_json(masked(dict(zip(conflict.shape.key, conflict.key, strict=True))))
+    return describe_conflict(conflict, f"{dict(conflict.shape.scope)['table']} {key}")
+
+
+def _require_new_columns_unset(session: Session, parts: Iterable[Part]) -> None:
+    """Of the rows that would be deleted. A value that can't be shown to be the default may be someone's work."""
+    for part in parts:
+        table, doomed = part.table, {key: row for key, row in part.whole.items() if part.wanted.get(key, row) is None}
+        for position, column in enumerate(table.columns if doomed else ()):
+            if column.name in (*part.shape.fields, *table.ignored) or column.generated:
+                continue
+            unset = session.unset_values(table, column)
+            if filled := [key for key, row in doomed.items() if row[position] not in unset]:
+                verb = "set" if unset and column.default else "set, or a migration filled in,"
+                raise ChangedSince(
+                    f"Since then, someone {verb} {column.name} of {named(table, filled)}. {KEPT} "
+                    f"If that value may be lost, list {table.name}.{column.name} under ignore."
+                )
+
+
+def _differences(parts: dict[Shape, Part], wanted: Images, state: State, stamped: set[str]) -> Iterator[str]:
+    kept: set[str] = set()
+    for shape, part in parts.items():
+        table, now = part.table, state[part.table.name]
+        for name in part.shape.ignored if now != wanted[shape] else ():
+            if name not in shape.fields or table.column(name).generated:
+                continue
+            at = shape.fields.index(name)
+            for key, old in wanted[shape].items():
+                if old and (new := now[key]) and (written := part.wanted[key]) and old[at] != new[at]:
+                    is_stamp = new[at] != written[at] or name in table.stamped
+                    (stamped if is_stamp else kept).add(f"{table.name}.{name}")
+    if stamped:
+        yield f"The database stamped {listed(sorted(stamped), _MOST_NAMED)} afresh."
+    if kept := kept - stamped:
+        yield f"Later values of {listed(sorted(kept), _MOST_NAMED)} were kept."
+
+
+def _kept_logs(logs: Images, wanted: Images) -> Iterator[str]:
+    for shape in logs:
+        if count := list(wanted[shape].values()).count(None):
+            name = dict(shape.scope)["table"]
+            yield f"Undo leaves the {counted(count, 'row')} that triggers added to {name} for this change."

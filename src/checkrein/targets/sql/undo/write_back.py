@@ -1,0 +1,128 @@
+"""Writes locked rows back, and makes sure that the database's triggers and cascades left nothing else changed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from checkrein.changes.compare import differing_fields
+from checkrein.errors import Refused
+from checkrein.targets.sql.database import NetChange, OutsideTheList, Session, Violation
+from checkrein.targets.sql.schema import picker
+from checkrein.targets.sql.undo.edits import Part, Rows, edits_between, keeping_new_columns, named, topmost
+from checkrein.targets.sql.undo.side_effects import COUNTER, LeftDifferent, SideEffects
+
+# The database's triggers and cascades may disturb what was just written, so that is written again.
+_PASSES = 3
+
+State = dict[str, Rows]
+"""The change's rows as they are now, by table."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Order:
+    deletes_first: bool = False
+    table_by_table: bool = False
+    """For a row that a trigger makes again by itself, such as a customer's default settings."""
+    reinsert: bool = False
+    """For unique values that were swapped."""
+
+
+_ORDERS = (_Order(), _Order(deletes_first=True), _Order(table_by_table=True), _Order(deletes_first=True, reinsert=True))
+
+
+def write_back(session: Session, parts: Sequence[Part]) -> tuple[State, SideEffects]:
+    """A unique value may be held by a row that is about to go or to change, so other orders are tried."""
+    first: Violation | None = None
+    for order in _ORDERS:
+        try:
+            with session.savepoint():
+                return _write(session, {part.table.name: part for part in parts}, order)
+        except Violation as violation:
+            first = first or violation
+            if not first.unique or session.has_ended:
+                break
+        except Refused as refusal:
+            if first and refusal.code != "timed_out":
+                continue
+            if isinstance(refusal, OutsideTheList):
+                raise Refused("constraint", refusal.message) from None
+            raise
+    assert first is not None
+    rows = named(first.table, first.keys) if first.table and first.keys else "the rows"
+    raise Refused("constraint", f"Restoring {rows} would break a constraint: {first.message} Nothing was touched.")
+
+
+def _write(session: Session, parts: dict[str, Part], order: _Order) -> tuple[State, SideEffects]:
+    state = {name: dict(part.found) for name, part in parts.items()}
+    edits = [edits_between(p.table, p.shape, p.found, p.wanted, reinsert=order.reinsert) for p in parts.values()]
+    counters = {name for part in parts.values() for kind, name in part.shape.origin if kind == COUNTER}
+    effects = SideEffects([one.table for one in edits], {one.table.name for one in edits if one.inserts}, counters)
+    # A row that is deleted and put back under another key may be the same parent to its children.
+    may_relink, unlinked = any(one.deletes and one.inserts for one in edits), None
+    try:
+        for _ in range(_PASSES + len(parts) * order.table_by_table):
+            due = keeping_new_columns([topmost(edits)] if order.table_by_table else edits, parts)
+            session.write(due, deletes_first=order.deletes_first, in_order=order is not _ORDERS[0])
+            _absorb(session.net_change(), parts, state, effects)
+            astray = {name: rows for name, part in parts.items() if (rows := _astray(part, state[name]))}
+            unlinked = unlinked or effects.unlinked()
+            if unlinked and not may_relink:
+                raise unlinked
+            edits = [edits_between(parts[name].table, parts[name].shape, state[name], astray[name]) for name in astray]
+            if not (edits := [*edits, *effects.tidying()]):
+                break
+        _require_as_wanted(parts, state, astray, effects)
+        session.check_constraints()
+    except Refused as refusal:
+        raise unlinked or refusal from None
+    return state, effects
+
+
+def _absorb(net: NetChange, parts: dict[str, Part], state: State, effects: SideEffects) -> None:
+    for table, rows in net.items():
+        known, part, others = state.get(table.name, {}), parts.get(table.name), []
+        project = picker(table.positions(part.shape.fields)) if part and table.names != part.shape.fields else None
+        for row in rows:
+            key, _, after = row
+            if key in known:
+                known[key] = project(after) if project and after else after
+            else:
+                others.append(row)
+        if others:
+            effects.add(table, others)
+
+
+def _astray(part: Part, state: Rows) -> Rows:
+    if state == part.wanted:
+        return {}
+    return {
+        key: image
+        for key, image in part.wanted.items()
+        if state[key] != image and differing_fields(part.shape, state[key], image)
+    }
+
+
+def _require_as_wanted(parts: dict[str, Part], state: State, astray: State, effects: SideEffects) -> None:
+    others = list(effects.differences())
+    own = [
+        (parts[name].table, key, differing_fields(parts[name].shape, state[name][key], image))
+        for name, rows in astray.items()
+        for key, image in rows.items()
+    ]
+    if not (others or own):
+        return
+    table, key, fields = (others or own)[0]
+    is_whole = not others and None in (state[table.name][key], astray[table.name][key])
+    if not others and table.row_security and state[table.name][key] == parts[table.name].found[key]:
+        cause = f"Row security on {table.name} keeps Checkrein's login from changing {named(table, [key])}."
+        raise Refused("not_allowed", f"{cause} Nothing was touched.")
+    columns: dict[str, set[str]] = {}
+    for of_table, _, names in own:
+        columns.setdefault(of_table.name, set()).update(names)
+    raise LeftDifferent(
+        f"The database's own triggers or rules would leave {'all' if is_whole else ', '.join(fields)} of "
+        f"{named(table, [key])} different from before. Nothing was touched."
+        + " A column that may differ belongs under ignore."
+        * (not is_whole),
+        columns,
+        {of_table.name for of_table, _, _ in others},
+    )
