@@ -41,10 +41,16 @@ def describe_age(moment: datetime, now: datetime) -> str:
     return f"{span} ago" if moment <= now else f"in {span}"
 
 
+def parse_span(text: str) -> timedelta | None:
+    """Such as 90m, 12h or 7d."""
+    span = _AGE.fullmatch(text.strip())
+    return timedelta(seconds=int(span[1]) * _UNIT_SECONDS[span[2]]) if span else None
+
+
 def parse_since(text: str) -> datetime:
     """A time, or an age such as 90m, 12h or 7d."""
-    if age := _AGE.fullmatch(text.strip()):
-        return datetime.now(UTC) - timedelta(seconds=int(age[1]) * _UNIT_SECONDS[age[2]])
+    if (age := parse_span(text)) is not None:
+        return datetime.now(UTC) - age
     try:
         return parse_time(text)
     except ValueError as error:

@@ -32,6 +32,8 @@ class Change(_Answer):
     id: str
     at: Time
     agent: str
+    acts_for: str | None = None
+    """The person for whom the agent acted."""
     run: str
     tool: str
     kind: str
@@ -55,6 +57,11 @@ class Change(_Answer):
     expires_at: Time | None
     """Set if it was ever held for a person."""
     decided_by: str | None
+    approvers: list[str] = []
+    """The people or groups who may approve it. With none, any approver may."""
+    approved_by: list[str] = []
+    """Those who have approved it, before the approval that lets it run."""
+    approvals_needed: int = 0
     muted_alerts: int | None = None
     """How many alerts it has kept from people, if it is a mute."""
 
@@ -76,6 +83,8 @@ class ChangeDetail(Change):
     arguments: dict[str, Any] | None
     records: list[Record]
     is_preview: bool
+    no_approve_reason: str | None = None
+    """Why the person who asks can't approve it, while it is held."""
     now_error: str | None
     """Why the target couldn't be read."""
     next_cursor: str | None
@@ -112,11 +121,16 @@ class ChangeList(_Answer):
     held: int
     """How many calls wait for a person."""
     can_decide: bool
+    """Whether the person who asks is an administrator."""
+    can_approve: bool = False
 
 
 class Decision(_Answer):
     status: str
-    """`undone`, `partly_undone`, `redone`, `approved` or `denied`. That of a dry run starts with `would_`."""
+    """`undone`, `partly_undone`, `redone`, `approved` or `denied`. That of a dry run starts with `would_`.
+
+    It is `held` after an approval, if the call needs another.
+    """
     change_id: str
     summary: str
     message: str | None = None

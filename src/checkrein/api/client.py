@@ -26,10 +26,12 @@ class Client:
         self._installation.tokens.register_agent(name)
         return Agent(self._installation, name, None if run is None else checked_run(run))
 
-    def operator(self, name: str, *, role: Literal["admin", "viewer"] = "admin") -> Operator:
+    def operator(
+        self, name: str, *, role: Literal["admin", "approver", "viewer"] = "admin", groups: Sequence[str] = ()
+    ) -> Operator:
         """The journal records `name` as it is given: the program vouches for who the person is."""
         check_name(name)
-        return Operator(self._installation, Principal(name, role))
+        return Operator(self._installation, Principal(name, role, tuple(groups)))
 
     def verify(self) -> Verification:
         """Checks the journal's hash chain. `problem` is None if it is sound."""

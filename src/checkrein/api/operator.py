@@ -25,11 +25,12 @@ class Operator:
         kind: str | None = None,
         result: str | None = None,
         since: datetime | None = None,
+        acts_for: str | None = None,
         limit: int = DEFAULT_LIMIT,
         cursor: str | None = None,
     ) -> ChangeList:
         """Newest first."""
-        selection = Selection(agent, run, kind, result, since, limit, cursor)
+        selection = Selection(agent, run, kind, result, since, limit, cursor, acts_for=acts_for)
         return ChangeList(**self._installation.current().listing.overview(self._person, selection))
 
     def refusals(

@@ -1,60 +1,30 @@
-"""Who may use the gate: names, roles and their tokens, of which only hashes are kept."""
+"""Tokens, of which only hashes are kept."""
 
-import getpass
 import hashlib
-import os
-import re
+import json
 import secrets
-import unicodedata
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any, get_args
 
 import sqlalchemy as sa
 
+from checkrein.auth.principals import PRINCIPALS_LOCK, local_actor, read_groups, register, sign_ins
+from checkrein.auth.principals import Principal as Principal
+from checkrein.auth.principals import Role as Role
+from checkrein.auth.principals import check_name as check_name
+from checkrein.auth.principals import principals as principals
 from checkrein.errors import BadInput, NotFound
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import append_event
 from checkrein.store.engine import Store, Transaction
-from checkrein.store.schema import UtcTime, metadata
 from checkrein.times import format_time
 
-Role = Literal["agent", "admin", "viewer", "source"]
+LONGEST_LIFETIME = timedelta(days=3650)
 
-_NAME = re.compile(r"\w[\w.@+-]{0,63}")
-_LOCK = "principals"
-
-principals = sa.Table(
-    "principals",
-    metadata,
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("role", sa.Text, nullable=False),
-    sa.Column("token_hash", sa.Text, unique=True),
-    sa.Column("created_at", UtcTime, nullable=False),
-    sa.Column("revoked_at", UtcTime),
-)
-
-sign_ins = sa.Table(
-    "sign_ins",
-    metadata,
-    sa.Column("secret_hash", sa.Text, primary_key=True),
-    sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("name", sa.Text, nullable=False),
-    sa.Column("expires_at", UtcTime, nullable=False),
-)
-
-_BY_TOKEN = sa.select(principals.c.name, principals.c.role).where(
+_BY_TOKEN = sa.select(principals.c.name, principals.c.role, principals.c.groups, principals.c.expires_at).where(
     principals.c.token_hash == sa.bindparam("hash"), principals.c.revoked_at.is_(None)
 )
-
-
-@dataclass(frozen=True, slots=True)
-class Principal:
-    name: str
-    role: Role
-
-    @property
-    def actor(self) -> str:
-        return f"{'agent' if self.role == 'agent' else 'person'}:{self.name}"
 
 
 def new_secret() -> str:
@@ -66,40 +36,23 @@ def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def check_name(name: str) -> None:
-    if not _NAME.fullmatch(name):
-        raise BadInput(f"{name[:80]!r} can't be a name. Use up to 64 letters, digits and the signs _ . @ + -")
+def _has_expired(expires_at: datetime | None, transaction: Transaction) -> bool:
+    return expires_at is not None and expires_at <= transaction.now
 
 
-def local_actor() -> str:
-    """Who is acting, when a command or a program doesn't say: the account that runs it."""
-    try:
-        return f"person:{getpass.getuser()}"
-    except (KeyError, OSError):  # A container's user may have a number and no name.
-        return f"person:uid-{os.getuid()}"
-
-
-def register(transaction: Transaction, name: str, role: Role) -> tuple[sa.Row[*tuple[Any, ...]], bool]:
-    """The row of `name`, and whether it is new, in which case it is given `role`."""
-    check_name(unicodedata.normalize("NFC", name))
-    transaction.lock(_LOCK)
-    if row := transaction.execute(principals.select().where(principals.c.name == name)).first():
-        return row, False
-    for known, known_role in transaction.execute(sa.select(principals.c.name, principals.c.role)).all():
-        if _folded(known) == _folded(name):
-            raise BadInput(
-                f"{name} differs only in letter case or Unicode form from the {known_role} {known}. "
-                f"Use {known}, or choose a name that can't be mistaken for it."
-            )
-    if not _NAME.fullmatch(name):
-        composed = unicodedata.normalize("NFC", name)
-        raise BadInput(f"{name} has an accent that is typed apart from its letter. Use this spelling: {composed}")
-    insert = principals.insert().values(name=name, role=role, created_at=transaction.now).returning(principals)
-    return transaction.execute(insert).one(), True
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+def _check_terms(role: Role, acts_for: str | None, lifetime: timedelta | None, groups: Sequence[str]) -> None:
+    if role not in get_args(Role):
+        raise BadInput(f"The role must be one of {', '.join(get_args(Role))}.")
+    if acts_for is not None:
+        check_name(acts_for)
+        if role != "agent":
+            raise BadInput("Only an agent's token can act for a person.")
+    if lifetime is not None and not timedelta(0) < lifetime <= LONGEST_LIFETIME:
+        raise BadInput(f"A token's lifetime must be more than nothing, and at most {LONGEST_LIFETIME.days} days.")
+    if groups and role not in ("admin", "approver"):
+        raise BadInput("Groups say who may approve, so only an approver or an admin can be in one.")
+    if not all(group and group == group.strip() and group.isprintable() for group in groups):
+        raise BadInput("A group's name must be one line of text, with no space at either end.")
 
 
 class Tokens:
@@ -108,16 +61,33 @@ class Tokens:
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    def add(self, name: str, role: Role, *, by: str | None = None) -> str:
+    def add(
+        self,
+        name: str,
+        role: Role,
+        *,
+        by: str | None = None,
+        acts_for: str | None = None,
+        lifetime: timedelta | None = None,
+        groups: Sequence[str] = (),
+    ) -> str:
+        """A token that has expired is replaced. Any other must be revoked first."""
+        _check_terms(role, acts_for, lifetime, groups)
         token = new_secret()
         with self._store.write() as transaction:
             known, _ = register(transaction, name, role)
-            if known.revoked_at is None and known.token_hash is not None:
+            if known.revoked_at is None and known.token_hash and not _has_expired(known.expires_at, transaction):
                 raise BadInput(f"{name} already has a token. To replace it, first run: checkrein tokens revoke {name}")
             if known.revoked_at is None and known.role != role:
                 raise BadInput(f"{name} already has the role {known.role}. Revoke it first, or choose another name.")
-            self._update(transaction, name, role=role, token_hash=hash_secret(token), revoked_at=None)
-            append_event(transaction, Event.TOKEN_ADDED, by or local_actor(), {"name": name, "role": role})
+            expires_at = lifetime and transaction.now + lifetime
+            terms = {"role": role, "acts_for": acts_for, "groups": groups, "expires_at": expires_at}
+            afresh = {"token_hash": hash_secret(token), "revoked_at": None, "from_provider": None}
+            self._update(transaction, name, **terms | afresh | {"groups": json.dumps(list(groups))})
+            if known.revoked_at is not None:  # The name may now be someone else's.
+                self._update(transaction, name, subject=None)
+            details = {"name": name} | {term: value for term, value in terms.items() if value}
+            append_event(transaction, Event.TOKEN_ADDED, by or local_actor(), details)
         return token
 
     def register_agent(self, name: str) -> Principal:
@@ -131,7 +101,7 @@ class Tokens:
     def revoke(self, name: str, *, by: str | None = None) -> None:
         check_name(name)
         with self._store.write() as transaction:
-            transaction.lock(_LOCK)
+            transaction.lock(PRINCIPALS_LOCK)
             known = transaction.execute(principals.select().where(principals.c.name == name)).first()
             if known is None:
                 raise NotFound(f"Nobody is named {name}. See: checkrein tokens list")
@@ -142,8 +112,10 @@ class Tokens:
 
     def authenticate(self, token: str) -> Principal | None:
         with self._store.read() as transaction:
-            row = transaction.execute(_BY_TOKEN, {"hash": hash_secret(token)}).first()
-        return Principal(*row) if row else None
+            for name, role, groups, expires_at in transaction.run(_BY_TOKEN, hash=hash_secret(token)):
+                if not _has_expired(expires_at, transaction):
+                    return Principal(name, role, read_groups(groups))
+        return None
 
     def describe_all(self) -> list[dict[str, Any]]:
         with self._store.read() as transaction:
@@ -154,6 +126,11 @@ class Tokens:
                     "has_token": row.token_hash is not None,
                     "created_at": format_time(row.created_at),
                     "revoked_at": row.revoked_at and format_time(row.revoked_at),
+                    "expires_at": row.expires_at and format_time(row.expires_at),
+                    "has_expired": _has_expired(row.expires_at, transaction),
+                    "acts_for": row.acts_for,
+                    "groups": list(read_groups(row.groups)),
+                    "single_sign_on": row.subject is not None,
                 }
                 for row in transaction.execute(principals.select().order_by(principals.c.name))
             ]

@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+import msgspec
 import sqlalchemy as sa
 
+from checkrein.auth.principals import Principal
+from checkrein.auth.requirements import Requirement
 from checkrein.changes.tables import SWITCH_LOCK, changes
 from checkrein.errors import NotFound, Refused
 from checkrein.store.engine import Transaction
@@ -59,6 +62,25 @@ class Change:
     """While it is partly undone, the entry that holds all the records restored so far."""
     restoring: str | None = None
     """`undo` or `redo`: what `restoring_by` began. A change that is partly undone can go either way."""
+    acts_for: str | None = None
+    """The person for whom its agent acted."""
+    requires: str | None = None
+    approvals: str | None = None
+
+    @property
+    def requirements(self) -> list[Requirement]:
+        """What policy asked of its approvers when it was held. With none, any one approver will do."""
+        return msgspec.json.decode(self.requires, type=list[Requirement]) if self.requires else []
+
+    @property
+    def approved_by(self) -> list[Principal]:
+        """Those whose approvals weren't enough yet."""
+        return msgspec.json.decode(self.approvals, type=list[Principal]) if self.approvals else []
+
+    @property
+    def missing_approvals(self) -> int:
+        """The fewest that could meet its requirements."""
+        return max((one.missing(self.approved_by, self.acts_for) for one in self.requirements), default=0)
 
     @property
     def last_seq(self) -> int:

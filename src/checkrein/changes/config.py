@@ -1,11 +1,11 @@
 """The `[changes]` section of the configuration."""
 
 from datetime import timedelta
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from checkrein.validation import StrictModel
+from checkrein.validation import ONE_OR_MORE, StrictModel
 
 
 class ChangesConfig(StrictModel):
@@ -15,6 +15,10 @@ class ChangesConfig(StrictModel):
     lease_seconds: float = Field(default=30, gt=0, le=3600)
     retention_days: float | None = Field(default=None, ge=1, le=36500)
     content_megabytes: float = Field(default=10_000, gt=0, le=1e9)
+    self_approval: bool = True
+    """Whether the person for whom an agent acts may approve its calls, where no rule says."""
+    journal_reads: Annotated[list[str], ONE_OR_MORE] = Field(default_factory=list)
+    """Globs for the read tools whose calls are journaled."""
 
     @model_validator(mode="after")
     def _keeps_what_can_be_undone(self) -> Self:

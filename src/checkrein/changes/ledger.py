@@ -12,6 +12,7 @@ from checkrein.errors import Unavailable
 from checkrein.journal.entries import Entry, Event, decode_entry
 from checkrein.journal.journal import Draft, Journal, pruned_to, read_head, stored_entries
 from checkrein.journal.records import Json
+from checkrein.journal.sealing import to_json
 from checkrein.store.engine import Transaction
 from checkrein.text import storable
 from checkrein.times import parse_time
@@ -81,7 +82,9 @@ def _change_columns(entry: Entry) -> Json:
         columns |= {"planned_seq": entry.seq, "record_count": entry.records.count}
     if entry.seq == entry.change:
         call = _pick(entry, "run", "session", "tool", "target", "kind", "summary", "evidence", "cannot_undo")
-        columns |= _origin(entry) | call | {"record_count": entry.details.get("planned_records")}
+        columns |= (
+            _origin(entry) | call | _pick(entry, "acts_for") | {"record_count": entry.details.get("planned_records")}
+        )
     return columns
 
 
@@ -89,7 +92,10 @@ def _event_columns(entry: Entry) -> Json:
     match entry.event:
         case Event.ACTION_HELD:
             expires_at = parse_time(entry.details["expires_at"])
-            return _pick(entry, "message", "fingerprint") | {"result": "held", "expires_at": expires_at}
+            held = {"result": "held", "expires_at": expires_at, "requires": _as_json(entry, "requires")}
+            return _pick(entry, "message", "fingerprint") | held
+        case Event.APPROVAL_GIVEN:
+            return {"requires": _as_json(entry, "requires"), "approvals": _as_json(entry, "approved_by")}
         case Event.ACTION_APPROVED | Event.ACTION_DENIED:
             result = entry.details.get("result", "running") if entry.event == Event.ACTION_APPROVED else "denied"
             return _pick(entry, "message") | {"result": result, "decided_by": entry.actor, "decided_at": entry.at}
@@ -140,6 +146,10 @@ def _origin(entry: Entry) -> Json:
 
 def _pick(entry: Entry, *names: str) -> Json:
     return {name: entry.details.get(name) for name in names}
+
+
+def _as_json(entry: Entry, name: str) -> str | None:
+    return to_json(entry.details[name]) if name in entry.details else None
 
 
 def _storable(columns: Json) -> Json:

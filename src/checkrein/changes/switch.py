@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from checkrein.auth.permissions import require_admin
+from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal, check_name, principals
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.tables import ALL_AGENTS, NOT_DONE, SWITCH_LOCK, changes, switches
@@ -17,28 +17,35 @@ _IS_AGENT = (principals.c.name == sa.bindparam("agent")) & (principals.c.role ==
 _SWITCHED_OFF = sa.select(sa.func.min(switches.c.agent)).where(
     (switches.c.agent == ALL_AGENTS) | (switches.c.agent == sa.bindparam("agent")), ~switches.c.enabled
 )
-_STANDING = sa.select(_SWITCHED_OFF.scalar_subquery()).where(_IS_AGENT, principals.c.revoked_at.is_(None))
+_STANDING = sa.select(_SWITCHED_OFF.scalar_subquery(), principals.c.acts_for).where(
+    _IS_AGENT, principals.c.revoked_at.is_(None)
+)
 
 
-def check_credential(transaction: Transaction, agent: str) -> str | None:
-    """Returns the switch that is off for this agent, if one is."""
+def check_credential(transaction: Transaction, agent: str) -> tuple[str | None, str | None]:
+    """Returns the switch that is off for this agent, if one is, and the person for whom it acts."""
     standing = transaction.run(_STANDING, agent=agent)
     if not standing:
         raise Refused("not_allowed", f"The credential of {agent} was revoked. Stop, and tell the person you work for.")
-    switched_off: str | None = standing[0][0]
-    return switched_off
+    switched_off, acts_for = standing[0]
+    return switched_off, acts_for
 
 
-def admit(transaction: Transaction, agent: str) -> None:
-    """Refuse unless the agent may change things. Switching off then waits for this transaction to end."""
+def admit(transaction: Transaction, agent: str) -> str | None:
+    """Refuse unless the agent may change things, and return the person for whom it acts.
+
+    Switching off then waits for this transaction to end.
+    """
     transaction.lock(SWITCH_LOCK, shared=True)
-    if switched_off := check_credential(transaction, agent):
+    switched_off, acts_for = check_credential(transaction, agent)
+    if switched_off:
         whose = "Agent changes are" if switched_off == ALL_AGENTS else f"Changes by {agent} are"
         raise Refused(
             "actions_off",
             f"{whose} switched off, so nothing was changed. Don't retry: tell a person what you wanted to change "
             "and why. Read tools still work.",
         )
+    return acts_for
 
 
 def switch_state(transaction: Transaction) -> Json:
@@ -61,7 +68,7 @@ class Switch:
 
     def set(self, person: Principal, *, enabled: bool, agent: str | None = None) -> Json:
         """Once this has returned with `enabled=False`, no change starts in any process."""
-        require_admin(person, "use the switch")
+        authorize(person, "switch" if enabled else "switch_off")
         with self._store.write() as transaction:
             move_switch(transaction, self._ledger, person.actor, enabled=enabled, agent=agent)
             return switch_report(transaction, agent)

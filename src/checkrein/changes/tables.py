@@ -8,6 +8,7 @@ from checkrein.store.schema import Int64, UtcTime, metadata
 
 # Nearly every change is done, so only the others are indexed by result. A query names this to use that index.
 NOT_DONE = sa.text("result <> 'done'")
+_FOR_SOMEONE = sa.text("acts_for IS NOT NULL")
 
 changes = sa.Table(
     "changes",
@@ -40,6 +41,10 @@ changes = sa.Table(
     sa.Column("decided_at", UtcTime),
     sa.Column("partial_seq", Int64),
     sa.Column("restoring", sa.Text),
+    sa.Column("acts_for", sa.Text),
+    sa.Column("requires", sa.Text),
+    sa.Column("approvals", sa.Text),
+    sa.Index(None, "acts_for", "id", sqlite_where=_FOR_SOMEONE, postgresql_where=_FOR_SOMEONE),
     sa.Index(None, "at"),
     sa.Index(None, "agent", "id"),
     sa.Index(None, "run", "id"),

@@ -18,6 +18,7 @@ from checkrein.terminal import views
 @filter_options
 @click.option("--kind", help="Only changes of this kind, such as mute.")
 @click.option("--result", help="Only changes with this result, such as held.")
+@click.option("--for", "acts_for", metavar="PERSON", help="Only changes by agents that acted for this person.")
 @paging_options
 @json_option
 @location_options

@@ -15,6 +15,7 @@ GENESIS_HASH = "0" * 64
 
 class Event(StrEnum):
     ACTION_HELD = "action_held"
+    APPROVAL_GIVEN = "approval_given"
     ACTION_APPROVED = "action_approved"
     ACTION_DENIED = "action_denied"
     ACTION_CALLED = "action_called"
@@ -36,6 +37,9 @@ class Event(StrEnum):
     TOKEN_ADDED = "token_added"
     TOKEN_REVOKED = "token_revoked"
     SIGN_IN_LINK_MADE = "sign_in_link_made"
+    SIGNED_IN = "signed_in"
+    AGENT_ADMITTED = "agent_admitted"
+    READ = "read"
 
 
 class RecordsDigest(msgspec.Struct, frozen=True):

@@ -49,3 +49,11 @@ data_keys = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("wrapped", sa.Text, nullable=False),
 )
+
+# The last entry that each log collector has taken.
+export_cursors = sa.Table(
+    "export_cursors",
+    metadata,
+    sa.Column("destination", sa.Text, primary_key=True),
+    sa.Column("seq", Int64, nullable=False),
+)

@@ -48,7 +48,7 @@ def describe_limits(limits: Json) -> str:
 def changes_view(listed: Json) -> Iterator[RenderableType]:
     if not listed["enabled"]:
         yield plain(f"Agent changes are switched off, by {listed['switch']['changed_by']}.", "red")
-    if not listed["can_decide"]:
+    if not listed["can_approve"]:
         yield plain("Your login to the store is read-only, so your access is list-only.")
     rows = [[one["id"], short_time(one["at"]), one["agent"], state_of(one), headline(one)] for one in listed["changes"]]
     headings = ["ID", "At (UTC)", "Agent", "Result", "Change"]

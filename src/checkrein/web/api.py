@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from checkrein.api.answers import ChangeDetail, ChangeList, Decision, RefusalList, Rewind, SwitchState
-from checkrein.auth.permissions import require_admin, require_person
+from checkrein.auth.permissions import authorize, require_admin, require_person
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.validation import StrictModel, parse
@@ -87,7 +87,7 @@ def show_switch(app: App, sender: Sender) -> Json:
 
 @router.put("/agent-changes/switch", **described(SwitchState, _SwitchBody))
 def set_switch(app: App, sender: Sender, body: Body, _: _NoQuery) -> Json:
-    require_admin(sender, "use the switch")
+    authorize(sender, "switch_off")
     asked = parse(_SwitchBody, parse_json(body))
     return app.switch.set(sender, enabled=asked.enabled, agent=asked.agent)
 

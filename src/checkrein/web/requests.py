@@ -105,6 +105,7 @@ class RefusalFilters(Paging):
 class ChangeFilters(RefusalFilters):
     kind: str | None = None
     result: str | None = None
+    acts_for: str | None = None
 
 
 class RangeFields(QueryModel):

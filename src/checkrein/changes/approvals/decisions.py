@@ -2,9 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+
+import msgspec
 
 from checkrein.auth.permissions import authorize
+from checkrein.auth.requirements import Requirement
 from checkrein.auth.tokens import Principal
+from checkrein.changes.approvals.counting import as_it_stands
 from checkrein.changes.approvals.holds import mismatch
 from checkrein.changes.approvals.previews import plan_to_show
 from checkrein.changes.change import Change, find_change
@@ -19,7 +24,9 @@ from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.masking import mask
 from checkrein.journal.records import Json, Records
+from checkrein.journal.sealing import to_json
 from checkrein.store.engine import Store, Transaction
+from checkrein.text import counted
 
 MAX_REASON_LENGTH = 2000
 
@@ -36,8 +43,9 @@ class Approvals:
         """Run the call that was shown, once, as its agent. If this is refused, the call stays held."""
         authorize(person, "approve")
         with self._store.read() as transaction:
-            authorize(person, "approve", find_change(transaction, change_id))
             approval = self._recall(transaction, person, _approvable(transaction, change_id, lock=False))
+        if waiting := self._count(person, change_id, approval.requirements):
+            return waiting
         if approval.target.applied_by_caller:
             return self._let_through_once(person, change_id)
         begun = None
@@ -64,6 +72,19 @@ class Approvals:
             denied = Draft(Event.ACTION_DENIED, person.actor, {"message": message})
             self._ledger.write(transaction, denied, change=change.id)
         return {"status": "denied", "change_id": str(change.id), "summary": change.summary}
+
+    def _count(self, person: Principal, change_id: str, today: Sequence[Requirement]) -> Json | None:
+        """Journals an approval that isn't the last one needed, and answers for it."""
+        with self._store.write() as transaction:
+            change = as_it_stands(transaction, _approvable(transaction, change_id, lock=True), today)
+            authorize(person, "approve", change)
+            change = replace(change, approvals=to_json([*change.approved_by, person]))
+            if not (missing := change.missing_approvals):
+                return None
+            details = msgspec.to_builtins({"requires": change.requirements, "approved_by": change.approved_by})
+            self._ledger.write(transaction, Draft(Event.APPROVAL_GIVEN, person.actor, details), change=change.id)
+        answer = {"status": "held", "change_id": str(change.id), "result": "held", "summary": change.summary}
+        return answer | {"message": f"Your approval is recorded. The call needs {counted(missing, 'more approval')}."}
 
     def _let_through_once(self, person: Principal, change_id: str) -> Json:
         message = "It passes once, when the agent sends it again. Tell the agent to."
@@ -94,7 +115,8 @@ class _Approval(Write):
         self.actor, self.change, (self.target, tool, self.call) = f"agent:{held.agent}", held.id, call
         self._attempt = checks.own_files.attempt(held.agent, self.target, tool, self.call)
         self._rules = self._policy.candidates(self._attempt)
-        self._obey_policy(Plan(self.call, held.summary, shown))
+        self._self_approval = checks.config.self_approval
+        self.requirements = self._obey_policy(Plan(self.call, held.summary, shown))
 
     def admit(self, transaction: Transaction) -> None:
         _approvable(transaction, str(self.change), lock=True)
@@ -118,10 +140,11 @@ class _Approval(Write):
     def decide(self, transaction: Transaction, plan: Plan, called: Draft) -> Sequence[Draft]:
         return Draft(Event.ACTION_APPROVED, self._person.actor), called
 
-    def _obey_policy(self, plan: Plan) -> None:
+    def _obey_policy(self, plan: Plan) -> list[Requirement]:
         ruling = self._policy.ruling_on(self._attempt, self._rules, plan)
         if ruling.decision == "deny":
             raise Refused("not_allowed", f"Call {self.change} can't be approved under today's policy. {ruling.reason}")
+        return ruling.requirements(self_approval=self._self_approval)
 
     def _stale(self, difference: str) -> Refused:
         return Refused(

@@ -5,6 +5,8 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import msgspec
+
 from checkrein.changes.approvals.holds import Holds
 from checkrein.changes.approvals.previews import plan_to_show
 from checkrein.changes.config import ChangesConfig
@@ -19,7 +21,7 @@ from checkrein.changes.switch import admit
 from checkrein.changes.target import Plan, Scope, Target, Tool
 from checkrein.errors import Refused
 from checkrein.journal.journal import Draft
-from checkrein.journal.records import Json, count_records
+from checkrein.journal.records import Json, Records, count_records
 from checkrein.store.engine import Transaction
 
 
@@ -41,6 +43,7 @@ class AgentCall(Write):
     def __init__(self, checks: Checks, caller: Caller, target: Target, tool: Tool, arguments: Json) -> None:
         self._checks, self.caller, self.tool, self.arguments = checks, caller, tool, arguments
         self.actor, self.target = caller.actor, target
+        self.preview: Records | None = None
         self.stale: Sequence[int] = ()
         """The same call's earlier holds, whose previews no longer match."""
 
@@ -49,7 +52,7 @@ class AgentCall(Write):
 
     def admit(self, transaction: Transaction) -> None:
         agent = self.caller.agent
-        admit(transaction, agent)
+        self._acts_for = admit(transaction, agent)
         transaction.lock(f"agent {agent}")
         # The run that the call is in if it names none. Budgets count by it, since the agent can't choose it.
         self._session = self.caller.run or run_until_idle(transaction, agent, self._checks.config.run_gap)
@@ -84,6 +87,10 @@ class AgentCall(Write):
             "planned_records": self._count,
             "cannot_undo": plan.cannot_undo,
         }
+        if self._acts_for:
+            details["acts_for"] = self._acts_for
+        if self._ask_because and self._requirements:
+            details["requires"] = msgspec.to_builtins(self._requirements)
         called = replace(called, details=called.details | details)
         if (self._in_store or plan.exact) and self._count == 0:
             checks.idle_calls.admit(agent, plan.call)
@@ -98,6 +105,7 @@ class AgentCall(Write):
 
     def _weigh(self, plan: Plan) -> bool:
         """Whether a person will be shown the plan."""
+        self.preview = plan.preview
         is_ours = not self.tool.passed_on
         self._run = named_run(self.arguments) if is_ours else None
         self._evidence = checked_evidence(self.arguments) if is_ours else None
@@ -105,6 +113,8 @@ class AgentCall(Write):
         if ruling.decision == "deny":
             raise not_allowed(ruling)
         self._ask_because = ruling.reason if ruling.decision == "ask" else plan.ask_because
+        if self._ask_because:
+            self._requirements = ruling.requirements(self_approval=self._checks.config.self_approval)
         return bool(self._ask_because) and plan.dry_run is None
 
 

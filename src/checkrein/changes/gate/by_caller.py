@@ -25,6 +25,7 @@ class CallByCaller(AgentCall):
             self.change = approved
             run = {"run": self._run or self._session, "session": self._session}
             return [replace(called, details=called.details | {"made_in": run})]
-        if self._ask_because and self.can_prompt:
+        # Whoever answers that prompt is unknown, so it can't stand in for particular approvers.
+        if self._ask_because and self.can_prompt and not self._requirements:
             self.must_prompt, self._ask_because = True, None
         return super().decide(transaction, plan, called)

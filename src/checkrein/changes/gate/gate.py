@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from fnmatch import fnmatchcase
 
 from checkrein.changes.change import find_change
 from checkrein.changes.gate.agent_call import AgentCall, Checks
@@ -13,6 +14,9 @@ from checkrein.changes.registry import Registry
 from checkrein.changes.switch import check_credential
 from checkrein.changes.target import Call, Outcome, Target, Tool, ToolSource, reading
 from checkrein.errors import BadInput, CheckreinError, Refused
+from checkrein.journal.concealing import concealer
+from checkrein.journal.entries import Event
+from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
 from checkrein.store.engine import Store
 
@@ -46,13 +50,17 @@ class Gate:
     def admit_reader(self, caller: Caller, target: ToolSource | None = None, call: Call | None = None) -> None:
         """Checks a read, also one that a door passes on by itself."""
         with self._store.read() as transaction:
-            check_credential(transaction, caller.agent)
+            _, acts_for = check_credential(transaction, caller.agent)
         if isinstance(target, Target) and call:
             try:
                 self._checks.own_files.check(call, target.path_bases(call) or ())
             except Refused as refusal:
                 self._refusals.record(caller, call.tool, call.arguments, refusal, None, names_run=False)
                 raise
+        if call and any(fnmatchcase(call.tool, glob) for glob in self._checks.config.journal_reads):
+            conceal = target.concealer(call, None) if isinstance(target, Target) else None
+            details = {"tool": call.tool, "run": caller.run, "acts_for": acts_for}
+            self._lifecycle.note(Draft(Event.READ, caller.actor, details, call.arguments, conceal=conceal))
 
     def write(self, caller: Caller, target: Target, tool: Tool, arguments: Json) -> Json:
         """Begins a call, has its target apply it, and finishes it."""
@@ -120,7 +128,7 @@ class Gate:
                 self._checks.idle_calls.note(write.caller.agent)
             elif isinstance(error, Refused | BadInput):
                 tool, arguments = write.tool, write.arguments
-                conceal = write.target.concealer(Call(tool.name, arguments), None)
+                conceal = concealer(write.preview, write.target.concealer(Call(tool.name, arguments), write.preview))
                 self._refusals.record(write.caller, tool.name, arguments, error, conceal, names_run=not tool.passed_on)
             raise
 

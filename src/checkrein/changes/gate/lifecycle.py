@@ -106,6 +106,12 @@ class Lifecycle:
         with nullcontext(scope.store) if scope.store else self._store.write() as transaction:
             return self._ledger.write(transaction, *drafts, change=write.change).change
 
+    def note(self, draft: Draft) -> None:
+        """Journals something that is no change."""
+        draft = self._ledger.journal.seal(draft)
+        with self._store.write() as transaction:
+            self._ledger.write(transaction, draft)
+
     def _begin_outside(self, write: Write, plan: Plan, called: Draft) -> Begun:
         # Sealing grows with the change, so it is done before the lock that the switch would wait for.
         called = self._ledger.journal.seal(called)

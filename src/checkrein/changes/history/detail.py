@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
-from checkrein.auth.permissions import authorize
+from checkrein.auth.permissions import authorize, objection
 from checkrein.auth.tokens import Principal
+from checkrein.changes.approvals.counting import as_it_stands
 from checkrein.changes.change import Change, find_change
 from checkrein.changes.history.listing import Listing
 from checkrein.changes.records.describing import PLAINLY, describe_record
@@ -35,6 +36,8 @@ class Details:
         with self._store.read() as transaction:
             change = find_change(transaction, change_id)
             [described] = self._listing.describe(transaction, [change])
+            if described["result"] == "held":
+                described["no_approve_reason"] = objection(person, "approve", as_it_stands(transaction, change))
             arguments = self._journal.shown_arguments(transaction, change.id, change.done_seq or change.planned_seq)
             seq, now_error = change.done_seq or change.planned_seq or 0, None
             if seq and change.record_count and self._journal.sound_pages(transaction, seq) is None:

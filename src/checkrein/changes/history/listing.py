@@ -26,7 +26,7 @@ from checkrein.times import format_time
 
 @dataclass(frozen=True, slots=True)
 class Selection:
-    """Which rows to list. `kind` and `result` apply to changes only."""
+    """Which rows to list. `kind`, `result` and `acts_for` apply to changes only."""
 
     agent: str | None = None
     run: str | None = None
@@ -35,12 +35,13 @@ class Selection:
     since: datetime | None = None
     limit: int = DEFAULT_LIMIT
     cursor: str | None = None
+    acts_for: str | None = None
 
     def __post_init__(self) -> None:
         check_limit(self.limit)
         if self.result not in (None, *RESULTS):
             raise BadInput(f"result must be one of {', '.join(RESULTS)}.")
-        for name in ("agent", "run", "kind"):
+        for name in ("agent", "run", "kind", "acts_for"):
             if not (getattr(self, name) or "").isprintable():
                 raise BadInput(f"{name} must be one line of printable text.")
 
@@ -62,7 +63,8 @@ class Listing:
             held = count_held(transaction)
         return {
             "enabled": switch["enabled"],
-            "can_decide": may(person, "approve"),
+            "can_decide": may(person, "undo"),
+            "can_approve": may(person, "approve"),
             "changes": page["changes"],
             "refusals": refused["refusals"],
             "next_cursor": page["next_cursor"],
@@ -107,6 +109,8 @@ class Listing:
         query = _selected(changes, selection, has_better_index=is_rare)
         if selection.kind is not None:
             query = query.where(_equals(changes.c.kind, selection.kind, by_index=not (is_rare or selection.run)))
+        if selection.acts_for is not None:
+            query = query.where(changes.c.acts_for == selection.acts_for)
         if selection.result is not None:
             query = query.where(has_result(selection.result, transaction.now))
             query = query if selection.result == "done" else query.where(NOT_DONE)
@@ -131,6 +135,7 @@ class Listing:
             "id": str(change.id),
             "at": format_time(change.at),
             "agent": change.agent,
+            "acts_for": change.acts_for,
             "run": change.run,
             "tool": change.tool,
             "kind": change.kind,
@@ -148,6 +153,9 @@ class Listing:
             "cannot_undo": change.cannot_undo,
             "expires_at": change.expires_at and format_time(change.expires_at),
             "decided_by": change.decided_by,
+            "approvers": [name for one in change.requirements for name in one.approvers],
+            "approved_by": [person.actor for person in change.approved_by],
+            "approvals_needed": max(1, change.missing_approvals) if change.result_at(now) == "held" else 0,
             "no_undo_reason": obstacle and obstacle.message,
             "remarks": [],
             **OF_EVERY_CHANGE,

@@ -126,7 +126,13 @@ class Notifier:
 
 def _message(change: Change, result: str, address: str | None) -> dict[str, str]:
     title = f"Checkrein: call {change.id} " + ("waits for approval" if result == "held" else "has an unknown result")
-    lines = [_inert(f"{change.agent}: {change.summary}"), _inert(f"Evidence: {change.evidence}")]
+    who = f"{change.agent}, for {change.acts_for}" if change.acts_for else change.agent
+    lines = [_inert(f"{who}: {change.summary}")]
+    if change.evidence:
+        lines.append(_inert(f"Evidence: {change.evidence}"))
+    if result == "held":
+        lines.append(_inert(f"Held because: {change.message}"))
+        lines += [_inert(f"It needs {one.describe()}.") for one in change.requirements]
     if result == "held" and change.cannot_undo:
         lines.append("It can't be undone.")
     lines.append(where_to_see(change.id, address))

@@ -1,5 +1,6 @@
 """What each agent may do: the `[[policy]]` rules and the `[agents.GLOB]` sections."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -8,6 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from checkrein.auth.requirements import ANY_APPROVER, Requirement
 from checkrein.changes.policy.matching import Attempt, arguments_fit, records_fit
 from checkrein.changes.target import Call, Part, Plan, Tool
 from checkrein.journal.records import Json, count_records
@@ -32,6 +34,10 @@ class Rule(StrictModel):
     """Globs for a field that the call changes."""
     operation: Annotated[list[Literal["create", "update", "delete"]], ONE_OR_MORE, Field(min_length=1)] | None = None
     reason: str | None = None
+    approvers: Annotated[list[Annotated[str, Field(min_length=1)]], ONE_OR_MORE, Field(min_length=1)] | None = None
+    """The people or groups who may approve what this rule holds."""
+    approvals: int = Field(default=1, ge=1, le=10)
+    self_approval: bool | None = None
 
     @field_validator("arguments", "records")
     @classmethod
@@ -51,6 +57,17 @@ class Rule(StrictModel):
         if self.max_records is not None and (self.min_records or 0) > self.max_records:
             raise ValueError("min_records is above max_records")
         return self
+
+    @model_validator(mode="after")
+    def _has_approvers_only_if_it_asks(self) -> Self:
+        if self.decision != "ask" and self.requirement(self_approval=True) != ANY_APPROVER:
+            raise ValueError('approvers, approvals and self_approval are only for a rule with decision = "ask"')
+        return self
+
+    def requirement(self, *, self_approval: bool) -> Requirement:
+        """`self_approval` holds if the rule doesn't say."""
+        allowed = self_approval if self.self_approval is None else self.self_approval
+        return Requirement(tuple(self.approvers or ()), self.approvals, allowed)
 
     @property
     def counts_records(self) -> bool:
@@ -100,6 +117,13 @@ class Ruling:
     reason: str
     rule: int | None = None
     """Counted from 1."""
+    asked_by: tuple[Rule | None, ...] = dataclasses.field(default=(None,), compare=False, repr=False)
+    """Each part of a call may be held by another rule, or by none."""
+
+    def requirements(self, *, self_approval: bool) -> list[Requirement]:
+        """All of them must be met."""
+        found = ((rule or Rule(decision="ask")).requirement(self_approval=self_approval) for rule in self.asked_by)
+        return [requirement for requirement in dict.fromkeys(found) if requirement != ANY_APPROVER]
 
 
 _UNDOABLE = Ruling("allow", "No rule matches, and the call can be undone.")
@@ -150,8 +174,10 @@ class Policy:
         if denial := self.outright_denial(attempt.agent, candidates):
             return denial
         if attempt.parts:
-            rulings = (self._ruling_on_part(attempt, part) for part in attempt.parts)
-            return max(rulings, key=lambda one: (list(_VERBS).index(one.decision), one.rule is not None))
+            rulings = [self._ruling_on_part(attempt, part) for part in attempt.parts]
+            strictest = max(rulings, key=lambda one: (list(_VERBS).index(one.decision), one.rule is not None))
+            asked_by = tuple(rule for one in rulings if one.decision == "ask" for rule in one.asked_by)
+            return dataclasses.replace(strictest, asked_by=asked_by or (None,))
         for number, rule in candidates:
             if rule.fits(attempt, plan, count):
                 return _by_rule(number, rule)
@@ -192,4 +218,4 @@ class Policy:
 
 def _by_rule(number: int, rule: Rule) -> Ruling:
     because = f": {rule.reason.rstrip('.')}" if rule.reason else ""
-    return Ruling(rule.decision, f"Policy rule {number} {_VERBS[rule.decision]}{because}.", number)
+    return Ruling(rule.decision, f"Policy rule {number} {_VERBS[rule.decision]}{because}.", number, (rule,))

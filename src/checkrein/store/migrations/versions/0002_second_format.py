@@ -25,6 +25,28 @@ def upgrade() -> None:
         sa.Column("migrations", sa.Integer, nullable=False),
     )
     _create_content_tables()
+    _upgrade_identity()
+
+
+def _upgrade_identity() -> None:
+    for name in ("acts_for", "requires", "approvals"):
+        op.add_column("changes", sa.Column(name, sa.Text))
+    for_someone = sa.text("acts_for IS NOT NULL")
+    op.create_index(
+        "changes_by_acts_for", "changes", ["acts_for", "id"], sqlite_where=for_someone, postgresql_where=for_someone
+    )
+    op.add_column("principals", sa.Column("expires_at", UtcTime))
+    for name in ("acts_for", "groups", "subject"):
+        op.add_column("principals", sa.Column(name, sa.Text))
+    op.add_column("principals", sa.Column("from_provider", sa.Boolean))
+    op.create_index("principals_by_subject", "principals", ["subject"])
+    for name in ("role", "groups"):
+        op.add_column("sign_ins", sa.Column(name, sa.Text))
+    op.create_table(
+        "export_cursors",
+        sa.Column("destination", sa.Text, primary_key=True),
+        sa.Column("seq", Int64, nullable=False),
+    )
 
 
 def _upgrade_alerting() -> None:

@@ -1,6 +1,9 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from checkrein.auth.tokens import Principal
+from checkrein.store.engine import Transaction
 from tests.support.site import refused
 
 
@@ -87,3 +90,29 @@ def test_login_says_when_it_makes_an_administrator(sqlite_site):
     first, second = (sqlite_site.cli("login", "ada") for _ in range(2))
     assert "ada is a new name, and is now an administrator" in first.stderr
     assert (first.stdout.startswith("http://"), second.stderr) == (True, "")
+
+
+def test_a_token_expires_with_its_sessions_and_can_then_be_replaced(site, monkeypatch):
+    token = site.cli("tokens", "add", "ada", "--role", "approver", "--group", "dba", "--expires", "2h").stdout.strip()
+    person = site.app.tokens.authenticate(token)
+    session = site.app.sign_ins.open_session(person)
+    assert person == site.app.sign_ins.authenticate(session) == Principal("ada", "approver", ("dba",))
+    monkeypatch.setattr(Transaction, "clock", lambda _: datetime.now(UTC) + timedelta(hours=2))
+    assert (site.app.tokens.authenticate(token), site.app.sign_ins.authenticate(session)) == (None, None)
+    assert "expired" in site.cli("tokens", "list").stdout
+    assert site.app.tokens.authenticate(site.app.tokens.add("ada", "approver")) == Principal("ada", "approver")
+
+
+@pytest.mark.parametrize(
+    ("options", "said"),
+    [
+        ("agent --expires 30", "such as 12h"),
+        ("agent --expires 0d", "lifetime"),
+        ("agent --expires 9999d", "at most 3650 days"),
+        ("viewer --for ada", "Only an agent"),
+        ("agent --group dba", "only an approver"),
+    ],
+)
+def test_terms_that_make_no_sense_make_no_token(sqlite_site, options, said):
+    assert said in sqlite_site.cli("tokens", "add", "x", "--role", *options.split(), status=2).stderr
+    assert sqlite_site.app.tokens.describe_all() == []

@@ -1,0 +1,122 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from checkrein.auth.principals import Principal
+from checkrein.changes.history.listing import Selection
+from tests.support.site import ADMIN, ASK, refused
+
+ADA, BOB, EVE = (
+    Principal("ada", "approver", ("dba",)),
+    Principal("bob", "approver", ("dba",)),
+    Principal("eve", "approver"),
+)
+
+
+def approve(site, person, held):
+    return site.app.approvals.approve(person, held["change_id"])
+
+
+def test_an_approver_may_look_decide_and_switch_off_and_no_more(sqlite_site):
+    site = sqlite_site
+    site.configure(ASK)
+    first, second = (site.create_mute(server_name=name)["change_id"] for name in "ab")
+    http = site.http("approver")
+    statuses = [
+        http.get("/api/agent-changes"),
+        http.put(f"/api/agent-changes/{first}/approve"),
+        http.put(f"/api/agent-changes/{second}/deny"),
+        http.put("/api/agent-changes/switch", json={"enabled": False}),
+        http.put("/api/agent-changes/switch", json={"enabled": True}),
+        http.put(f"/api/agent-changes/{first}/undo"),
+        http.post("/api/settings/create_mute_rule", json={"server_name": "c"}),
+    ]
+    assert [answer.status_code for answer in statuses] == [200] * 4 + [403] * 3
+    assert ([mute["server_name"] for mute in site.mutes()], site.overview()["enabled"]) == (["a"], False)
+
+
+@pytest.mark.parametrize(
+    ("approvers", "allowed"),
+    [('"dba"', ADA), ('["nobody", "Eve"]', EVE), ('"group:dba"', BOB), ('"person:ada"', ADA)],
+)
+def test_a_rule_says_who_approves_and_binds_administrators_too(sqlite_site, approvers, allowed):
+    sqlite_site.configure(f"{ASK}approvers = {approvers}")
+    held = sqlite_site.create_mute()
+    with refused("forbidden", "needs approval from", "operator can't approve"):
+        sqlite_site.approve(held)
+    assert "operator can't approve" in sqlite_site.show(held)["no_approve_reason"]
+    assert approve(sqlite_site, allowed, held)["result"] == "done"
+
+
+def test_a_person_with_a_groups_name_isnt_in_it(sqlite_site):
+    sqlite_site.configure(f'{ASK}approvers = "group:dba"')
+    with refused("forbidden"):
+        approve(sqlite_site, Principal("dba", "approver"), sqlite_site.create_mute())
+
+
+def test_two_approvals_take_two_people_and_survive_a_reindex(site):
+    site.configure(f'{ASK}approvers = "dba"\napprovals = 2')
+    held = site.create_mute()
+    assert (approve(site, ADA, held)["status"], site.mutes()) == ("held", [])
+    site.app.reindex()
+    assert (site.show(held)["approved_by"], site.show(held)["approvals_needed"]) == (["person:ada"], 1)
+    with refused("forbidden", "already approved"):
+        approve(site, Principal("Ada", "admin", ("dba",)), held)
+    with refused("forbidden", "from dba"):
+        approve(site, EVE, held)
+    assert (approve(site, BOB, held)["result"], len(site.mutes())) == ("done", 1)
+    assert site.events()[1:3] == [("approval_given", "person:ada"), ("action_approved", "person:bob")]
+
+
+def test_two_approvals_at_the_same_moment_run_the_call_once(site):
+    site.configure(f"{ASK}approvals = 2")
+    held = site.create_mute()
+    with ThreadPoolExecutor(2) as pool:
+        answers = pool.map(lambda person: approve(site, person, held)["status"], [ADA, BOB])
+    assert (sorted(answers), len(site.mutes())) == (["approved", "held"], 1)
+
+
+def test_a_revoked_persons_approval_no_longer_counts(sqlite_site):
+    site = sqlite_site
+    site.configure(f"{ASK}approvals = 2")
+    site.app.tokens.add("ada", "approver")
+    held = site.create_mute()
+    approve(site, ADA, held)
+    site.app.tokens.revoke("ada")
+    assert [approve(site, person, held)["status"] for person in (BOB, EVE)] == ["held", "approved"]
+
+
+@pytest.mark.parametrize(("then", "now"), [("", 'approvers = "dba"'), ('approvers = "dba"', "")])
+def test_the_policy_of_then_and_of_now_both_hold(sqlite_site, then, now):
+    sqlite_site.configure(ASK + then)
+    held = sqlite_site.create_mute()
+    sqlite_site.configure(ASK + now)
+    with refused("forbidden"):
+        approve(sqlite_site, EVE, held)
+    assert approve(sqlite_site, ADA, held)["result"] == "done"
+
+
+@pytest.mark.parametrize("config", [f"{ASK}self_approval = false", f"[changes]\nself_approval = false\n{ASK}"])
+def test_the_person_for_whom_an_agent_acts_can_be_barred(sqlite_site, config):
+    site = sqlite_site
+    site.configure(config)
+    site.cli("tokens", "add", "triage", "--role", "agent", "--for", "Ada")
+    held = site.create_mute()
+    with refused("forbidden", "was made for ada"):
+        approve(site, ADA, held)
+    assert approve(site, BOB, held)["result"] == "done"
+
+
+def test_changes_record_and_filter_by_the_person(site):
+    site.app.tokens.add("triage", "agent", acts_for="ada")
+    mine, _ = site.create_mute(), site.create_mute(agent="other", server_name="db1")
+    site.app.reindex()
+    [listed] = site.app.listing.overview(ADMIN, Selection(acts_for="ada"))["changes"]
+    assert (listed["id"], listed["acts_for"]) == (mine["change_id"], "ada")
+    assert site.cli_json("changes", "--for", "ada")["changes"] == [listed]
+    assert site.http("viewer").get("/api/agent-changes?acts_for=ada").json()["changes"] == [listed]
+
+
+def test_approvers_on_a_rule_that_doesnt_ask_are_a_mistake(sqlite_site):
+    with refused("invalid", 'decision = "ask"'):
+        sqlite_site.configure('[[policy]]\ndecision = "allow"\napprovers = "dba"')

@@ -1,0 +1,43 @@
+"""A secret that is masked in a record isn't left in clear in the call beside it."""
+
+import json
+
+import pytest
+
+from tests.support.shops import SQLiteShop
+from tests.support.site import ASK, VIEWER
+
+SECRET = "plum-tree-8841"
+TABLE = "CREATE TABLE users (id integer PRIMARY KEY, password text, env text); INSERT INTO users VALUES (1, 0, 0);"
+
+
+def all_that_a_viewer_sees(site):
+    shown = [site.overview(), list(site.app.export())]
+    return json.dumps(shown + [site.app.details.show(VIEWER, change["id"]) for change in site.changes()])
+
+
+@pytest.mark.parametrize("policy", ["", ASK, '[[policy]]\ndecision = "deny"\nmin_records = 1\n'])
+@pytest.mark.parametrize(
+    "statement",
+    [
+        f"INSERT INTO users (id, password) VALUES (2, '{SECRET}')",
+        f"UPDATE users SET (password, env) = ('{SECRET}', 'd')",
+        f"UPDATE users SET env = 'STRIPE_KEY=' || '{SECRET}'",
+        f"UPDATE users SET env = 'password: two {SECRET}'",
+    ],
+)
+def test_it_is_hidden_in_the_statement_and_the_evidence(sqlite_site, statement, policy):
+    site, shop = sqlite_site, SQLiteShop(sqlite_site)
+    shop.create(TABLE, ["users"])
+    shop.configure(policy)
+    evidence = f"They asked for two {SECRET}."
+    if "deny" in policy:
+        with shop.untouched("not_allowed"):
+            shop.execute(statement, evidence=evidence)
+    else:
+        answer = shop.execute(statement, evidence=evidence)
+        if policy:
+            site.approve(answer)
+        assert SECRET in str(shop.dump())
+        site.undo(answer)
+    assert SECRET not in all_that_a_viewer_sees(site) + site.dump()
