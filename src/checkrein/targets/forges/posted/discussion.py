@@ -34,7 +34,7 @@ class Discussion:
 
     @cached_property
     def summary(self) -> IssueComment | None:
-        for comment in self.forge.issue_comments() if self._reviews.own else ():
+        for comment in self.forge.issue_comments():
             marked = signature(comment.body, "summary")
             if marked and marked.fields.get("agent") == self.agent and login_of(comment.user) == self._reviews.login:
                 return comment
@@ -43,12 +43,12 @@ class Discussion:
     @cached_property
     def summary_marks(self) -> dict[str, str]:
         """Empty unless it was written after the last review."""
-        marked = signature(self.summary.body, "summary") if self.summary and self.posted else None
+        marked = signature(self.summary.body, "summary") if self.posted and self.summary else None
         return marked.fields if marked and marked.fields.get("after") == self.posted[-1].id else {}
 
     @cached_property
     def in_summary(self) -> State:
-        return state_in(self.summary.body) if self.summary and self.summary_marks else State()
+        return state_in(self.summary.body) if self.summary_marks and self.summary else State()
 
     @property
     def last_commit(self) -> str:
