@@ -55,7 +55,7 @@ class Project:
         """Between calls, this is a person at work."""
         environment = {"PATH": os.environ["PATH"], "HOME": str(self.root.parent)} | GIT_ENVIRONMENT
         done = subprocess.run(["sh", "-ec", command], cwd=self.root, env=environment, capture_output=True, check=False)
-        assert not (check and done.returncode), done.stderr
+        assert not (check and done.returncode), done.stdout + done.stderr
         return done.stdout.decode(errors="backslashreplace")
 
     def begin(self, *paths):

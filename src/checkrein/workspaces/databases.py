@@ -36,7 +36,9 @@ def stats_of(path: bytes) -> list[os.stat_result]:
 
 
 def stamp_of(path: bytes) -> list[tuple[int, int, int]]:
-    return [(found.st_ino, found.st_size, found.st_mtime_ns) for found in stats_of(path)]
+    """It moves with every commit, but not while a transaction is only open."""
+    found = (lstat(path), lstat(path + b"-wal"))
+    return [(one.st_ino, one.st_size, one.st_mtime_ns) for one in found if one and one.st_size]
 
 
 @contextmanager

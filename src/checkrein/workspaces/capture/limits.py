@@ -20,14 +20,14 @@ class Tally:
         self._root = root
         self._config = config
         self._files, self._bytes = Counter[bytes](), Counter[bytes]()
-        self._all_files = self._all_bytes = 0
+        self._all_files = self.all_bytes = 0
 
     def add(self, path: bytes, files: int, size: int) -> None:
         top = path[len(self._root) + 1 :].partition(b"/")[0]
         self._files[top] += files
         self._bytes[top] += size
         self._all_files += files
-        self._all_bytes += size
+        self.all_bytes += size
 
     def count(self, path: bytes, old: Entry | None, new: Entry | os.stat_result | None) -> None:
         self.add(path, (new is not None) - (old is not None), _size(new) - _size(old))
@@ -39,12 +39,12 @@ class Tally:
         if self._all_files > files * allowance:
             most = [f"{to_text(top)} ({count:,} so far)" for top, count in self._files.most_common(3)]
             raise self._refusal(f"{files:,} files", most, "max_files")
-        if self._all_bytes > megabytes * 1e6 * allowance:
+        if self.all_bytes > megabytes * 1e6 * allowance:
             most = [f"{to_text(top)} ({size / 1e6:,.0f} MB so far)" for top, size in self._bytes.most_common(3)]
             raise self._refusal(f"{megabytes:,g} MB", most, "max_megabytes")
 
     def check_history(self, common: bytes, size: int) -> None:
-        if self._all_bytes + size > (megabytes := self._config.max_megabytes) * 1e6:
+        if self.all_bytes + size > (megabytes := self._config.max_megabytes) * 1e6:
             history = f"{key_of(self._root, common)} ({size / 1e6:,.0f} MB)"
             raise self._refusal(f"{megabytes:,g} MB", [history], "max_megabytes")
 

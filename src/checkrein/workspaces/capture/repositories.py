@@ -11,14 +11,15 @@ from checkrein.workspaces.entries import Sink, is_recent, signature
 from checkrein.workspaces.git import index, refs
 from checkrein.workspaces.git.layout import common_folder, operation_files
 from checkrein.workspaces.git.objects import KeptObjects, keep_objects, packed_bytes
-from checkrein.workspaces.git.private import GitFailed
+from checkrein.workspaces.git.private import GitFailed, PrivateGit
+from checkrein.workspaces.git.reftable import reftable_tips, uses_reftable
 from checkrein.workspaces.paths import lstat, read_bytes
 from checkrein.workspaces.shapes import HEAD, REF, REPOSITORY, STAGED, GitImage, GitKey
 
 GitSteps = dict[tuple[bytes, str, str], tuple[GitImage | None, GitImage | None]]
 """By git folder, kind of record and name."""
 
-_WATCHED = (b"/HEAD", b"/packed-refs", b"/index", b"/shallow", b"/refs", b"/objects", b"/objects/pack")
+_WATCHED = b"/HEAD /packed-refs /index /shallow /refs /reftable /objects /objects/pack".split()
 
 
 class GitState(msgspec.Struct, frozen=True):
@@ -139,6 +140,9 @@ def _keep_objects(
         listings = (index.read_listing(folder).split(b"\0") for folder in states)
         start, staged = KeptObjects(), _union(index.staged_objects(index.staged_images(x).values()) for x in listings)
     try:
+        for folder in filter(uses_reftable, states):
+            with PrivateGit(common) as git:
+                tips |= reftable_tips(folder, git)
         return keep_objects(common, start, tips, staged, heads, sink)
     except GitFailed as error:  # A damaged repository mustn't block the commands that would mend it.
         return msgspec.structs.replace(kept, problem=error.message)

@@ -36,8 +36,8 @@ class Snapshot:
         self._name = name
         self._hold: int | None = None
         self.notes = 0
-        self.added_bytes = 0
-        """Since the whole note. Old versions of files stay held until the next one."""
+        self.stale_bytes = 0
+        """About how much is held for old versions of files, which only the next whole note lets go of."""
 
     def writer(self) -> Writer:
         return self._content.writer(self._name)
@@ -79,11 +79,15 @@ class Snapshot:
         note = _Note(known.git_folders, states, list(calls), {path: new for path, (_, new) in files.items()})
         self._hold = writer.commit(note=msgspec.msgpack.encode(note))
         self.notes += 1
-        self.added_bytes += writer.stored_bytes
+        self.stale_bytes += writer.stored_bytes + _deleted_bytes(files)
 
     def replace(self, writer: Writer, known: Known, calls: Iterable[OpenCall]) -> None:
         note = _Note(known.git_folders, dict(known.states), list(calls), whole=known.folders)
         names = {entry.content for entries in known.folders.values() for entry in entries.values() if entry.content}
         names.update(*(state.names() for state in known.states.values()), *(call.names() for call in note.calls))
         self._hold = writer.commit(names, msgspec.msgpack.encode(note), replace=True)
-        self.notes, self.added_bytes = 1, 0
+        self.notes, self.stale_bytes = 1, sum(_deleted_bytes(call.files) for call in note.calls)
+
+
+def _deleted_bytes(files: FileSteps) -> int:
+    return sum(old.size for old, new in files.values() if old and not new)

@@ -16,7 +16,8 @@ from checkrein.workspaces.paths import lstat
 from checkrein.workspaces.processes import uptime
 
 _MOST_NOTES = 500
-_MOST_ADDED_BYTES = 200_000_000
+_STALE_BYTES_ALLOWED = 100_000
+_STALE_SHARE_ALLOWED = 0.2
 _NOTES_WORTH_COMPACTING = 20
 
 
@@ -93,7 +94,8 @@ class Tracker:
 
     def _save(self, *, compact: bool = False) -> None:
         snapshot = self._snapshot
-        if compact or not 0 < snapshot.notes < _MOST_NOTES or snapshot.added_bytes > _MOST_ADDED_BYTES:
+        allowed = _STALE_BYTES_ALLOWED + self._tree.tally.all_bytes * _STALE_SHARE_ALLOWED
+        if compact or not 0 < snapshot.notes < _MOST_NOTES or snapshot.stale_bytes > allowed:
             snapshot.replace(self._writer, self._known, self.calls.values())
         else:
             snapshot.add(self._writer, self._known, self._files, self._states, self.calls.values())

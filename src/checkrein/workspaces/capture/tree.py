@@ -84,10 +84,10 @@ class Tree:
         self._watcher.close()
 
     def _outside_paths(self) -> list[bytes]:
-        """Of a repository that other worktrees share, only the configuration counts among this one's files."""
+        """Of a repository that other worktrees share, only the configuration and refs count as this one's."""
         outside = {folder for folder in self.git_folders if not is_within(folder, self.root)}
         shared = {common_folder(folder) for folder in outside if common_folder(folder) != folder}
-        return [folder + b"/config" if folder in shared else folder for folder in outside]
+        return [*(outside - shared), *(folder + name for folder in shared for name in (b"/config", b"/reftable"))]
 
 
 def put_entry(folders: Folders, path: bytes, entry: Entry | None) -> None:

@@ -12,10 +12,10 @@ from checkrein.content.reader import Reader
 from checkrein.workspaces.entries import Sink
 from checkrein.workspaces.git.layout import has_setting
 from checkrein.workspaces.git.private import GitFailed, PrivateGit, lines
+from checkrein.workspaces.git.reftable import reftable_tips, uses_reftable
 from checkrein.workspaces.paths import read_bytes
 
-_EMPTY_PACK_BYTES = 44
-MOST_PACKS = 300
+_MOST_PACKS = 300
 
 
 class KeptObjects(msgspec.Struct, frozen=True):
@@ -27,7 +27,7 @@ class KeptObjects(msgspec.Struct, frozen=True):
 
     def can_grow(self, common: bytes) -> bool:
         """If not, one new pack takes the place of all of them."""
-        return self.problem is None and len(self.packs) < MOST_PACKS and self.shallow == _shallow(common)
+        return self.problem is None and len(self.packs) < _MOST_PACKS and self.shallow == _shallow(common)
 
 
 def keep_objects(
@@ -49,9 +49,8 @@ def keep_objects(
         ]
         packing = "pack-objects", "--revs", "--stdout", "--quiet", "--delta-base-offset", "--missing=allow-any"
         with git.stream(*packing, given=lines(asked)) as pack:
-            name, size = sink.put_stream(pack)
-    packs = (*kept.packs, name) if size > _EMPTY_PACK_BYTES else kept.packs
-    return KeptObjects(packs, frozenset(tips & existing), _shallow(common))
+            name, _ = sink.put_stream(pack)
+    return KeptObjects(tuple(dict.fromkeys([*kept.packs, name])), frozenset(tips & existing), _shallow(common))
 
 
 def restore_objects(
@@ -59,13 +58,15 @@ def restore_objects(
 ) -> None:
     """Adds whatever `needed` leads to and the repository lacks. What `sound` leads to is taken to be there."""
     with PrivateGit(common) as git:
-        if _is_connected(git, needed, sound):
+        if not uses_reftable(common) and _is_connected(git, needed, sound):
             return
         with PrivateGit(common, shares_objects=False) as kept:
             for number, pack in enumerate(packs):
                 with open(path := kept.folder + b"/objects/pack/%d.pack" % number, "wb") as file:
                     file.writelines(reader.stream(pack))
                 kept.run("index-pack", path)
+            if uses_reftable(common):
+                needed = {*needed, *reftable_tips(common, kept)}
             walk = "rev-list", "--objects", "--no-object-names", "--missing=allow-any", "--stdin"
             reached = set(kept.run(*walk, given=lines(kept.existing(needed))).decode().split())
             if lost := reached - git.existing(reached):

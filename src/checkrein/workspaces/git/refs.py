@@ -26,7 +26,8 @@ def read_refs(git_folder: bytes) -> dict[str, str]:
     # Loose ones are read first, as git does, since packing writes the packed file before it removes them.
     loose = {path[len(git_folder) + 1 :]: read_bytes(path).strip() for path in files_under(git_folder + b"/refs")}
     packed = {name: value for value, name in _PACKED.findall(read_bytes(git_folder + b"/packed-refs"))}
-    packed.update((name, value) for name, value in loose.items() if value)
+    # Beside a reftable, `refs/heads` is a file that keeps older versions of git out.
+    packed.update((name, value) for name, value in loose.items() if value and name != b"refs/heads")
     return {to_text(name): to_text(value) for name, value in packed.items()}
 
 

@@ -18,7 +18,8 @@ from checkrein.workspaces.shapes import GitImage
 def make_repository(git_folder: bytes) -> None:
     if common_folder(git_folder) == git_folder:
         for name in (b"/objects/info", b"/objects/pack", b"/refs/heads", b"/refs/tags"):
-            os.makedirs(git_folder + name, exist_ok=True)
+            with suppress(FileExistsError):
+                os.makedirs(git_folder + name)
 
 
 def remove_repository(git_folder: bytes) -> None:

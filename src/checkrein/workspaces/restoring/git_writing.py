@@ -10,6 +10,7 @@ from checkrein.workspaces.git import index, refs, writing
 from checkrein.workspaces.git.layout import common_folder
 from checkrein.workspaces.git.locks import locked, require_unlocked
 from checkrein.workspaces.git.objects import restore_objects
+from checkrein.workspaces.git.reftable import uses_reftable
 from checkrein.workspaces.paths import from_text
 from checkrein.workspaces.restoring.git_plan import GitMoves
 from checkrein.workspaces.shapes import HEAD, REF, REPOSITORY, STAGED, STASH, GitImage, same
@@ -71,7 +72,7 @@ class GitWriter:
             staged = index.staged_images(index.read_listing(common).split(b"\0"))
             needed |= standing | refs.remembered(common) | index.staged_objects(staged.values())
             standing = set()
-        if needed:
+        if needed or uses_reftable(common):
             restore_objects(common, needed, standing, packs, self._reader)
 
     def _write_staged(self, folder: bytes) -> None:

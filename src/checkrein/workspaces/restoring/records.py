@@ -14,6 +14,7 @@ from checkrein.workspaces.captured import Captured
 from checkrein.workspaces.config import WorkspaceConfig
 from checkrein.workspaces.git.locks import remove_stale_locks
 from checkrein.workspaces.paths import describe, is_within, path_of, to_text
+from checkrein.workspaces.presenting import WorkspacePresenter
 from checkrein.workspaces.restoring.present import Present
 from checkrein.workspaces.restoring.restoration import Restoration
 from checkrein.workspaces.restoring.texts import content_of, merged_lines
@@ -57,11 +58,11 @@ class _Rehearsal:
         return restoration.records()
 
 
-class WorkspaceRecords(Reversible, Settling):
+class WorkspaceRecords(Reversible, Settling, WorkspacePresenter):
     honours_rehearsal = True
 
     def __init__(self, content: Content, config: WorkspaceConfig) -> None:
-        self._content = content
+        WorkspacePresenter.__init__(self, content)
         self._workspace_config = config
         self._merged = _Merged()
 
@@ -70,7 +71,8 @@ class WorkspaceRecords(Reversible, Settling):
             # A restore is being finished. One that was killed after its last write has left only its locks to remove.
             with self._turn(keys):
                 pass
-        return self._afresh().read(keys, scope)
+        self.note_read(images := self._afresh().read(keys, scope))
+        return images
 
     def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
         merged, self._merged.texts = self._merged.texts, {}
