@@ -33,7 +33,7 @@ class WorkspacePresenter(Presenting):
         if shape.kind == FILE:
             folder, name = posixpath.split(key[0])
             return Label(folder or ".", name + "/" * (image.get("type") == "folder"))
-        name = {HEAD: "HEAD", STASH: key[-1][:10]}.get(shape.kind, key[-1])
+        name = "HEAD" if shape.kind == HEAD else key[-1][:10] if shape.kind == STASH else key[-1]
         return Label(shape.kind, name if key[0] in (".git", name) else f"{name} in {key[0]}")
 
     def readable(self, shape: Shape, values: Values) -> Values:
