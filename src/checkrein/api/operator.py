@@ -44,11 +44,21 @@ class Operator:
         return ChangeDetail(**self._installation.current().details.show(self._person, change_id, limit, cursor))
 
     def undo(
-        self, change_id: str, *, dry_run: bool = False, merge: bool = False, skip_conflicts: bool = False
+        self,
+        change_id: str,
+        *,
+        dry_run: bool = False,
+        merge: bool = False,
+        skip_conflicts: bool = False,
+        values: dict[str, str] | None = None,
     ) -> Decision:
-        """Refuses if someone has changed the records since, unless `merge` or `skip_conflicts` can keep their work."""
+        """Refuses if someone has changed the records since, unless `merge` or `skip_conflicts` can keep their work.
+
+        `values` gives deleted rows a value, by `TABLE.COLUMN`, for a column that was added since.
+        """
         undo = self._installation.current().undo.undo
-        return Decision(**undo(self._person, change_id, dry_run=dry_run, merge=merge, skip_conflicts=skip_conflicts))
+        options = {"dry_run": dry_run, "merge": merge, "skip_conflicts": skip_conflicts}
+        return Decision(**undo(self._person, change_id, values=values, **options))
 
     def redo(self, change_id: str, *, dry_run: bool = False, merge: bool = False) -> Decision:
         return Decision(**self._installation.current().undo.redo(self._person, change_id, dry_run=dry_run, merge=merge))

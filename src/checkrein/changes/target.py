@@ -66,6 +66,10 @@ class Scope:
     """A remote target's `restore` adds a sentence for whatever it leaves, or would leave, in place."""
     merge: bool = False
     """The person asked `restore` to keep others' later work where it can, rather than refuse."""
+    skip_conflicts: bool = False
+    """The person wants all that can be restored, so it is worth finding out which records a refusal is about."""
+    values: Mapping[str, str] = field(default_factory=dict)
+    """What the person gave for fields that records must have now and didn't then, if the target `takes_values`."""
 
     @property
     def agent(self) -> str:
@@ -169,6 +173,8 @@ class ToolSource(ABC):
 class Reversible:
     """What undo, merge, redo and rewind need. A target without `restore` has all its writes held for a person."""
 
+    takes_values: bool = False
+    """Its `restore` reads `scope.values`, and refuses any that it has no use for."""
     honours_rehearsal: bool = False
     """Its `restore` is known to keep nothing under `scope.rehearsal`, so a dry run needn't read it back to see."""
 

@@ -46,7 +46,7 @@ class _RedoBody(_RedoOptions, StrictModel):
 
 
 class _UndoBody(_UndoOptions, StrictModel):
-    pass
+    values: dict[str, str] | None = None
 
 
 class _DenyBody(StrictModel):
@@ -64,9 +64,9 @@ _NoQuery = Annotated[QueryModel, Query()]
 _UndoQuery = Annotated[_UndoOptions, Query()]
 
 
-def _options(query: _RedoOptions, model: type[_RedoOptions], body: bytes) -> dict[str, bool]:
+def _options(query: _RedoOptions, model: type[_RedoOptions], body: bytes) -> Json:
     """They count in the query and in the body alike, so that a dry run is never mistaken for the real thing."""
-    return {name: asked or getattr(query, name) for name, asked in parse(model, parse_json(body or b"{}"))}
+    return {name: asked or getattr(query, name, None) for name, asked in parse(model, parse_json(body or b"{}"))}
 
 
 @router.get("/agent-changes", **described(ChangeList))

@@ -115,9 +115,12 @@ def _finish(target: Restorer, current: Images, expected: Images, wanted: Images,
     for left in find_conflicts(wanted, current):
         still_expected.setdefault(left.shape, {})[left.key] = expected[left.shape][left.key]
         still_wanted.setdefault(left.shape, {})[left.key] = left.expected
-    for shape, rows in (target.restore(still_expected, still_wanted, scope) if still_expected else {}).items():
+    written = target.restore(still_expected, still_wanted, scope) if still_expected else {}
+    for shape, rows in written.items():
         current.setdefault(shape, {}).update((key, after) for key, _, after in rows)
-    return {
+    reported: Records = {
         shape: [(key, image, current[shape].get(key)) for key, image in images.items()]
         for shape, images in expected.items()
     }
+    widened = {shape: rows for shape, rows in written.items() if scope.values and shape not in expected}
+    return joined(without(reported, widened), widened) if widened else reported

@@ -1,7 +1,8 @@
 """Takes one change back, or puts it back again, unless that would overwrite someone else's work."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
@@ -16,7 +17,7 @@ from checkrein.changes.undo.attempt import Attempt
 from checkrein.changes.undo.rehearsal import WroteInRehearsal
 from checkrein.changes.undo.remote import RemoteRestores
 from checkrein.changes.undo.reversal import Reversals, Verb
-from checkrein.errors import CheckreinError
+from checkrein.errors import BadInput, CheckreinError, Refused
 from checkrein.journal.records import Json
 from checkrein.store.engine import Store
 
@@ -29,6 +30,7 @@ class _Request:
     dry_run: bool
     merge: bool
     skip_conflicts: bool = False
+    values: Mapping[str, str] = field(default_factory=dict)
 
 
 class Undo:
@@ -49,9 +51,13 @@ class Undo:
         dry_run: bool = False,
         merge: bool = False,
         skip_conflicts: bool = False,
+        values: Mapping[str, str] | None = None,
     ) -> Json:
-        """`merge` keeps later edits that don't overlap the change's. `skip_conflicts` leaves the records that do."""
-        return self._with_ways_out(_Request("undo", person, change_id, dry_run, merge, skip_conflicts))
+        """`merge` keeps later edits that don't overlap the change's. `skip_conflicts` leaves the records that do.
+
+        `values` are for fields that have become required since, such as a table's new column.
+        """
+        return self._with_ways_out(_Request("undo", person, change_id, dry_run, merge, skip_conflicts, values or {}))
 
     def redo(self, person: Principal, change_id: str, *, dry_run: bool = False, merge: bool = False) -> Json:
         return self._with_ways_out(_Request("redo", person, change_id, dry_run, merge))
@@ -65,16 +71,19 @@ class Undo:
         authorize(request.person, request.verb, change)
         try:
             return self._reverse(request, reversals)
-        except ChangedSince as refusal:
-            command = f"{request.verb} {change.id}"
-            if not request.merge and self._would_work(replace(request, merge=True), reversals):
+        except Refused as refusal:
+            command, is_edit = f"{request.verb} {change.id}", isinstance(refusal, ChangedSince)
+            if is_edit and not request.merge and self._would_work(replace(request, merge=True), reversals):
                 hint = f"Those edits don't overlap this change's, so a merge would work: {command} --merge"
                 raise ChangedSince(f"{refusal.message} {hint}", can_merge=True) from None
-            has_others = request.verb == "undo" and 0 < len(refusal.conflicts) < (change.record_count or 0)
-            skipping = replace(request, skip_conflicts=True)
+            in_the_way = max(len(refusal.conflicts), 1) if isinstance(refusal, ChangedSince) else 1
+            has_others = (is_edit or refusal.code == "constraint") and in_the_way < (change.record_count or 0)
+            skipping = replace(request, skip_conflicts=request.verb == "undo")
             if has_others and skipping != request and self._would_work(skipping, reversals):
                 hint = f"To restore the other records: {command}{' --merge' * request.merge} --skip-conflicts"
-                raise ChangedSince(f"{refusal.message} {hint}", can_skip=True) from None
+                hinted = ChangedSince(f"{refusal.message} {hint}", can_skip=True)
+                hinted.code = refusal.code
+                raise hinted from None
             raise
 
     def _would_work(self, request: _Request, reversals: Reversals) -> bool:
@@ -98,6 +107,9 @@ class Undo:
                 reversal = reversals.of(transaction, change, verb)
                 in_store = reversal.target.local
                 scope = Scope(actor, transaction) if in_store else Scope(actor, None, change.id, rehearsal=dry_run)
+                scope = replace(scope, skip_conflicts=request.skip_conflicts, values=request.values)
+                if request.values and not reversal.target.takes_values:
+                    raise BadInput(f"Change {change.id} isn't to a database's rows, so its undo takes no values.")
                 attempt = Attempt(reversal, scope, request.merge, request.skip_conflicts)
                 if in_store:
                     self._ledger.write(transaction, attempt.entry(attempt.restore()), change=change.id)

@@ -110,6 +110,10 @@ class Session(ABC):
         """What a column that was added holds in a row where nobody has set it. Empty if that can't be told."""
 
     @abstractmethod
+    def as_stored(self, column: Column, text: str) -> Any:
+        """What a row's image has in a column that is given this text."""
+
+    @abstractmethod
     def commit(self) -> None: ...
 
     @abstractmethod

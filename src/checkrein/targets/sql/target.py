@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from checkrein.changes.change import Change
+from checkrein.changes.compare import ChangedSince
 from checkrein.changes.target import Call, Images, Keys, Outcome, Plan, Restorer, Scope, Target, Tool
 from checkrein.errors import MissingExtra, NotFound, Refused
 from checkrein.journal.records import Json, Records, Shape
@@ -20,6 +21,8 @@ from checkrein.targets.sql.lexing import READS, WRITES
 from checkrein.targets.sql.planning import plan_in
 from checkrein.targets.sql.sqlite.database import SQLite
 from checkrein.targets.sql.tools import Describe, Execute, Query, sql_tools, statements_in
+from checkrein.targets.sql.undo.dependents import as_conflicts, going_with
+from checkrein.targets.sql.undo.drift import require_new_columns
 from checkrein.targets.sql.undo.rehearsal import Rehearsal
 from checkrein.targets.sql.undo.restore import read_images, restore
 from checkrein.validation import parse
@@ -40,7 +43,8 @@ def open_database(name: str, config: DatabaseConfig, folder: Path) -> Database:
 
 class Databases(Target):
     name = "sql"
-    local = False
+    honours_rehearsal = True
+    takes_values = True
 
     def __init__(self, configs: Mapping[str, DatabaseConfig], folder: Path) -> None:
         self._configs = configs
@@ -100,10 +104,22 @@ class Databases(Target):
 
     def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
         with self._database_of(expected).session() as session:
-            records = restore(session, expected, wanted, scope)
+            if scope.values:
+                require_new_columns(session, expected, scope.values, in_part=scope.skip_conflicts)
+            try:
+                records = restore(session, expected, wanted, scope)
+            except Refused as refusal:
+                names_rows = isinstance(refusal, ChangedSince) and refusal.conflicts
+                if scope.skip_conflicts and refusal.code in ("constraint", "changed_since") and not names_rows:
+                    raise as_conflicts(session, refusal, expected, wanted, scope) from None
+                raise
             if not scope.rehearsal:
                 session.commit()
             return records
+
+    def also_skipped(self, skipped: Keys, expected: Images, wanted: Images, scope: Scope) -> Keys:
+        with self._database_of(expected).session(write=False) as session:
+            return going_with(session, skipped, expected, wanted)
 
     @contextmanager
     def rehearsal(self, scope: Scope) -> Iterator[Restorer]:

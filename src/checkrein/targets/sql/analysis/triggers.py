@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 
 from checkrein.targets.sql.analysis.clauses import Tokens, Write, items_of, writes_in
 from checkrein.targets.sql.analysis.expressions import is_volatile, reads_other_rows
 from checkrein.targets.sql.lexing import Lexer
 
 _BEFORE_A_STATEMENT = (";", "declare", "begin", "then", "else", "loop")
+_CALLS = ("perform", "execute", "call")
 _LOGINS = ("current_user", "session_user")
 
 
@@ -43,7 +45,7 @@ def read_trigger(lexer: Lexer, table: str, definition: str, body: str = "") -> T
         writes,
         frozenset(map(str, fills.union(_assigned_to_new(tokens)))),
         _tests_a_value(tokens),
-        any(token.keyword in ("perform", "execute", "call") for token in tokens[len(after) :]),
+        any(one.keyword in _CALLS and called.keyword != "pg_notify" for one, called in pairwise(tokens[len(after) :])),
     )
 
 

@@ -39,6 +39,17 @@ def unset_values(connection: Connection, table: PostgresTable, column: Column) -
     return found
 
 
+def as_stored(connection: Connection, column: Column, text: str) -> Any:
+    """A time with no zone is taken as UTC."""
+    # A cast would cut text that is too long, where a write refuses it.
+    is_text = column.type.startswith("character varying") and not column.type.endswith("]")
+    value = f"SELECT CAST($1::text AS {'text' if is_text else column.type}) AS value"
+    query = f"SELECT ROW(value)::text, pg_typeof(coalesce(value, NULL))::oid FROM ({value}) AS given"
+    with _exact_text(connection):
+        [(row, type_oid)] = psycopg.RawCursor(connection).execute(query, [text])
+    return parse_rows([row], [type_oid])[0][0]
+
+
 @contextmanager
 def _exact_text(connection: Connection) -> Iterator[None]:
     """Only for the block, since the application's triggers should run in its own time zone."""

@@ -135,6 +135,10 @@ class PostgresSession(Session):
         with self._limits.enforced():
             return computed.unset_values(self._connection, self.tables[table.name], column)
 
+    def as_stored(self, column: Column, text: str) -> Any:
+        with self._limits.enforced():
+            return computed.as_stored(self._connection, column, text)
+
     def commit(self) -> None:
         with self._limits.enforced():
             try:

@@ -11,13 +11,13 @@ from checkrein.errors import Refused, ResultUnknown, Unavailable
 from checkrein.journal.records import Key, Row, Values
 from checkrein.targets.sql.database import Database, Edits, NetChange, OutsideTheList, Session, Violation, numbered
 from checkrein.targets.sql.lexing import SQLITE
-from checkrein.targets.sql.schema import Column, Table, picker, quoted, quoted_list
+from checkrein.targets.sql.schema import Column, Table, picker, quoted, quoted_list, quoted_text
 from checkrein.targets.sql.sqlite.capture import Capture
 from checkrein.targets.sql.sqlite.catalog import RECEIPTS, SQLiteTable, read_tables
 from checkrein.targets.sql.sqlite.confinement import check_plan, check_statement
 from checkrein.targets.sql.sqlite.guards import OUTSIDE, guard_other_tables
 from checkrein.targets.sql.sqlite.orphans import require_parents
-from checkrein.targets.sql.sqlite.values import decode_rows, encode_rows, keeps_any_number
+from checkrein.targets.sql.sqlite.values import decode_rows, encode, encode_rows, keeps_any_number
 
 _PARAMETERS_AT_ONCE = 900
 
@@ -112,11 +112,10 @@ class SQLiteSession(Session):
             return ()
         default = column.default or "NULL"
         # A lone "name" is text, but in parentheses it would be a column.
-        default = f"({default})" if len(SQLITE.tokens(default)) > 1 else default
-        with closing(sqlite3.connect(":memory:")) as scratch:
-            scratch.execute(f"CREATE TABLE t (value {column.type} DEFAULT {default})")
-            scratch.execute("INSERT INTO t DEFAULT VALUES")
-            return encode_rows(scratch.execute("SELECT value FROM t").fetchall(), [keeps_any_number(column.type)])[0]
+        return [_stored_default(column, f"({default})" if len(SQLITE.tokens(default)) > 1 else default)]
+
+    def as_stored(self, column: Column, text: str) -> Any:
+        return _stored_default(column, quoted_text(text))
 
     def commit(self) -> None:
         with self._limited():
@@ -201,6 +200,14 @@ class SQLiteSession(Session):
                 raise OutsideTheList(str(error).removeprefix(OUTSIDE)) from None
             key = picker(key_positions)(rows[-1 - sum(1 for _ in remaining)])
             raise Violation(f"{error}.", edits.table, [key], unique="UNIQUE" in str(error)) from None
+
+
+def _stored_default(column: Column, default: str) -> Any:
+    """After the column's affinity has converted it."""
+    with closing(sqlite3.connect(":memory:")) as scratch:
+        scratch.execute(f"CREATE TABLE t (value {column.type} DEFAULT {default})")
+        [(value,)] = scratch.execute("INSERT INTO t DEFAULT VALUES").execute("SELECT value FROM t")
+    return encode(value, keeps_any_number(column.type))
 
 
 def _by_key(edits: Edits) -> str:

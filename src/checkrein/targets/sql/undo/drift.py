@@ -1,11 +1,30 @@
-"""How a table differs now from what a change's records say of it."""
+"""How a table differs now from what a change's records say of it, and the values that a person adds for that."""
 
+import shlex
 from collections.abc import Mapping
 
-from checkrein.errors import Refused
+import msgspec
+
+from checkrein.changes.target import Images
+from checkrein.errors import BadInput, Refused
 from checkrein.journal.records import Shape
 from checkrein.targets.sql.database import Session
-from checkrein.targets.sql.schema import Table
+from checkrein.targets.sql.schema import Column, Table
+from checkrein.text import storable
+
+
+class NeedsValues(Refused):
+    def __init__(self, columns: list[str]) -> None:
+        options = " ".join(f"--value {shlex.quote(name)}=VALUE" for name in columns)
+        super().__init__(
+            "schema_changed",
+            f"Since then, a migration has added {', '.join(columns)}, which needs a value in each row that comes back. "
+            f"Nothing was touched. Give one with: {options}",
+        )
+        self.columns = columns
+
+    def as_json(self, status: str) -> dict[str, object]:
+        return super().as_json(status) | {"needs_values": self.columns}
 
 
 def table_for(session: Session, shape: Shape) -> Table:
@@ -24,16 +43,59 @@ def table_for(session: Session, shape: Shape) -> Table:
     raise Refused("schema_changed", f"The table {name} {change}. Nothing was touched.")
 
 
-def explain_by_schema(refusal: Refused, tables: Mapping[Shape, Table]) -> Refused:
+def explain_by_schema(refusal: Refused, tables: Mapping[Shape, Table], expected: Images) -> Refused:
     """A change of schema matters only if the rows no longer fit, and is then the better explanation."""
-    for shape, table in tables.items() if refusal.code != "timed_out" else ():
+    if refusal.code == "timed_out":
+        return refusal
+    needed: list[str] = []
+    for shape, table in tables.items():
         types = dict(zip(shape.fields, shape.types, strict=True))
         for column in table.columns:
             if types.get(column.name, column.type) != column.type:
                 change = f"{table.name}.{column.name} has changed from {types[column.name]} to {column.type}"
-            elif refusal.code == "constraint" and column.name not in types and column.is_required:
-                change = f"{table.name} has gained the column {column.name}, which needs a value"
-            else:
-                continue
-            return Refused("schema_changed", f"Since then, {change}. {refusal.message}")
-    return refusal
+                return Refused("schema_changed", f"Since then, {change}. {refusal.message}")
+            if column.name not in types and column.is_required and None in expected[shape].values():
+                needed.append(f"{table.name}.{column.name}")
+    return NeedsValues(needed) if needed and refusal.code == "constraint" else refusal
+
+
+def require_new_columns(session: Session, expected: Images, values: Mapping[str, str], *, in_part: bool) -> None:
+    """With `in_part`, the rows that a value is for may have been skipped."""
+    if any(value != storable(value) for value in values.values()):
+        raise BadInput("A value can't hold a NUL character or half a surrogate pair.")
+    usable = {name for shape in expected for name in _new_columns(session, shape, expected)}
+    if unusable := [] if in_part else sorted(values.keys() - usable):
+        raise BadInput(
+            f"{unusable[0]} takes no value. It must be TABLE.COLUMN, for a column that was added after the change "
+            "to a table in which deleted rows come back."
+        )
+
+
+def with_supplied_values(
+    session: Session, expected: Images, wanted: Images, values: Mapping[str, str]
+) -> tuple[Images, Images]:
+    """The rows that come back get a shape with those columns too, so that a redo knows what they were given."""
+    expected, wanted = dict(expected), dict(wanted)
+    for shape in list(expected):
+        columns = {name: one for name, one in _new_columns(session, shape, expected).items() if name in values}
+        if not columns:
+            continue
+        wider = msgspec.structs.replace(
+            shape,
+            fields=(*shape.fields, *(column.name for column in columns.values())),
+            types=(*shape.types, *(column.type for column in columns.values())),
+            secret=(*shape.secret, *(column.name for column in columns.values() if column.secret)),
+        )
+        given = [session.as_stored(column, values[name]) for name, column in columns.items()]
+        left, before = expected.pop(shape), wanted.pop(shape)
+        wanted[wider] = {key: (*row, *given) for key, row in before.items() if row and left[key] is None}
+        expected[wider] = dict.fromkeys(wanted[wider])
+        if others := [key for key in left if key not in wanted[wider]]:
+            expected[shape], wanted[shape] = ({key: side[key] for key in others} for side in (left, before))
+    return expected, wanted
+
+
+def _new_columns(session: Session, shape: Shape, expected: Images) -> dict[str, Column]:
+    table = table_for(session, shape)
+    columns = table.columns if None in expected[shape].values() else ()
+    return {f"{table.name}.{one.name}": one for one in columns if one.name not in shape.fields and not one.generated}

@@ -1,6 +1,6 @@
 """The deletes, updates and inserts that turn some rows into others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from operator import itemgetter
 
@@ -14,9 +14,9 @@ Rows = dict[Key, Values | None]
 _MOST_NAMED = 5
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Part:
-    """One table's share of a restore."""
+    """The rows of one shape in a restore. A table has several if it was restored piecemeal before."""
 
     table: Table
     shape: Shape
@@ -56,11 +56,12 @@ def topmost(edits: Sequence[Edits]) -> Edits:
     return min(edits, key=lambda one: any(link.table in names - {one.table.name} for link in one.table.foreign_keys))
 
 
-def keeping_new_columns(edits: Sequence[Edits], parts: Mapping[str, Part]) -> list[Edits]:
+def keeping_new_columns(edits: Sequence[Edits], parts: Sequence[Part]) -> list[Edits]:
     """A row that is deleted only to be put back mustn't lose what the change knows nothing of."""
     kept = []
     for one in edits:
-        whole = parts[one.table.name].whole if one.table.name in parts and one.fields != one.table.names else {}
+        alike = (part for part in parts if part.table is one.table and part.shape.fields == one.fields)
+        whole = {key: row for part in alike for key, row in part.whole.items()}
         if not whole:
             kept.append(one)
             continue

@@ -19,7 +19,7 @@ from checkrein.journal.records import Key, Records, Shape, Values
 from checkrein.journal.sealing import masked, to_json
 from checkrein.targets.sql.database import Session
 from checkrein.targets.sql.schema import Table, picker
-from checkrein.targets.sql.undo.drift import explain_by_schema, table_for
+from checkrein.targets.sql.undo.drift import explain_by_schema, table_for, with_supplied_values
 from checkrein.targets.sql.undo.edits import Part, Rows, named
 from checkrein.targets.sql.undo.side_effects import LOG
 from checkrein.targets.sql.undo.write_back import State, write_back
@@ -37,27 +37,29 @@ def read_images(session: Session, keys: Keys) -> Images:
 
 
 def restore(session: Session, expected: Images, wanted: Images, scope: Scope | None = None) -> Records:
+    if scope and scope.values:
+        expected, wanted = with_supplied_values(session, expected, wanted, scope.values)
     tables = {shape: table_for(session, shape) for shape in expected if LOG not in shape.origin}
     try:
-        parts = {shape: lock(session, table, shape, expected[shape], wanted[shape]) for shape, table in tables.items()}
+        parts = {shape: _lock(session, table, shape, expected[shape], wanted[shape]) for shape, table in tables.items()}
         _require_unchanged(parts, expected, wanted)
         _require_new_columns_unset(session, parts.values())
         state, effects = write_back(session, list(parts.values()))
     except Refused as refusal:
-        raise explain_by_schema(refusal, tables) from None
+        raise explain_by_schema(refusal, tables, expected) from None
     logs = {shape: rows for shape, rows in expected.items() if shape not in tables}
     if scope:
         scope.leftovers.extend(_differences(parts, wanted, state, set(effects.stamped())))
         scope.leftovers.extend(_kept_logs(logs, wanted))
         scope.leftovers.extend(effects.logged())
     written: Records = {
-        shape: list(zip(part.found, part.found.values(), state[part.table.name].values(), strict=True))[::-1]
+        shape: list(zip(part.found, part.found.values(), state[part].values(), strict=True))[::-1]
         for shape, part in parts.items()
     }
     return written | {shape: [(key, image, image) for key, image in rows.items()] for shape, rows in logs.items()}
 
 
-def lock(session: Session, table: Table, shape: Shape, expected: Rows, wanted: Rows) -> Part:
+def _lock(session: Session, table: Table, shape: Shape, expected: Rows, wanted: Rows) -> Part:
     # A generated column follows the others, and a trigger that stamps a column may be newer than the change.
     follows = [name for name in shape.fields if name in table.ignored or table.column(name).generated]
     shape = msgspec.structs.replace(shape, ignored=tuple(dict.fromkeys((*shape.ignored, *follows))))
@@ -126,16 +128,16 @@ def _require_new_columns_unset(session: Session, parts: Iterable[Part]) -> None:
             unset = session.unset_values(table, column)
             if filled := [key for key, row in doomed.items() if row[position] not in unset]:
                 verb = "set" if unset and column.default else "set, or a migration filled in,"
-                raise ChangedSince(
-                    f"Since then, someone {verb} {column.name} of {named(table, filled)}. {KEPT} "
-                    f"If that value may be lost, list {table.name}.{column.name} under ignore."
-                )
+                why = f"someone {verb} {column.name} of {named(table, filled)}"
+                hint = f"If that value may be lost, list {table.name}.{column.name} under ignore."
+                conflicts = [Conflict(part.shape, key, None, None, None if n else why) for n, key in enumerate(filled)]
+                raise ChangedSince(f"Since then, {why}. {KEPT} {hint}", conflicts=conflicts)
 
 
 def _differences(parts: dict[Shape, Part], wanted: Images, state: State, stamped: set[str]) -> Iterator[str]:
     kept: set[str] = set()
     for shape, part in parts.items():
-        table, now = part.table, state[part.table.name]
+        table, now = part.table, state[part]
         for name in part.shape.ignored if now != wanted[shape] else ():
             if name not in shape.fields or table.column(name).generated:
                 continue

@@ -13,8 +13,8 @@ from checkrein.targets.sql.undo.side_effects import COUNTER, LeftDifferent, Side
 # The database's triggers and cascades may disturb what was just written, so that is written again.
 _PASSES = 3
 
-State = dict[str, Rows]
-"""The change's rows as they are now, by table."""
+State = dict[Part, Rows]
+"""The change's rows as they are now."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +35,7 @@ def write_back(session: Session, parts: Sequence[Part]) -> tuple[State, SideEffe
     for order in _ORDERS:
         try:
             with session.savepoint():
-                return _write(session, {part.table.name: part for part in parts}, order)
+                return _write(session, parts, order)
         except Violation as violation:
             first = first or violation
             if not first.unique or session.has_ended:
@@ -51,10 +51,10 @@ def write_back(session: Session, parts: Sequence[Part]) -> tuple[State, SideEffe
     raise Refused("constraint", f"Restoring {rows} would break a constraint: {first.message} Nothing was touched.")
 
 
-def _write(session: Session, parts: dict[str, Part], order: _Order) -> tuple[State, SideEffects]:
-    state = {name: dict(part.found) for name, part in parts.items()}
-    edits = [edits_between(p.table, p.shape, p.found, p.wanted, reinsert=order.reinsert) for p in parts.values()]
-    counters = {name for part in parts.values() for kind, name in part.shape.origin if kind == COUNTER}
+def _write(session: Session, parts: Sequence[Part], order: _Order) -> tuple[State, SideEffects]:
+    state = {part: dict(part.found) for part in parts}
+    edits = [edits_between(p.table, p.shape, p.found, p.wanted, reinsert=order.reinsert) for p in parts]
+    counters = {name for part in parts for kind, name in part.shape.origin if kind == COUNTER}
     effects = SideEffects([one.table for one in edits], {one.table.name for one in edits if one.inserts}, counters)
     # A row that is deleted and put back under another key may be the same parent to its children.
     may_relink, unlinked = any(one.deletes and one.inserts for one in edits), None
@@ -62,33 +62,30 @@ def _write(session: Session, parts: dict[str, Part], order: _Order) -> tuple[Sta
         for _ in range(_PASSES + len(parts) * order.table_by_table):
             due = keeping_new_columns([topmost(edits)] if order.table_by_table else edits, parts)
             session.write(due, deletes_first=order.deletes_first, in_order=order is not _ORDERS[0])
-            _absorb(session.net_change(), parts, state, effects)
-            astray = {name: rows for name, part in parts.items() if (rows := _astray(part, state[name]))}
+            _absorb(session.net_change(), state, effects)
+            astray = {part: rows for part in parts if (rows := _astray(part, state[part]))}
             unlinked = unlinked or effects.unlinked()
             if unlinked and not may_relink:
                 raise unlinked
-            edits = [edits_between(parts[name].table, parts[name].shape, state[name], astray[name]) for name in astray]
+            edits = [edits_between(part.table, part.shape, state[part], rows) for part, rows in astray.items()]
             if not (edits := [*edits, *effects.tidying()]):
                 break
-        _require_as_wanted(parts, state, astray, effects)
+        _require_as_wanted(state, astray, effects)
         session.check_constraints()
     except Refused as refusal:
         raise unlinked or refusal from None
     return state, effects
 
 
-def _absorb(net: NetChange, parts: dict[str, Part], state: State, effects: SideEffects) -> None:
+def _absorb(net: NetChange, state: State, effects: SideEffects) -> None:
     for table, rows in net.items():
-        known, part, others = state.get(table.name, {}), parts.get(table.name), []
-        project = picker(table.positions(part.shape.fields)) if part and table.names != part.shape.fields else None
-        for row in rows:
-            key, _, after = row
-            if key in known:
-                known[key] = project(after) if project and after else after
-            else:
-                others.append(row)
-        if others:
-            effects.add(table, others)
+        for part, known in state.items():
+            if part.table is table:
+                project = picker(table.positions(part.shape.fields)) if table.names != part.shape.fields else None
+                known.update((key, project(new) if project and new else new) for key, _, new in rows if key in known)
+                rows = [row for row in rows if row[0] not in known]
+        if rows:
+            effects.add(table, rows)
 
 
 def _astray(part: Part, state: Rows) -> Rows:
@@ -101,28 +98,24 @@ def _astray(part: Part, state: Rows) -> Rows:
     }
 
 
-def _require_as_wanted(parts: dict[str, Part], state: State, astray: State, effects: SideEffects) -> None:
-    others = list(effects.differences())
-    own = [
-        (parts[name].table, key, differing_fields(parts[name].shape, state[name][key], image))
-        for name, rows in astray.items()
-        for key, image in rows.items()
-    ]
-    if not (others or own):
-        return
-    table, key, fields = (others or own)[0]
-    is_whole = not others and None in (state[table.name][key], astray[table.name][key])
-    if not others and table.row_security and state[table.name][key] == parts[table.name].found[key]:
-        cause = f"Row security on {table.name} keeps Checkrein's login from changing {named(table, [key])}."
-        raise Refused("not_allowed", f"{cause} Nothing was touched.")
-    columns: dict[str, set[str]] = {}
-    for of_table, _, names in own:
-        columns.setdefault(of_table.name, set()).update(names)
-    raise LeftDifferent(
-        f"The database's own triggers or rules would leave {'all' if is_whole else ', '.join(fields)} of "
-        f"{named(table, [key])} different from before. Nothing was touched."
-        + " A column that may differ belongs under ignore."
-        * (not is_whole),
-        columns,
-        {of_table.name for of_table, _, _ in others},
-    )
+def _require_as_wanted(state: State, astray: State, effects: SideEffects) -> None:
+    others, own, columns = list(effects.differences()), [], dict[str, set[str]]()
+    for part, rows in astray.items():
+        for key, image in rows.items():
+            now = state[part][key]
+            if part.table.row_security and now == part.found[key]:
+                cause = f"Row security on {part.table.name} keeps Checkrein's login from changing"
+                raise Refused("not_allowed", f"{cause} {named(part.table, [key])}. Nothing was touched.")
+            fields = differing_fields(part.shape, now, image) if now and image else []
+            columns.setdefault(part.table.name, set()).update(fields)
+            own.append((part.table, key, fields))
+    if others or own:
+        table, key, fields = (others or own)[0]
+        raise LeftDifferent(
+            f"The database's own triggers or rules would leave {', '.join(fields) or 'all'} of {named(table, [key])} "
+            "different from before. Nothing was touched."
+            + " A column that may differ belongs under ignore."
+            * bool(fields),
+            columns,
+            {table.name for table, _, _ in others},
+        )

@@ -1,0 +1,128 @@
+"""Undo of what can still be undone, after the data or the schema has moved on."""
+
+import pytest
+
+from checkrein.errors import Refused
+from tests.support.site import refused
+
+
+def totals(shop):
+    return [total for (total,) in shop.rows("SELECT total FROM orders ORDER BY id")]
+
+
+def test_one_deleted_row_does_not_block_the_others(shop):
+    answer = shop.execute("UPDATE orders SET total = 0")
+    shop.run("DELETE FROM orders WHERE id = 2")
+    with shop.untouched("changed_since", "--skip-conflicts"):
+        shop.site.undo(answer)
+    done = shop.site.undo(answer, skip_conflicts=True)
+    assert (done["status"], done["left"], totals(shop)) == (
+        "partly_undone",
+        ['someone deleted orders {"id":2}'],
+        [10, 30],
+    )
+    shop.site.redo(answer)
+    assert totals(shop) == [0, 0]
+
+
+def test_a_new_parent_and_its_children_stay_together(shop):
+    statements = [
+        "INSERT INTO orders (id) VALUES (4), (5)",
+        "INSERT INTO items VALUES (4, 1, 'a'), (4, 2, 'b'), (5, 1, 'c')",
+    ]
+    answer = shop.site.call("execute_sql", database="shop", statements=statements)
+    shop.run("UPDATE items SET sku = 'mine' WHERE sku = 'a'")
+    assert shop.site.undo(answer, skip_conflicts=True)["left_count"] == 3
+    assert shop.rows("SELECT sku FROM items WHERE order_id > 3 ORDER BY line") == [("mine",), ("b",)]
+    assert shop.rows("SELECT max(id) FROM orders") == [(4,)]
+
+
+def test_children_do_not_come_back_under_someone_elses_row(shop):
+    answer = shop.execute("DELETE FROM orders")
+    shop.run("INSERT INTO orders (id, total) VALUES (1, 99)")
+    shop.site.undo(answer, skip_conflicts=True)
+    assert (totals(shop), shop.rows("SELECT sku FROM items")) == ([99, 20, 30], [("gear",)])
+
+
+def test_a_row_whose_key_was_changed_is_not_doubled(shop):
+    answer = shop.execute("UPDATE reviews SET id = 7")
+    shop.run("UPDATE reviews SET customer_id = 2")
+    with shop.untouched("changed_since"):
+        shop.site.undo(answer, skip_conflicts=True)
+
+
+def test_a_counter_stays_true(shop):
+    shop.trigger("up", "INSERT", "items", "UPDATE orders SET total = total + 1 WHERE id = NEW.order_id")
+    shop.trigger("down", "DELETE", "items", "UPDATE orders SET total = total - 1 WHERE id = OLD.order_id")
+    answer = shop.execute("INSERT INTO items VALUES (2, 1, 'a'), (2, 2, 'b'), (3, 2, 'c')")
+    shop.run("UPDATE items SET sku = 'mine' WHERE sku = 'a'")
+    shop.site.undo(answer, skip_conflicts=True)
+    assert (totals(shop), shop.rows("SELECT count(*) FROM items WHERE order_id = 2")) == ([10, 22, 30], [(2,)])
+
+
+@pytest.mark.parametrize(
+    ("agent", "later", "code", "restored"),
+    [
+        (
+            "UPDATE customers SET email = NULL",
+            "INSERT INTO customers VALUES (5, 'C', 'b@example.com', NULL)",
+            "constraint",
+            [(1, "a@example.com"), (2, None), (5, "b@example.com")],
+        ),
+        (
+            "INSERT INTO customers (id, name) VALUES (3, 'C'), (4, 'D')",
+            "INSERT INTO orders (id, customer_id) VALUES (9, 4)",
+            "changed_since",
+            [(1, "a@example.com"), (2, "b@example.com"), (4, None)],
+        ),
+    ],
+)
+def test_a_row_that_other_rows_keep_from_coming_back_is_skipped_too(shop, agent, later, code, restored):
+    answer = shop.execute(agent)
+    shop.run(later)
+    with shop.untouched(code, "--skip-conflicts"):
+        shop.site.undo(answer)
+    assert shop.site.undo(answer, skip_conflicts=True)["left_count"] == 1
+    assert shop.rows("SELECT id, email FROM customers ORDER BY id") == restored
+
+
+def test_a_rewind_merges_over_a_column_that_keeps_changing(shop):
+    for total in (1, 2):
+        shop.execute(f"UPDATE orders SET total = {total}")
+    shop.run("UPDATE orders SET status = 'seen' WHERE id = 1")
+    assert "list it under ignore" in str(shop.site.rewind())
+    assert (shop.site.rewind(merge=True)["undone"], totals(shop)) == (2, [10, 20, 30])
+
+
+def test_a_person_supplies_the_value_of_a_column_that_became_required(shop):
+    answer = shop.execute("DELETE FROM items")
+    shop.run("ALTER TABLE items ADD size integer NOT NULL CHECK (size > 0)")
+    with pytest.raises(Refused, match=r"--value items\.size=VALUE") as refusal:
+        shop.site.undo(answer)
+    assert refusal.value.as_json("refused")["needs_values"] == ["items.size"]
+    for value, status in (("items.sku=x", 2), ("items.sise=5", 2), ("items.size", 2), ("items.size=-1", 1)):
+        shop.site.cli("undo", answer["change_id"], "--value", value, status=status)
+    shop.site.cli("undo", answer["change_id"], "--value", "items.size=5")
+    restored = [("nut", 5), ("bolt", 5), ("gear", 5)]
+    assert shop.rows("SELECT sku, size FROM items ORDER BY order_id, line") == restored
+    shop.site.redo(answer)
+    assert shop.site.undo(answer).get("message") is None
+    assert shop.rows("SELECT sku, size FROM items ORDER BY order_id, line") == restored
+
+
+def test_a_supplied_value_is_text_and_reaches_only_the_rows_that_come_back(empty):
+    empty.create("CREATE TABLE t (id integer PRIMARY KEY, n integer); INSERT INTO t VALUES (1, 0), (2, 0)", ["t"])
+    answer = empty.site.call(
+        "execute_sql", database="shop", statements=["DELETE FROM t WHERE id = 1", "UPDATE t SET n = 1"]
+    )
+    empty.run("ALTER TABLE t ADD note text DEFAULT 'mine'")
+    text, path = "'); DROP TABLE t; -- 100%s", f"/api/agent-changes/{answer['change_id']}/undo"
+    assert empty.site.http("admin").put(path, json={"values": {"t.note": text}}).json()["status"] == "undone"
+    assert empty.rows("SELECT n, note FROM t ORDER BY id") == [(0, text), (0, "mine")]
+    empty.site.redo(answer)
+    assert empty.rows("SELECT id, n FROM t") == [(2, 1)]
+
+
+def test_another_kind_of_change_takes_no_values(sqlite_site):
+    with refused("invalid", "takes no values"):
+        sqlite_site.undo(sqlite_site.create_mute(), values={"a.b": "c"})
