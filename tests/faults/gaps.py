@@ -91,7 +91,7 @@ class Trap:
             _wrap(module, "require_unchanged", self._then("compared"))
         _wrap(psycopg.Connection, "commit", self._around_commit)
         _wrap(Api, "write", self._then("mid call"))
-        for owner, name in ((Gate, "write"), (Approvals, "approve"), (Undo, "_attempt"), (Rewind, "rewind")):
+        for owner, name in ((Gate, "write"), (Approvals, "approve"), (Undo, "_with_ways_out"), (Rewind, "rewind")):
             _wrap(owner, name, self._around_request)
 
     def _around_entry(self, proceed, _ledger, _transaction, first, *_):
