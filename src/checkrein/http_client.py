@@ -9,7 +9,7 @@ import httpx2
 import msgspec
 
 from checkrein.errors import ResultUnknown, Unavailable
-from checkrein.journal.masking import MASK, mask
+from checkrein.redaction import MASK, mask
 from checkrein.text import flattened
 
 Document = TypeVar("Document")

@@ -50,6 +50,7 @@ def project(tmp_path, monkeypatch):
 @pytest.mark.parametrize("block", blocks("toml"), ids=str)
 def test_toml_is_a_whole_file_that_is_accepted(block, saved, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(EXAMPLE)
+    monkeypatch.syspath_prepend(EXAMPLE.with_name("flags"))
     (tmp_path / "flags").mkdir()
     trustme.CA().cert_pem.write_to_path(tmp_path / "private-ca.pem")
     assert OTHER_TOML.get(block.page.name, load_config)(saved).model_fields_set

@@ -1,21 +1,23 @@
 """The names that other programs are written against. A line of names.txt may be added, and never changed."""
 
+import dataclasses
 import inspect
+import pkgutil
 from pathlib import Path
 
 import click
+import pytest
 from pydantic import BaseModel
 
-import checkrein.review
-from checkrein.app.checkrein import Checkrein
+import checkrein
 from checkrein.app.config import config_model
-from checkrein.app.locations import Locations
 from checkrein.app.plugins import installed
-from checkrein.changes import compare, target
 from checkrein.cli.main import main
+from checkrein.compat.moved import MODULES, NAMES
 from checkrein.evals.arms import ArmConfig
-from checkrein.journal.records import Shape
 from checkrein.reviewers.config import ReviewConfig
+from tests.released.python_names import ATTRIBUTES, python_names
+from tests.support.notes import Notes
 
 SNAPSHOT = Path(__file__).with_name("names.txt")
 EVERY_TARGET = '[databases.shop]\nurl = "sqlite:///shop.db"\ntables = ["a"]\n[forges.ours]\nrepositories = "*"\n'
@@ -60,36 +62,55 @@ def keys(annotation, path):
         yield from keys(inner, path)
 
 
-def python(thing):
-    name = f"{thing.__module__}.{thing.__qualname__}"
-    for position, one in enumerate(inspect.signature(thing).parameters.values()):
-        place = "keyword" if one.kind == one.KEYWORD_ONLY else position
-        yield f"python {name} {one.name} ({place}{', required' * (one.default is one.empty)})"
-    for member, value in vars(thing).items() if inspect.isclass(thing) else ():
-        if not member.startswith("_"):
-            yield from python(value) if inspect.isfunction(value) else [f"python {name}.{member}"]
-
-
 def test_the_public_names_are_those_of_the_snapshot(sqlite_site, tmp_path):
     sqlite_site.configure(EVERY_TARGET)
-    api = [getattr(checkrein.review, name) for name in checkrein.review.__all__]
-    api += [Checkrein, Locations, Shape, compare.require_unchanged, compare.keys_of]
-    api += [getattr(target, name) for name in ("Tool", "Call", "Scope", "Plan", "Outcome", "ToolSource", "Target")]
+    models = {"config": config_model(tuple(installed())), "review": ReviewConfig, "arm": ArmConfig}
     found = {
         *commands(main, "checkrein"),
         *routes(sqlite_site.http().get("/openapi.json").json()),
         *tools(sqlite_site),
-        *(
-            key
-            for name, model in {
-                "config": config_model(tuple(installed())),
-                "review": ReviewConfig,
-                "arm": ArmConfig,
-            }.items()
-            for key in keys(model, name)
-        ),
-        *(line for thing in api for line in python(thing)),
+        *(key for name, model in models.items() for key in keys(model, name)),
+        *python_names(),
     }
-    (tmp_path / "names.txt").write_text("".join(f"{line}\n" for line in sorted(found)))
     pinned = set(SNAPSHOT.read_text().splitlines())
-    assert pinned - found == set(), "These are released, and must keep working."
+    (tmp_path / "names.txt").write_text("".join(f"{line}\n" for line in sorted(found | pinned)))
+    assert {line for line in pinned - found if optional(line) not in found} == set(), "These must keep working."
+    assert found - pinned == set(), f"To release these names, copy {tmp_path / 'names.txt'} over the snapshot."
+
+
+def optional(line):
+    return line.replace(" (required)", "").replace(", required)", ")")
+
+
+def test_a_target_with_the_first_releases_names_is_called_by_them():
+    class Mixin:
+        def concealer(self, call, preview):
+            return super().concealer(call, preview) or str.upper
+
+    class Old(Mixin, Notes):
+        def presume(self, glob):
+            return super().presume(glob) or glob
+
+    assert (Old().redactor(None, None), Old().unlisted_tool("x")) == (str.upper, "x")
+    plan = dataclasses.replace(checkrein.Plan(None, "", look_outside=list), look_outside=set)
+    assert (plan.look_outside, plan.dry_run_extra) == (set, set)
+
+
+def test_the_first_releases_objects_work_together(sqlite_site):
+    from checkrein.changes.request import Caller
+    from checkrein.changes.stretch import Stretch
+    from checkrein.store.tokens import Principal
+
+    app, person = sqlite_site.app, Principal("operator", "admin")
+    app.tokens.register_agent("triage")
+    app.gate.call(Caller("triage", "night"), "create_mute_rule", {"server_name": "db1", "evidence": "Noisy."})
+    assert app.oversight.net_effect(person, stretch=Stretch("night"))["record_count"] == 1
+    assert app.rewind.rewind(person, stretch=Stretch(run="night"))["undone"] == 1
+    assert [name for name in ATTRIBUTES if not hasattr(app, name)] == []
+
+
+def test_every_moved_name_is_found():
+    for path in (*MODULES.values(), *NAMES):
+        assert pkgutil.resolve_name(f"checkrein.{path}")
+    with pytest.raises(ImportError):
+        from checkrein.changes.stretch import Absent  # noqa: F401

@@ -50,12 +50,12 @@ class Registry:
     def tools_like(self, glob: str) -> list[tuple[ToolSource, Tool]]:
         """At least the tools that a name or a glob in the policy may mean."""
         known = [(source, tool) for source, tool in self._tools.values() if source.offered or tool.reserved]
-        return known + [(source, tool) for source in self._sources if (tool := source.presume(glob))]
+        return known + [(source, tool) for source in self._sources if (tool := source.unlisted_tool(glob))]
 
     def tool_of(self, target: Target, tool_name: str) -> Tool | None:
         """A target's write tool, though it may be one that the target lists only once it is connected."""
         source, tool = self._find(tool_name, for_agents=False)
-        return tool if source is target and tool and tool.writes else target.presume(tool_name)
+        return tool if source is target and tool and tool.writes else target.unlisted_tool(tool_name)
 
     def kinds(self) -> list[str]:
         return sorted({kind for source in self._sources for kind in source.kinds()})

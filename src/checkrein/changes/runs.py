@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import sqlalchemy as sa
 
 from checkrein.errors import BadInput
-from checkrein.journal.masking import mask
+from checkrein.redaction import mask
 from checkrein.store.engine import Transaction
 from checkrein.store.schema import UtcTime, metadata
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from checkrein.changes.change import Change
+from checkrein.compat.renamed import renamed_fields, renamed_methods
 from checkrein.errors import BadInput, NotFound, Refused, Unavailable
 from checkrein.journal.records import Json, Key, Records, Row, Shape, Values
 from checkrein.store.engine import Store, Transaction
@@ -82,6 +83,7 @@ class Scope:
         return self.store
 
 
+@renamed_fields(look_outside="dry_run_extra")
 @dataclass(frozen=True, slots=True)
 class Plan:
     call: Call
@@ -102,7 +104,7 @@ class Plan:
     """Why this call couldn't be made later, as a sentence. It is then refused rather than held."""
     dry_run: Json | None = None
     """The answer to a call that only asks what it would do. Such a call is neither applied nor journaled."""
-    look_outside: Callable[[], Json] = dict
+    dry_run_extra: Callable[[], Json] = dict
     """More for a local dry run's answer. It is called after the store's transaction, so it may ask other services."""
     volatile: Mapping[Shape, Sequence[str]] | None = None
     """The fields, and parts of new keys, that are made up afresh each time: generated ids, clocks, random defaults.
@@ -149,6 +151,7 @@ class Restorer(Protocol):
     def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records: ...
 
 
+@renamed_methods(presume="unlisted_tool")
 class ToolSource(ABC):
     local: bool = False
     """Whether it lives in the store, so that its writes and their journal entries commit together."""
@@ -162,7 +165,7 @@ class ToolSource(ABC):
         """Answer a read tool."""
         raise NotFound(f"{call.tool} isn't a tool that reads.")
 
-    def presume(self, glob: str) -> Tool | None:
+    def unlisted_tool(self, glob: str) -> Tool | None:
         """A stand-in for a tool of such a name, if this may have one that is only known once it is connected."""
         return None
 
@@ -216,8 +219,9 @@ class Settling:
         return None
 
 
+@renamed_methods(concealer="redactor")
 class Redacting:
-    def concealer(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
+    def redactor(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
         """What hides this call's secrets in any text, if it has some that don't look like credentials."""
         return None
 

@@ -85,10 +85,10 @@ def restore(file: Path, progress: bool | None) -> None:
 @_for_good_options
 def prune(before: str, progress: bool | None, dry_run: bool, yes: bool) -> None:
     """Remove the journal's oldest entries for good, behind a checkpoint. Their changes can't be undone afterwards."""
-    from checkrein.auth.permissions import require_admin
+    from checkrein.auth.permissions import authorize
 
     app, time = open_app(create=False, configured=False), parse_since(before)
-    require_admin(who := person(app), "prune the journal")
+    authorize(who := person(app), "prune")
     if not (yes or dry_run) and (plan := app.retention.prune(who.actor, time, dry_run=True))["entries"]:
         click.echo(_pruned(plan), err=True)
         confirm("Nothing was removed.")

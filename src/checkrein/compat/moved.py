@@ -31,6 +31,7 @@ MODULES: dict[str, str] = {
     "changes.text_diff": "presentation.text_diff",
     "changes.undo": "changes.undo.undo",
     "changes.upkeep": "changes.history.corrections",
+    "journal.masking": "redaction",
     "store.sign_ins": "auth.sign_ins",
     "store.tokens": "auth.tokens",
     "targets.upstream.hub": "targets.upstream.connections.pool",

@@ -15,7 +15,7 @@ PROSE = ("summary", "evidence", "message", "cannot_undo")
 """The details of an entry that may quote its call."""
 
 
-def concealer(records: Records | None, also: Conceal | None = None) -> Conceal | None:
+def redactor(records: Records | None, also: Conceal | None = None) -> Conceal | None:
     """What hides the records' secrets in any text, after `also` has hidden its own. None if there is nothing to hide.
 
     It reads every record, so call it before taking the store's lock.

@@ -38,7 +38,7 @@ def export_entries(transaction: Transaction, journal: Journal, progress: Progres
             page = next(pages, None)
         details = entry.details
         if entry.version == 1:
-            conceal = old_secrets.concealer(entry.change or seq)
+            conceal = old_secrets.redactor(entry.change or seq)
             details = concealed_details(details, conceal)
             arguments, records = masked(arguments, conceal), masked(records)
         yield {

@@ -8,7 +8,7 @@ import msgspec
 import sqlalchemy as sa
 
 from checkrein.errors import Unavailable
-from checkrein.journal.concealing import Conceal, concealed_details, concealer
+from checkrein.journal.concealing import Conceal, concealed_details, redactor
 from checkrein.journal.entries import HEADER_VERSION, Entry, Event, RecordsDigest, decode_entry, hash_header
 from checkrein.journal.pages import PackedRecords, digest_pages, pack, unpack
 from checkrein.journal.records import Json, Records, Row, Shape
@@ -151,15 +151,15 @@ class Journal:
         except msgspec.DecodeError:
             return None
         if arguments and entry and entry.version == 1:
-            return cast(Json, masked(arguments, self.concealer(transaction, {seq, records_seq or seq})))
+            return cast(Json, masked(arguments, self.redactor(transaction, {seq, records_seq or seq})))
         return arguments
 
-    def concealer(self, transaction: Transaction, seqs: Iterable[int]) -> Conceal | None:
+    def redactor(self, transaction: Transaction, seqs: Iterable[int]) -> Conceal | None:
         """What hides the secrets of these entries' records. If the key can't open them, it hides everything."""
         conceal = None
         try:
             for seq in seqs:
-                conceal = concealer(self.records(transaction, seq), conceal)
+                conceal = redactor(self.records(transaction, seq), conceal)
         except Unavailable:
             return lambda _text: MASK
         return conceal
@@ -169,7 +169,7 @@ class Journal:
         if draft.sealed:
             return draft
         packed = None if draft.records is None else pack(draft.records, self._sealer)
-        conceal = draft.conceal or (concealer(draft.records) if packed and packed.has_secrets else None)
+        conceal = draft.conceal or (redactor(draft.records) if packed and packed.has_secrets else None)
         arguments = None if draft.arguments is None else self._sealer.dumps(draft.arguments, conceal)
         return replace(draft, conceal=conceal, sealed=(arguments, packed))
 

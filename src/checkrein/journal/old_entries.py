@@ -26,8 +26,8 @@ class OldSecrets:
                     break
                 if is_suspect:
                     self._holders.setdefault(entry.change or seq, []).append(seq)
-        self.concealer = lru_cache(maxsize=16)(self._concealer)
+        self.redactor = lru_cache(maxsize=16)(self._redactor)
 
-    def _concealer(self, first_seq: int) -> Conceal | None:
+    def _redactor(self, first_seq: int) -> Conceal | None:
         """For the change that begins at this entry, or for the entry alone if it is about no change."""
-        return self._journal.concealer(self._transaction, self._holders.get(first_seq, ()))
+        return self._journal.redactor(self._transaction, self._holders.get(first_seq, ()))

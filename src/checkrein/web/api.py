@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from checkrein.api.answers import ChangeDetail, ChangeList, Decision, RefusalList, Rewind, SwitchState
-from checkrein.auth.permissions import authorize, require_admin, require_person
+from checkrein.auth.permissions import authorize
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.validation import StrictModel, parse
@@ -81,7 +81,7 @@ def list_refusals(app: App, sender: Sender, filters: OfRefusals) -> Json:
 
 @router.get("/agent-changes/switch", **described(SwitchState))
 def show_switch(app: App, sender: Sender) -> Json:
-    require_person(sender)
+    authorize(sender, "view")
     return app.switch.state()
 
 
@@ -94,7 +94,7 @@ def set_switch(app: App, sender: Sender, body: Body, _: _NoQuery) -> Json:
 
 @router.put("/agent-changes/rewind", **described(Rewind, _RewindBody))
 def rewind(app: App, sender: Sender, body: Body, response: Response, _: _NoQuery) -> Json:
-    require_admin(sender, "rewind changes")
+    authorize(sender, "rewind")
     asked = parse(_RewindBody, parse_json(body))
     answer = app.rewind.rewind(
         sender, asked.change_range(), **asked.model_dump(include={"skip_conflicts", "dry_run", "plan", "merge"})
@@ -115,26 +115,26 @@ def show_change(app: App, sender: Sender, change_id: str, page: Page) -> Json:
 
 @router.put("/agent-changes/{change_id}/undo", **described(Decision, _UndoBody))
 def undo_change(app: App, sender: Sender, change_id: str, query: _UndoQuery, body: Body) -> Json:
-    require_admin(sender, "undo a change")
+    authorize(sender, "undo")
     return app.undo.undo(sender, change_id, **_options(query, _UndoBody, body))
 
 
 @router.put("/agent-changes/{change_id}/redo", **described(Decision, _RedoBody))
 def redo_change(app: App, sender: Sender, change_id: str, query: Annotated[_RedoOptions, Query()], body: Body) -> Json:
-    require_admin(sender, "redo a change")
+    authorize(sender, "redo")
     return app.undo.redo(sender, change_id, **_options(query, _RedoBody, body))
 
 
 @router.put("/agent-changes/{change_id}/approve", **described(Decision))
 def approve_call(app: App, sender: Sender, change_id: str, body: Body, _: _NoQuery) -> Json:
-    require_admin(sender, "approve a call")
+    authorize(sender, "approve")
     parse(StrictModel, parse_json(body or b"{}"))
     return app.approvals.approve(sender, change_id)
 
 
 @router.put("/agent-changes/{change_id}/deny", **described(Decision, _DenyBody))
 def deny_call(app: App, sender: Sender, change_id: str, body: Body, _: _NoQuery) -> Json:
-    require_admin(sender, "deny a call")
+    authorize(sender, "deny")
     return app.approvals.deny(sender, change_id, parse(_DenyBody, parse_json(body or b"{}")).reason)
 
 
@@ -145,7 +145,7 @@ def list_agents(app: App, sender: Sender) -> Json:
 
 @router.get("/policy/explain")
 def explain_policy(app: App, sender: Sender, call: Annotated[CallToExplain, Query()]) -> Json:
-    require_person(sender)
+    authorize(sender, "view")
     return call.ruling(app, sender)
 
 
@@ -156,7 +156,7 @@ def read_settings(app: App, sender: Sender, tool: str, page: Page) -> Json:
 
 @router.post("/settings/{tool}", **described(body={"type": "object", "description": "The tool's arguments."}))
 def edit_settings(app: App, sender: Sender, tool: str, body: Body) -> Json:
-    require_admin(sender, "edit settings")
+    authorize(sender, "edit")
     arguments = parse_json(body)
     if not isinstance(arguments, dict):
         raise BadInput("The body must be a JSON object of the tool's arguments.")

@@ -22,9 +22,9 @@ from checkrein.changes.target import Call, Plan, Scope, Target, Tool
 from checkrein.errors import BadInput, Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
-from checkrein.journal.masking import mask
 from checkrein.journal.records import Json, Records
 from checkrein.journal.sealing import to_json
+from checkrein.redaction import mask
 from checkrein.store.engine import Store, Transaction
 from checkrein.text import counted
 

@@ -18,8 +18,8 @@ from checkrein.changes.target import Call, Plan, Scope
 from checkrein.errors import Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
-from checkrein.journal.masking import mask
 from checkrein.journal.records import Json, Records
+from checkrein.redaction import mask
 from checkrein.store.engine import Store, Transaction
 from checkrein.times import format_time
 

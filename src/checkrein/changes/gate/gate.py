@@ -14,7 +14,7 @@ from checkrein.changes.registry import Registry
 from checkrein.changes.switch import check_credential
 from checkrein.changes.target import Call, Outcome, Target, Tool, ToolSource, reading
 from checkrein.errors import BadInput, CheckreinError, Refused
-from checkrein.journal.concealing import concealer
+from checkrein.journal.concealing import redactor
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
@@ -58,7 +58,7 @@ class Gate:
                 self._refusals.record(caller, call.tool, call.arguments, refusal, None, names_run=False)
                 raise
         if call and any(fnmatchcase(call.tool, glob) for glob in self._checks.config.journal_reads):
-            conceal = target.concealer(call, None) if isinstance(target, Target) else None
+            conceal = target.redactor(call, None) if isinstance(target, Target) else None
             details = {"tool": call.tool, "run": caller.run, "acts_for": acts_for}
             self._lifecycle.note(Draft(Event.READ, caller.actor, details, call.arguments, conceal=conceal))
 
@@ -128,7 +128,7 @@ class Gate:
                 self._checks.idle_calls.note(write.caller.agent)
             elif isinstance(error, Refused | BadInput):
                 tool, arguments = write.tool, write.arguments
-                conceal = concealer(write.preview, write.target.concealer(Call(tool.name, arguments), write.preview))
+                conceal = redactor(write.preview, write.target.redactor(Call(tool.name, arguments), write.preview))
                 self._refusals.record(write.caller, tool.name, arguments, error, conceal, names_run=not tool.passed_on)
             raise
 

@@ -12,7 +12,7 @@ from typing import Literal
 from checkrein.changes.gate.outcomes import Outcomes, done_draft
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.target import Call, Outcome, Plan, Scope, Target
-from checkrein.journal.concealing import concealer
+from checkrein.journal.concealing import redactor
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
@@ -61,7 +61,7 @@ class Begun:
 
     def full_answer(self) -> Json:
         """Ask for it after the block of `begin`, since a dry run may go on to ask other services."""
-        return (self.answer or {}) | (self.plan.look_outside() if self.plan.dry_run is not None else {})
+        return (self.answer or {}) | (self.plan.dry_run_extra() if self.plan.dry_run is not None else {})
 
 
 class Lifecycle:
@@ -86,7 +86,7 @@ class Lifecycle:
                 yield Begun(plan, scope, answer)
                 return
             details = {"summary": plan.summary, "subject": plan.subject}
-            conceal = concealer(plan.preview, write.target.concealer(plan.call, plan.preview))
+            conceal = redactor(plan.preview, write.target.redactor(plan.call, plan.preview))
             called = Draft(
                 Event.ACTION_CALLED, write.actor, details, plan.call.arguments, plan.preview or None, conceal
             )

@@ -12,7 +12,7 @@ from checkrein.changes.registry import Registry
 from checkrein.changes.tables import NOT_DONE, changes
 from checkrein.changes.target import Outcome, Plan, Scope, Target
 from checkrein.errors import CheckreinError, ResultUnknown, Unavailable
-from checkrein.journal.concealing import concealer
+from checkrein.journal.concealing import redactor
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
@@ -67,7 +67,7 @@ class Outcomes:
     ) -> str:
         """Journal what became of a call that has begun, and return the change's result."""
         if isinstance(outcome, Outcome):
-            draft, conceal = done_draft(actor, outcome), concealer(outcome.records, conceal)
+            draft, conceal = done_draft(actor, outcome), redactor(outcome.records, conceal)
         else:
             if not isinstance(outcome, CheckreinError):
                 log.error("A target failed unexpectedly.", exc_info=outcome)

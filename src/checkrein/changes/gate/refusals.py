@@ -17,8 +17,8 @@ from checkrein.changes.tables import first_id_since, refusals, switches
 from checkrein.errors import BadInput, CheckreinError
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
-from checkrein.journal.masking import mask
 from checkrein.journal.records import Json
+from checkrein.redaction import mask
 from checkrein.store.engine import Store, Transaction
 
 REFUSAL_WINDOW = timedelta(minutes=10)

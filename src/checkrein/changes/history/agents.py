@@ -4,7 +4,7 @@ from itertools import islice
 
 import sqlalchemy as sa
 
-from checkrein.auth.permissions import require_person
+from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal, principals
 from checkrein.changes.compare import differing_fields
 from checkrein.changes.gate.agent_call import Checks
@@ -14,6 +14,7 @@ from checkrein.changes.records.describing import PLAINLY, describe_record
 from checkrein.changes.registry import Registry
 from checkrein.changes.switch import switch_state
 from checkrein.changes.target import Presenting
+from checkrein.compat.renamed import renamed_keywords
 from checkrein.journal.journal import Journal
 from checkrein.journal.records import Json, Key, Row, Shape, without
 from checkrein.journal.sealing import masked
@@ -30,7 +31,7 @@ class Agents:
 
     def agents(self, person: Principal) -> Json:
         """Each agent with its own switch and limits, and the policy's rules."""
-        require_person(person)
+        authorize(person, "view")
         active = sa.select(principals.c.name).where(principals.c.role == "agent", principals.c.revoked_at.is_(None))
         with self._store.read() as transaction:
             off = {state["agent"]: state for state in switch_state(transaction)["agents_off"]}
@@ -48,16 +49,17 @@ class Agents:
     def explain(
         self, person: Principal, agent: str, tool: str, arguments: object, records: int, *, undoable: bool
     ) -> Json:
-        require_person(person)
+        authorize(person, "view")
         return explain(
             self._policy, self._registry, self._own_files, (agent, tool, arguments), records, undoable=undoable
         )
 
+    @renamed_keywords(stretch="change_range")
     def net_effect(
         self, person: Principal, change_range: ChangeRange, limit: int = DEFAULT_LIMIT, cursor: str | None = None
     ) -> Json:
         """Each record as the range found it and as it left it, over the changes that still stand."""
-        require_person(person)
+        authorize(person, "view")
         start = 0 if cursor is None else cursor_number(cursor)
         stop = start + check_limit(limit)
         net: dict[tuple[Shape, Key], Row] = {}

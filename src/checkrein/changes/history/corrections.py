@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from checkrein.auth.permissions import require_admin
+from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
 from checkrein.changes.change import find_change
 from checkrein.changes.ledger import Ledger
@@ -24,7 +24,7 @@ class Corrections:
 
     def erase(self, person: Principal, change_id: str, *, dry_run: bool = False) -> Json:
         """Its arguments and all its records go, and with them its undo. Its summary and evidence are in the chain."""
-        require_admin(person, "erase a change's records")
+        authorize(person, "erase")
         with self._store.write(commit=not dry_run) as transaction:
             change = find_change(transaction, change_id, lock=True)
             if change.result_at(transaction.now) in ("held", "running", "unknown") or change.restoring_by:
@@ -49,7 +49,7 @@ class Corrections:
 
     def settle(self, person: Principal, change_id: str, result: Literal["done", "failed"]) -> Json:
         """For a call, an undo or a redo whose target can't tell. Nobody read what it wrote, so it can't be reversed."""
-        require_admin(person, "settle a change")
+        authorize(person, "settle")
         message = f"{person.actor} settled it by hand."
         with self._store.write() as transaction:
             change = find_change(transaction, change_id, lock=True)

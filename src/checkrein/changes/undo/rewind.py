@@ -16,6 +16,7 @@ from checkrein.changes.target import Scope
 from checkrein.changes.undo.reversal import Reversals
 from checkrein.changes.undo.rewind_steps import Step, check, check_remotely, follow_merges
 from checkrein.changes.undo.undo import Undo
+from checkrein.compat.renamed import renamed_keywords
 from checkrein.errors import CheckreinError, Refused
 from checkrein.journal.records import Json, RecordId, Records, record_ids
 from checkrein.store.engine import Store, Transaction
@@ -31,6 +32,7 @@ class Rewind:
         self._undo = undo
         self._config = config
 
+    @renamed_keywords(stretch="change_range")
     def rewind(
         self,
         person: Principal,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import msgspec
 import sqlalchemy as sa
 
-from checkrein.auth.permissions import require_person
+from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
 from checkrein.changes.change import Change, find_change
 from checkrein.changes.tables import changes
@@ -39,7 +39,7 @@ class MutedAlerts:
 
     def page(self, person: Principal, change_id: str, limit: int = DEFAULT_LIMIT, cursor: str | None = None) -> Json:
         """Newest first, with secrets masked."""
-        require_person(person)
+        authorize(person, "view")
         check_limit(limit)
         with self._store.read() as transaction:
             change = find_change(transaction, change_id)

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field, PlainValidator, StringConstraints
 
-from checkrein.auth.permissions import require_source
+from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
 from checkrein.changes.target import Scope
 from checkrein.journal.journal import Journal
@@ -73,7 +73,7 @@ class Intake:
         self._config = config
 
     def receive(self, source: Principal, body: object) -> Json:
-        require_source(source)
+        authorize(source, "send_alerts")
         answers = self._take(source.actor, parse(_Body, body).alerts, None)
         return {"alerts": answers, "received": len(answers), "muted": sum(bool(answer["muted"]) for answer in answers)}
 

@@ -10,9 +10,9 @@ from checkrein.changes.change import Change
 from checkrein.changes.compare import Conflict, describe_conflict, differing_fields, keys_of, require_unchanged
 from checkrein.changes.target import Call, Images, Keys, Label, Outcome, Plan, Scope, Status, Target, Tool
 from checkrein.errors import Refused
-from checkrein.journal.masking import mask
 from checkrein.journal.records import Json, Key, Records, Row, Shape
 from checkrein.journal.sealing import Sealer
+from checkrein.redaction import mask
 from checkrein.store.engine import Store, Transaction
 from checkrein.targets.alerting.alerts import list_alerts
 from checkrein.targets.alerting.catches import count_catches
@@ -91,7 +91,7 @@ class AlertSettings(Target):
         plan = Plan(call, kind.summary(edit, changed), records, state=(kind, edit, changed), volatile=volatile)
         if getattr(arguments, "dry_run", False):
             preview = partial(self._previews.of, kind.shape.kind, edit.before, edit.after)
-            plan = replace(plan, dry_run={"summary": f"Proposed: {mask(plan.summary)}"}, look_outside=preview)
+            plan = replace(plan, dry_run={"summary": f"Proposed: {mask(plan.summary)}"}, dry_run_extra=preview)
         yield plan
 
     def apply(self, plan: Plan, scope: Scope) -> Outcome:

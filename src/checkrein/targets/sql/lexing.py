@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from checkrein.errors import BadInput, Refused
-from checkrein.journal.masking import MASK
+from checkrein.redaction import MASK
 
 WRITES = ("insert", "update", "delete", "merge", "replace", "with")
 READS = ("select", "values", "table", "with", "(")
@@ -98,7 +98,7 @@ class Lexer:
             )
         return options, self.one_statement(sql[tokens[start].start :], (*WRITES, *READS))
 
-    def concealer(self, statements: Sequence[str], harmless: set[str]) -> Callable[[str], str]:
+    def redactor(self, statements: Sequence[str], harmless: set[str]) -> Callable[[str], str]:
         """Hides the statements' literals and comments, in them and in any text that repeats them."""
         shown, contents = {}, set()
         for sql in statements:

@@ -149,7 +149,7 @@ class Databases(Target):
         found = [one for sql in statements_in(call) for lexer in lexers for one in spellings_of(sql, lexer)]
         return {"sql": found, "statements": found}
 
-    def concealer(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
+    def redactor(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
         """A statement that may write a secret column has the secret among its literals, or an earlier one's."""
         statements = statements_in(call)
         for config in self._configs_for(call):
@@ -162,7 +162,7 @@ class Databases(Target):
                     if field not in shape.secret
                 }
                 names = {name for shape in preview or () for name in (dict(shape.scope)["table"], *shape.fields)}
-                return config.lexer.concealer(statements, harmless | names)
+                return config.lexer.redactor(statements, harmless | names)
         return None
 
     def _configs_for(self, call: Call) -> list[DatabaseConfig]:

@@ -46,7 +46,7 @@ class Upstream(Target):
         """None of its own: the proxy lists them as the upstream does."""
         return ()
 
-    def presume(self, glob: str) -> Tool | None:
+    def unlisted_tool(self, glob: str) -> Tool | None:
         start = re.split(r"[*?\[]", glob)[0]
         if not (start.startswith(self.prefix) or (start != glob and self.prefix.startswith(start))):
             return None
@@ -86,7 +86,7 @@ class Upstream(Target):
     def own_files(self) -> Sequence[Path]:
         return [self._recipe.file] if self._recipe.file else []
 
-    def concealer(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
+    def redactor(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
         credentials = self._access.credentials
         return credentials.hidden if credentials.appear_in(call.arguments) else None
 

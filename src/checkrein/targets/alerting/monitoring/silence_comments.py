@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from checkrein.auth.sign_ins import SignIns
 from checkrein.changes.change import where_to_see
 from checkrein.changes.tables import changes
-from checkrein.journal.masking import mask
 from checkrein.journal.records import Json
+from checkrein.redaction import mask
 from checkrein.store.engine import Store
 from checkrein.targets.alerting.monitoring.delivery import MUTES
 from checkrein.targets.alerting.tables import settings

@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import AfterValidator, Field
 
 from checkrein.errors import Refused
-from checkrein.journal.masking import mask
 from checkrein.journal.records import Json, Shape
 from checkrein.journal.sealing import to_json
+from checkrein.redaction import mask
 from checkrein.targets.alerting.fields import (
     ById,
     Deletion,
