@@ -30,6 +30,7 @@ from checkrein.journal.journal import Draft, Journal, Progress, read_head
 from checkrein.journal.keys import Keyring
 from checkrein.journal.records import Json
 from checkrein.journal.sealing import Sealer
+from checkrein.journal.staging import remove_abandoned
 from checkrein.journal.verify import Verification
 from checkrein.store.engine import Store
 from checkrein.store.migrate import migrate
@@ -121,6 +122,7 @@ class Installation:
     def tidy(self) -> None:
         """What a serving process does every few seconds."""
         journal_refusal_bursts(self.store, self.ledger)
+        remove_abandoned(self.store)
         self._keyring.refresh()
 
     def make_room(self) -> None:

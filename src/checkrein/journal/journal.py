@@ -13,7 +13,7 @@ from checkrein.journal.entries import HEADER_VERSION, Entry, Event, RecordsDiges
 from checkrein.journal.pages import PackedRecords, digest_pages, pack, unpack
 from checkrein.journal.records import Json, Records, Row, Shape
 from checkrein.journal.sealing import Sealer, masked, shown, to_json
-from checkrein.journal.tables import ARGUMENTS_POSITION, entries, head, pages
+from checkrein.journal.tables import ARGUMENTS_POSITION, entries, head, page_rows, pages, staged_pages
 from checkrein.redaction import MASK
 from checkrein.store.engine import Transaction
 
@@ -27,7 +27,8 @@ _HEAD = sa.select(head.c.seq, head.c.hash)
 _LOCK_HEAD = _HEAD.with_for_update()
 _MOVE_HEAD = head.update()
 _INSERT_ENTRY = entries.insert()
-_INSERT_PAGE = pages.insert()
+_INSERT_PAGE = page_rows.insert()
+_STAGED = sa.select(sa.func.count()).where(staged_pages.c.batch == sa.bindparam("batch"))
 _HEADER = sa.select(entries.c.header).where(entries.c.seq == sa.bindparam("seq"))
 _PAGES = sa.select(pages.c.data).where(pages.c.seq == sa.bindparam("seq")).order_by(pages.c.position)
 _RECORD_PAGES = _PAGES.with_only_columns(pages.c.position, pages.c.data).where(pages.c.position >= 0)
@@ -202,7 +203,14 @@ def _append(transaction: Transaction, sealed: Sequence[Draft], change: int | Lit
         transaction.run(_INSERT_ENTRY, seq=seq, header=header, hash=previous)
         if arguments is not None:
             transaction.run(_INSERT_PAGE, seq=seq, position=ARGUMENTS_POSITION, data=arguments)
-        for position, data in packed.pages.items() if packed else ():
-            transaction.run(_INSERT_PAGE, seq=seq, position=position, data=data)
+        if packed is not None:
+            _insert_pages(transaction, seq, packed)
     transaction.run(_MOVE_HEAD, seq=seq, hash=previous)
     return appended
+
+
+def _insert_pages(transaction: Transaction, seq: int, packed: PackedRecords) -> None:
+    if packed.batch and transaction.value(_STAGED, batch=packed.batch) != len(packed.pages):
+        raise Unavailable("Storing the records took so long that they were cleared away. Nothing was journaled.")
+    for position, data in packed.pages.items():
+        transaction.run(_INSERT_PAGE, seq=seq, position=position, data="" if packed.batch else data, batch=packed.batch)

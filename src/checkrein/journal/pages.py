@@ -31,6 +31,8 @@ class PackedRecords:
     """By the index of each page's first record."""
     count: int
     digest: str
+    batch: str | None = None
+    """Set once the pages have been stored ahead of their entry."""
 
     @property
     def has_secrets(self) -> bool:

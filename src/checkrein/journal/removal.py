@@ -10,7 +10,7 @@ from checkrein.errors import Unavailable
 from checkrein.journal.entries import Entry, decode_entry
 from checkrein.journal.journal import pruned_to, read_entry, read_head
 from checkrein.journal.records import Json
-from checkrein.journal.tables import entries, erasures, head, pages
+from checkrein.journal.tables import entries, erasures, head, page_rows, staged_pages
 from checkrein.store.engine import Transaction
 
 
@@ -34,13 +34,14 @@ def last_checkpoint(transaction: Transaction) -> Entry | None:
 def remove_prefix(transaction: Transaction, checkpoint: Entry) -> None:
     up_to = checkpoint.details["up_to"]
     transaction.execute(head.update().values(pruned_to=up_to, checkpoint_seq=checkpoint.seq))
-    for table in (pages, entries, erasures):
+    _delete_pages(transaction, page_rows.c.seq <= up_to)
+    for table in (entries, erasures):
         transaction.execute(table.delete().where(table.c.seq <= up_to))
 
 
 def entries_with_pages(transaction: Transaction, change_id: int, last_seq: int) -> list[int]:
     """Of one change, up to its entry `last_seq`. No index leads to its undos and redos, so the headers are searched."""
-    has_pages = sa.exists().where(pages.c.seq == entries.c.seq)
+    has_pages = sa.exists().where(page_rows.c.seq == entries.c.seq)
     may_be = entries.c.seq.between(change_id, last_seq), entries.c.header.contains(f'"change":{change_id}'), has_pages
     found = transaction.execute(sa.select(entries.c.seq, entries.c.header).where(*may_be).order_by(entries.c.seq))
     return [seq for seq, header in found if decode_entry(header).change == change_id]
@@ -48,7 +49,14 @@ def entries_with_pages(transaction: Transaction, change_id: int, last_seq: int) 
 
 def remove_pages(transaction: Transaction, seqs: Sequence[int], erasure: Entry) -> None:
     transaction.execute(erasures.insert(), [{"seq": seq, "erased_at_seq": erasure.seq} for seq in seqs])
-    transaction.execute(pages.delete().where(pages.c.seq.in_(seqs)))
+    _delete_pages(transaction, page_rows.c.seq.in_(seqs))
+
+
+def _delete_pages(transaction: Transaction, which: sa.ColumnElement[bool]) -> None:
+    batches = sa.select(page_rows.c.batch).where(which, page_rows.c.batch.is_not(None)).distinct()
+    staged = transaction.execute(batches).scalars().all()
+    transaction.execute(page_rows.delete().where(which))
+    transaction.execute(staged_pages.delete().where(staged_pages.c.batch.in_(staged)))
 
 
 def _sound_entry(transaction: Transaction, seq: int) -> Entry:

@@ -26,15 +26,34 @@ entries = sa.Table(
 )
 
 ARGUMENTS_POSITION = -1
+_IS_STAGED = sa.text("batch IS NOT NULL")
 
 # `position` is the index of a page's first record, or ARGUMENTS_POSITION for the page of a call's arguments.
-pages = sa.Table(
+page_rows = sa.Table(
     "journal_pages",
     metadata,
     sa.Column("seq", Int64, primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("data", sa.Text, nullable=False),
+    sa.Column("batch", sa.Text),  # If it is set, the data is in `staged_pages`.
+    sa.Index(None, "batch", sqlite_where=_IS_STAGED, postgresql_where=_IS_STAGED),
 )
+
+staged_pages = sa.Table(
+    "journal_staged_pages",
+    metadata,
+    sa.Column("batch", sa.Text, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("data", sa.Text, nullable=False),
+)
+
+_STAGED_DATA = sa.select(staged_pages.c.data).filter_by(batch=page_rows.c.batch, position=page_rows.c.position)
+pages = sa.select(
+    page_rows.c.seq,
+    page_rows.c.position,
+    sa.func.coalesce(_STAGED_DATA.scalar_subquery(), page_rows.c.data).label("data"),
+).subquery("pages")
+"""For reading: every page with its data, wherever that is."""
 
 erasures = sa.Table(
     "journal_erasures",

@@ -16,6 +16,7 @@ from checkrein.journal.concealing import redactor
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
+from checkrein.journal.staging import staged
 from checkrein.store.engine import Store, Transaction
 
 
@@ -115,7 +116,7 @@ class Lifecycle:
     def _begin_outside(self, write: Write, plan: Plan, called: Draft) -> Begun:
         # Sealing grows with the change, so it is done before the lock that the switch would wait for.
         called = self._ledger.journal.seal(called)
-        with self._store.write() as transaction:
+        with staged(self._store, called) as called, self._store.write() as transaction:
             write.admit(transaction)
             decided = write.decide(transaction, plan, called)
             if isinstance(decided, dict):

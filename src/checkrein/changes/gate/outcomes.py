@@ -16,6 +16,7 @@ from checkrein.journal.concealing import redactor
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
+from checkrein.journal.staging import staged
 from checkrein.store.engine import Store
 
 log = logging.getLogger(__name__)
@@ -119,7 +120,7 @@ class Outcomes:
 
     def _record(self, change_id: int, draft: Draft, overrules: Sequence[str]) -> str:
         draft = self._ledger.journal.seal(draft)
-        with self._store.write() as transaction:
+        with staged(self._store, draft) as draft, self._store.write() as transaction:
             change = find_change(transaction, change_id, lock=True)
             if (result := change.result_at(transaction.now)) not in overrules:
                 return result

@@ -12,6 +12,7 @@ from checkrein.changes.undo.rehearsal import WroteInRehearsal
 from checkrein.errors import CheckreinError, Refused, ResultUnknown, Unavailable
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
+from checkrein.journal.staging import staged
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.exclusive import Busy, confirm_locks, still_locked
 
@@ -54,7 +55,9 @@ class RemoteRestores:
                     self._record_failure(change, attempt.scope.actor, message)
                 raise
             try:
-                obstacle = self._record_success(attempt, self._ledger.journal.seal(attempt.entry(records)))
+                done = self._ledger.journal.seal(attempt.entry(records))
+                with staged(self._store, done) as done:
+                    obstacle = self._record_success(attempt, done)
             except Unavailable as error:
                 raise _unknown(f"The result couldn't be journaled. {error.message}", attempt) from error
             if obstacle:
@@ -73,7 +76,7 @@ class RemoteRestores:
     def record_unasked(self, before: Change, done: Draft) -> bool:
         """Journals what a rehearsal wrote, unless it was someone else's real restore that showed."""
         done = self._ledger.journal.seal(done)
-        with self._store.write() as transaction:
+        with staged(self._store, done) as done, self._store.write() as transaction:
             now = find_change(transaction, before.id, lock=True)
             if is_ours := _same_side(now, before) and not now.is_leased(transaction.now):
                 self._ledger.write(transaction, done, change=before.id)

@@ -26,6 +26,7 @@ def upgrade() -> None:
     )
     _create_content_tables()
     _upgrade_identity()
+    _add_staged_pages()
 
 
 def _upgrade_identity() -> None:
@@ -111,3 +112,38 @@ def _create_content_tables() -> None:
     )
     op.create_index("content_holds_by_change_id", "content_holds", ["change_id"])
     op.create_index("content_holds_by_snapshot", "content_holds", ["snapshot"])
+
+
+def _add_staged_pages() -> None:
+    """Such a page can't be altered, and can be deleted only while no entry points to it."""
+    table, is_staged = "journal_staged_pages", sa.text("batch IS NOT NULL")
+    op.add_column("journal_pages", sa.Column("batch", sa.Text))
+    op.create_index(
+        "journal_pages_by_batch", "journal_pages", ["batch"], sqlite_where=is_staged, postgresql_where=is_staged
+    )
+    op.create_table(
+        table,
+        sa.Column("batch", sa.Text, nullable=False),
+        sa.Column("position", sa.Integer, nullable=False),
+        sa.Column("data", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("batch", "position", name=f"{table}_pkey"),
+    )
+    in_use = "EXISTS (SELECT 1 FROM journal_pages WHERE batch = OLD.batch)"
+    if op.get_bind().dialect.name == "sqlite":
+        reject = "BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END"
+        exists = f"EXISTS (SELECT 1 FROM {table} WHERE batch = NEW.batch AND position = NEW.position)"
+        op.execute(f"CREATE TRIGGER {table}_no_update BEFORE UPDATE ON {table} {reject}")
+        op.execute(f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} WHEN {in_use} {reject}")
+        op.execute(f"CREATE TRIGGER {table}_no_replace BEFORE INSERT ON {table} WHEN {exists} {reject}")
+        return
+    op.execute(
+        f"CREATE TRIGGER {table}_append_only BEFORE UPDATE OR TRUNCATE ON {table} "
+        "FOR EACH STATEMENT EXECUTE FUNCTION journal_append_only()"
+    )
+    op.execute(
+        f"CREATE FUNCTION {table}_may_go() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN "
+        f"IF NOT {in_use} THEN RETURN OLD; END IF; RAISE EXCEPTION 'the journal is append-only'; END $$"
+    )
+    op.execute(
+        f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} FOR EACH ROW EXECUTE FUNCTION {table}_may_go()"
+    )
