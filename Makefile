@@ -2,7 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: run demo test soak lint bench constraints
+# Many tests start Checkrein anew. Without cached bytecode, each start takes about twice as long.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: run demo test test-all soak lint bench constraints
 
 run: .venv/.base
 	@$(BIN)/checkrein serve --sign-in $(ARGS)
@@ -10,7 +13,10 @@ run: .venv/.base
 demo: .venv/.base
 	@$(BIN)/checkrein demo $(ARGS)
 
-test: .venv/.dev node_modules/.installed .tools/.installed .tools/mcp/.installed .tools/agents/.installed
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses auto -m 'not full' $(ARGS)
+
+test-all: .venv/.dev node_modules/.installed .tools/.installed .tools/mcp/.installed .tools/agents/.installed
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 soak: .venv/.dev

@@ -1,14 +1,32 @@
 import os
+import re
 import shutil
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from checkrein.store.engine import Store
+from checkrein.store.migrate import migrate
 from tests.support import postgres
 from tests.support.models import model_server
 from tests.support.site import Site
 
 _OF_JOBS_AND_ACCOUNTS = ("GITHUB_", "GH_", "GITEA_", "OPENAI_", "ANTHROPIC_")
+
+
+_REAL_SERVERS = {"postgresql", "chromium"}
+_FULL_FOLDERS = {"faults", "install"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` leaves out what is marked `full`. The commonest reasons need no mark by hand."""
+    for item in items:
+        variant = item.callspec.id if hasattr(item, "callspec") else ""
+        on_postgresql = re.search(r"(^|-)(postgres(ql)?\d*|pgbouncer)($|-)", variant, re.IGNORECASE)
+        if on_postgresql or _REAL_SERVERS.intersection(item.fixturenames) or item.path.parent.name in _FULL_FOLDERS:
+            item.add_marker("full")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -50,16 +68,28 @@ def store_url(request, tmp_path):
             yield url
 
 
+@pytest.fixture(scope="session")
+def empty_store(tmp_path_factory):
+    """Copying it takes a fraction of the time that the migrations do."""
+    path = tmp_path_factory.mktemp("empty") / "store.db"
+    with closing(Store(f"sqlite:///{path}")) as store:
+        migrate(store)
+    return path
+
+
 @pytest.fixture
-def site(store_url, tmp_path):
+def site(store_url, empty_store, tmp_path):
     """An installation on each kind of store."""
+    if store_url.startswith("sqlite") and not (tmp_path / "store.db").exists():
+        shutil.copy(empty_store, tmp_path)
     with Site(store_url, tmp_path) as site:
         yield site
 
 
 @pytest.fixture
-def sqlite_site(tmp_path):
+def sqlite_site(empty_store, tmp_path):
     """For what doesn't depend on the kind of store."""
+    shutil.copy(empty_store, tmp_path)
     with Site(f"sqlite:///{tmp_path / 'store.db'}", tmp_path) as site:
         yield site
 

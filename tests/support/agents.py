@@ -1,4 +1,4 @@
-"""The real Claude Code, Codex and Gemini CLI, as `make test` installs them, driven by a scripted model.
+"""The real Claude Code, Codex and Gemini CLI, as `make test-all` installs them, driven by a scripted model.
 
 Each runs with the home folder that the test gives it, a bare environment, a dummy key and no network but the test's.
 """

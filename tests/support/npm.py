@@ -1,4 +1,4 @@
-"""The reference MCP servers and the conformance suite, which `make test` installs if it finds npm."""
+"""The reference MCP servers and the conformance suite, which `make test-all` installs if it finds npm."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""The programs that `make test` takes from conda-forge."""
+"""The programs that `make test-all` takes from conda-forge."""
 
 import shutil
 from pathlib import Path
@@ -10,4 +10,4 @@ ROOT = Path(__file__).parents[2]
 
 def tool(name):
     found = shutil.which(name, path=ROOT / ".tools" / "bin") or shutil.which(name)
-    return found or pytest.skip(f"{name} isn't installed (make test takes it from conda-forge, with micromamba)")
+    return found or pytest.skip(f"{name} isn't installed (make test-all takes it from conda-forge, with micromamba)")

@@ -1,5 +1,6 @@
 """What targets share in describing their tools' arguments."""
 
+from functools import lru_cache
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -25,9 +26,14 @@ class _WithoutTitles(GenerateJsonSchema):
         return {name: value for name, value in super().model_schema(schema).items() if name != "title"}
 
 
+@lru_cache(maxsize=256)
+def _generated_schema(model: type[BaseModel]) -> Json:
+    return model.model_json_schema(schema_generator=_WithoutTitles)
+
+
 def input_schema(model: type[BaseModel]) -> Json:
     """With no `$ref`, which some MCP clients can't follow."""
-    schema = model.model_json_schema(schema_generator=_WithoutTitles)
+    schema = dict(_generated_schema(model))
     definitions = schema.pop("$defs", {})
 
     def inline(node: Any) -> Any:
