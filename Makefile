@@ -29,7 +29,7 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.bench node_modules/.installed
+bench: .venv/.bench node_modules/.installed .tools/guards/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
 # Pins what is installed now. To upgrade: empty constraints.txt, delete .venv, and run this.
@@ -79,3 +79,10 @@ MCP_RELEASES := filesystem@2026.8.31 filesystem@2025.11.25 memory@2026.8.31 memo
 	if command -v npm > /dev/null; then \
 		npm install --silent --no-package-lock --ignore-scripts --prefix .tools/agents \
 		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 && touch $@; fi
+
+# The shell guards that a benchmark compares with, and two collections of commands to try them on.
+.tools/guards/.installed: | .tools/.installed
+	$(PYTHON) -m venv .tools/guards
+	.tools/guards/bin/python -m pip install --quiet --no-deps nah==0.11.0 cheat==2.5.1 eg==1.2.3
+	npm install --silent --no-package-lock --ignore-scripts --prefix .tools/guards cc-safety-net@2.4.5
+	@touch $@

@@ -43,7 +43,7 @@ def test_a_documented_command_parses_and_where_it_can_runs(invocation, sqlite_si
 
 
 @pytest.mark.parametrize(
-    "arguments", ["undo", "undo 7 --force", "tokens add x --role king", "review gaet", "--store", "undo 7 8"]
+    "arguments", ["redo", "undo 7 --force", "tokens add x --role king", "review gaet", "--store", "undo 7 8"]
 )
 def test_a_wrong_command_would_be_noticed(arguments):
     with pytest.raises(click.UsageError):

@@ -47,6 +47,10 @@ def test_the_demo_offers_a_first_undo_and_leaves_nothing(site):
         assert update["summary"] == "orders: 1,204 updated"
         assert "<del>shipped</del> <ins>cancelled</ins>" in browser.get(f"/changes/{update['id']}").text
         assert browser.put(f"/api/agent-changes/{update['id']}/undo").status_code == 200
+        [wreck] = browser.get("/api/agent-changes", params={"kind": "file"}).json()["changes"]
+        assert browser.put(f"/api/agent-changes/{wreck['id']}/undo").status_code == 200
+        [project] = site.folder.glob("checkrein-demo-*/project")
+        assert (project / ".env").exists() and "discounts" in (project / "shop.py").read_text()
     assert (site.changes(), list(site.folder.glob("checkrein-demo-*"))) == ([], [])
 
 

@@ -14,9 +14,9 @@ from checkrein.changes.config import ChangesConfig
 from checkrein.changes.history.notices import NotifyConfig
 from checkrein.changes.policy.rules import Limits, Policy, Rule
 from checkrein.changes.target import Target
-from checkrein.validation import StrictModel, parse, read_toml
+from checkrein.validation import StrictModel, parse, read_text, read_toml
 
-ON_BY_DEFAULT = ("alerting",)
+ON_BY_DEFAULT = ("alerting", "workspaces")
 """The plug-ins that are in use without a section."""
 
 
@@ -95,8 +95,12 @@ def config_model(plugins: tuple[str, ...]) -> type[Config]:
     return create_model("Config", __base__=Config, **sections)
 
 
-def load_config(path: Path | None) -> Config:
+def load_config(path: Path | None, copy: Path | None = None) -> Config:
+    """`copy` is read in the file's place."""
+
     def model_for(file: Mapping[str, object]) -> type[Config]:
         return config_model(tuple(name for name in sorted(installed()) if name in file or name in ON_BY_DEFAULT))
 
-    return parse(model_for({}), {}) if path is None else read_toml(model_for, path, "Configuration")
+    if path is None:
+        return parse(model_for({}), {})
+    return read_toml(model_for, path, "Configuration", lambda _: read_text(copy or path))

@@ -41,8 +41,8 @@ class Installation:
     def __init__(self, locations: Locations, *, create: bool = True, targets: Sequence[Target] = ()) -> None:
         """Opens the store, making it first if `create` allows. `targets` are added to the configured ones."""
         self.locations, self._added_targets = locations, targets
-        self._live: LiveConfig[Services] = LiveConfig(locations.config)
-        config = load_config(locations.config)
+        self._live: LiveConfig[Services] = LiveConfig(locations.config, locations.config_copy)
+        config = load_config(locations.config, locations.config_copy)
         with ExitStack() as opened:
             self.store = store = Store(locations.store_url(), create=create)
             opened.callback(store.close)

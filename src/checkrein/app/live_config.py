@@ -21,9 +21,9 @@ Built = TypeVar("Built")
 class LiveConfig(Generic[Built]):
     """Keeps what is built from the file in step with it."""
 
-    def __init__(self, path: Path | None) -> None:
+    def __init__(self, path: Path | None, copy: Path | None = None) -> None:
         """Make it before the first reading of the file, so that no edit falls between the two."""
-        self._path = path
+        self._path, self._copy = path, copy
         self._reloading = threading.Lock()
         self._seen = self._stamp()
         self.problem: str | None = None
@@ -48,7 +48,7 @@ class LiveConfig(Generic[Built]):
         try:
             if stamp and not stamp[0]:  # A save that failed, on a full disk for one, leaves it so.
                 raise BadInput(f"Configuration {self._path}: it is empty. If that is meant, put a comment in it.")
-            self._built, self.problem = self._build(load_config(self._path)), None
+            self._built, self.problem = self._build(load_config(self._path, self._copy)), None
         except BadInput as error:
             self.problem = f"{error.message} The last good configuration stays in force."
             log.error("%s", self.problem)
@@ -56,7 +56,7 @@ class LiveConfig(Generic[Built]):
 
     def _stamp(self) -> tuple[int, ...]:
         try:
-            status = self._path and self._path.stat()
+            status = self._path and (self._copy or self._path).stat()
         except OSError:
             return ()
         return (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino) if status else ()

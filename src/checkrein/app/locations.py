@@ -20,6 +20,8 @@ class Locations:
     store: str | None = None
     config: Path | None = None
     key_file: Path | None = None
+    config_copy: Path | None = None
+    """Read in place of `config`, from whose folder relative paths still start."""
 
     @property
     def config_folder(self) -> Path:

@@ -19,6 +19,7 @@ def demo(port: int) -> None:
     import anyio
 
     from checkrein.app.checkrein import Checkrein
+    from checkrein.cli.demo_project import wreck_a_project
     from checkrein.cli.demo_script import play, set_stage
     from checkrein.web.server import WebServer
 
@@ -32,12 +33,14 @@ def demo(port: int) -> None:
         serving.start()
         try:
             with suppress(KeyboardInterrupt):
+                project = wreck_a_project(app, Path(folder))
                 anyio.run(play, app, server.url)
                 click.echo(
                     f"\nOpen this link, and press Undo on the mute that is hiding alerts:\n\n"
                     f"  {sign_in_link(app, server.url, os_user())}\n\n"
                     "Then undo the UPDATE that had no WHERE, try to undo the new rule, which a person has edited\n"
-                    "since, and decide the held call. "
+                    "since, and decide the held call. Last, undo the coding agent's rm -rf, and see the files and\n"
+                    f"commits come back in {project}\n"
                     "Ctrl-C ends the demo and deletes its store."
                 )
                 while serving.is_alive():

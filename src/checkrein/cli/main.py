@@ -10,7 +10,7 @@ from checkrein.errors import BadInput, CheckreinError, Forbidden, Refused
 from checkrein.terminal.text import safe
 
 _COMMANDS = (
-    *("serve", "mcp", "demo", "tokens", "login"),
+    *("serve", "mcp", "hooks", "demo", "tokens", "login"),
     *("changes", "refusals", "show", "viewer"),
     *("undo", "redo", "rewind", "approve", "deny", "settle"),
     *("switch", "agents", "policy"),

@@ -2,7 +2,7 @@
 
 import click
 
-from checkrein.cli.common.decisions import announce, reversal_options
+from checkrein.cli.common.decisions import announce, change_id_argument, reversal_options
 from checkrein.cli.common.options import (
     open_app,
     person,
@@ -10,6 +10,7 @@ from checkrein.cli.common.options import (
 
 
 @click.command()
+@change_id_argument
 @reversal_options
 def redo(change_id: str, dry_run: bool, merge: bool) -> None:
     """Put an undone change back, with the same comparison."""

@@ -1,13 +1,21 @@
 """`checkrein undo`."""
 
+from pathlib import Path
+from typing import TYPE_CHECKING
+
 import click
 
 from checkrein.cli.common.decisions import announce, reversal_options
-from checkrein.cli.common.options import open_app, person
-from checkrein.errors import BadInput
+from checkrein.cli.common.options import confirm, open_app, person
+from checkrein.errors import BadInput, NotFound
+from checkrein.terminal.text import one_line
+
+if TYPE_CHECKING:
+    from checkrein.app.checkrein import Checkrein
 
 
 @click.command()
+@click.argument("change_id", metavar="[ID]", required=False)
 @reversal_options
 @click.option("--skip-conflicts", is_flag=True, help="Restore the records that nobody has changed, and list the rest.")
 @click.option(
@@ -17,11 +25,36 @@ from checkrein.errors import BadInput
     multiple=True,
     help="What deleted rows get in a column that was added since. Repeat it for each column.",
 )
-def undo(change_id: str, dry_run: bool, merge: bool, skip_conflicts: bool, given: tuple[str, ...]) -> None:
-    """Take a change back, unless someone has changed its target since."""
+@click.option("--yes", "-y", is_flag=True, help="With no ID, don't ask first.")
+def undo(
+    change_id: str | None, dry_run: bool, merge: bool, skip_conflicts: bool, given: tuple[str, ...], yes: bool
+) -> None:
+    """Take a change back, unless someone has changed its target since.
+
+    With no ID, it offers the latest change in the workspace that you are in.
+    """
     values = {name: value for name, equals, value in (one.partition("=") for one in given) if equals}
     if len(values) < len(given):
         raise BadInput("Write each --value as TABLE.COLUMN=VALUE, and name each column once.")
     app = open_app(create=False)
+    if change_id is None:
+        change_id = _latest_here(app)
+        if not (yes or dry_run):
+            change = app.listing.one(change_id)
+            offer = f"The latest here is change {change_id}, by {change['agent']}: {change['summary']}"
+            click.echo(one_line(offer), err=True)
+            confirm(f"Change {change_id} wasn't undone.")
     options = {"dry_run": dry_run, "merge": merge, "skip_conflicts": skip_conflicts}
     announce(app, app.undo.undo(person(app), change_id, values=values, **options))
+
+
+def _latest_here(app: "Checkrein") -> str:
+    from checkrein.workspaces.roots import latest_change
+
+    here = Path.cwd().resolve()
+    with app.store.read() as transaction:
+        # By the folders above, since the change may be the very one that deleted `.git`.
+        found = next(filter(None, (latest_change(transaction, folder) for folder in (here, *here.parents))), None)
+    if found is None:
+        raise NotFound(f"No agent's change in {here} is left to undo. For another, give its ID: checkrein changes")
+    return str(found)

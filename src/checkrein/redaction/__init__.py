@@ -2,7 +2,16 @@
 
 from checkrein.redaction.known import KnownSecrets
 from checkrein.redaction.names import is_secret_name, is_secret_variable
-from checkrein.redaction.patterns import mask, might_hold_secret, secrets_in
+from checkrein.redaction.patterns import excerpt, mask, might_hold_secret, secrets_in
 from checkrein.redaction.spans import MASK
 
-__all__ = ["MASK", "KnownSecrets", "is_secret_name", "is_secret_variable", "mask", "might_hold_secret", "secrets_in"]
+__all__ = [
+    "MASK",
+    "KnownSecrets",
+    "excerpt",
+    "is_secret_name",
+    "is_secret_variable",
+    "mask",
+    "might_hold_secret",
+    "secrets_in",
+]

@@ -96,3 +96,8 @@ def _spans(text: str) -> Iterator[Span]:
 def _one_byte_each(text: str) -> bytes:
     """So that a position in the bytes is the same position in the text."""
     return text.encode("ascii", "replace")
+
+
+def excerpt(text: str, length: int) -> str:
+    """Its start, masked before it is cut, since half a credential wouldn't be recognised."""
+    return mask(text[: length + 5000])[:length].encode(errors="replace").decode()

@@ -18,7 +18,7 @@ from checkrein.errors import BadInput, CheckreinError
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
-from checkrein.redaction import mask
+from checkrein.redaction import excerpt
 from checkrein.store.engine import Store, Transaction
 
 REFUSAL_WINDOW = timedelta(minutes=10)
@@ -51,8 +51,8 @@ class Refusals:
         with self._store.write() as transaction:
             transaction.lock(f"agent {caller.agent}")
             session = caller.run or run_until_idle(transaction, caller.agent, self._config.run_gap)
-            details = {"run": run or session, "tool": _excerpt(tool, 200), "code": refusal.code}
-            details["message"] = _excerpt(refusal.message, 2000)
+            details = {"run": run or session, "tool": excerpt(tool, 200), "code": refusal.code}
+            details["message"] = excerpt(refusal.message, 2000)
             hidden = {"message": conceal(details["message"])} if conceal else {}
             if not count_instead(transaction, self._ledger, caller.agent, details | hidden):
                 self._ledger.write(transaction, Draft(Event.REFUSED, caller.actor, details, kept, conceal=conceal))
@@ -75,8 +75,3 @@ class Refusals:
             refusals.c.code != "actions_off",
         )
         return bool(transaction.execute(recent).scalar_one() >= limit)
-
-
-def _excerpt(text: str, length: int) -> str:
-    # Masked before it is cut, since half a credential wouldn't be recognised.
-    return mask(text[: length + 5000])[:length].encode(errors="replace").decode()

@@ -25,7 +25,7 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Make every check,
 
 def reversal_options(command: Function) -> Function:
     merge = click.option("--merge", is_flag=True, help="Keep later edits to other fields or lines.")
-    for decorate in (location_options, json_option, merge, dry_run_option, change_id_argument):
+    for decorate in (location_options, json_option, merge, dry_run_option):
         command = decorate(command)
     return command
 
