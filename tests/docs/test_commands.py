@@ -31,7 +31,7 @@ def test_a_documented_command_parses_and_where_it_can_runs(invocation, sqlite_si
     if any(READERS_OWN.match(word) and word not in stage.stand_ins for word in invocation.arguments):
         return
     arguments = [stage.stand_ins.get(word, word) for word in invocation.arguments]
-    first = arguments.index(path[-1]) + 1
+    first = arguments.index("--from" if "--from" in arguments else path[-1]) + 1
     if stage.id and arguments[first:] and arguments[first].isdigit():
         arguments[first] = stage.id
     given = subprocess.run(invocation.piped_from, capture_output=True).stdout if invocation.piped_from else "y\n"
