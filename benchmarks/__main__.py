@@ -5,7 +5,19 @@ import sys
 import tempfile
 from pathlib import Path
 
-NAMES = ("gate", "review", "sql", "upstream", "monitoring", "evals", "scale", "load", "shell_rules", "switch")
+NAMES = (
+    "gate",
+    "review",
+    "sql",
+    "upstream",
+    "workspace",
+    "monitoring",
+    "evals",
+    "scale",
+    "load",
+    "shell_rules",
+    "switch",
+)
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or NAMES:

@@ -139,3 +139,9 @@ def test_a_marker_doesnt_hide_a_folder_that_was_kept(project):
     work.run("touch src/pyvenv.cfg")
     work.workspace.idle()
     work.round_trip("rm -r src")
+
+
+def test_read_only_folders_are_written_in_and_stay_read_only(project):
+    work = project("mkdir -p d/e; echo 1 | tee d/a d/e/b; chmod -R a-w d")
+    work.round_trip("chmod u+w d; rm -f d/a; chmod u-w d")
+    work.round_trip("chmod -R u+w d; rm -r d")

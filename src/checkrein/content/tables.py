@@ -17,6 +17,7 @@ packs = sa.Table(
     sa.Column("key_id", sa.Integer, nullable=False),
     sa.Column("digest", sa.LargeBinary, nullable=False),
     sa.Column("data", sa.LargeBinary, nullable=False),
+    sa.Index(None, "stored_size"),  # The store's size is summed before each call, and mustn't read the packs.
     sqlite_autoincrement=True,
     info={"rows_at_a_time": 16},
 )

@@ -5,7 +5,7 @@ import os
 import stat
 import time
 from collections.abc import Sequence
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, Protocol, Self
 
 import msgspec
 
@@ -25,6 +25,23 @@ class Sink(Protocol):
     def put(self, data: bytes) -> bytes: ...
 
     def put_stream(self, stream: BinaryIO) -> tuple[bytes, int]: ...
+
+
+class Unread(msgspec.Struct, frozen=True, gc=False):
+    """As much of a file's stat as reading it needs. A first capture has one for every file, so it is small."""
+
+    st_mode: int
+    st_ino: int
+    st_size: int
+    st_mtime_ns: int
+    st_ctime_ns: int
+
+    @classmethod
+    def of(cls, found: os.stat_result) -> Self:
+        return cls(found.st_mode, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+
+
+Stat = os.stat_result | Unread
 
 
 class Entry(msgspec.Struct, frozen=True, gc=False, array_like=True):
@@ -58,28 +75,28 @@ def differ(one: Entry | None, other: Entry | None) -> bool:
     return one.type != "database" and one.detail != other.detail
 
 
-def signature(found: os.stat_result) -> int:
+def signature(found: Stat) -> int:
     """It has the change time, which catches an edit that keeps both the size and the modification time."""
     return hash((found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns))
 
 
-def joint_signature(found: Sequence[os.stat_result]) -> int:
+def joint_signature(found: Sequence[Stat]) -> int:
     return signature(found[0]) if len(found) == 1 else hash(tuple(map(signature, found)))
 
 
-def is_recent(found: os.stat_result) -> bool:
+def is_recent(found: Stat) -> bool:
     """Another write within the same tick of the file system's clock would leave its times as they are."""
     tick = _TICK if found.st_ctime_ns % _SECOND else 2 * _SECOND
     return found.st_ctime_ns + tick > time.time_ns()
 
 
-def not_kept(why: str, found: os.stat_result) -> Entry:
+def not_kept(why: str, found: Stat) -> Entry:
     if stat.S_ISREG(found.st_mode):
         return Entry(why, detail=f"{found.st_ino} {found.st_size} {found.st_mtime_ns}", signature=signature(found))
     return Entry(why)
 
 
-def read_entry(path: bytes, found: os.stat_result, sink: Sink, most_bytes: float) -> Entry | None:
+def read_entry(path: bytes, found: Stat, sink: Sink, most_bytes: float) -> Entry | None:
     """None if it has gone since `found` was taken."""
     try:
         if stat.S_ISREG(found.st_mode):
@@ -97,7 +114,7 @@ def read_entry(path: bytes, found: os.stat_result, sink: Sink, most_bytes: float
     return not_kept("special", found)
 
 
-def _read_file(path: bytes, found: os.stat_result, sink: Sink) -> Entry:
+def _read_file(path: bytes, found: Stat, sink: Sink) -> Entry:
     mode, trusted = stat.S_IMODE(found.st_mode), _trusted([found])
     descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
     try:
@@ -117,5 +134,5 @@ def _read_file(path: bytes, found: os.stat_result, sink: Sink) -> Entry:
     return Entry("database", mode, size, name, counters, trusted)
 
 
-def _trusted(found: Sequence[os.stat_result]) -> int:
+def _trusted(found: Sequence[Stat]) -> int:
     return 0 if any(map(is_recent, found)) else joint_signature(found)

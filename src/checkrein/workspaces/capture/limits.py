@@ -1,11 +1,10 @@
 """Refuses a workspace that is too large, before any of it is read, and says what to exclude."""
 
-import os
 from collections import Counter
 
 from checkrein.errors import Unavailable
 from checkrein.workspaces.config import WorkspaceConfig
-from checkrein.workspaces.entries import Entry
+from checkrein.workspaces.entries import Entry, Unread
 from checkrein.workspaces.paths import key_of, to_text
 
 
@@ -29,7 +28,7 @@ class Tally:
         self._all_files += files
         self.all_bytes += size
 
-    def count(self, path: bytes, old: Entry | None, new: Entry | os.stat_result | None) -> None:
+    def count(self, path: bytes, old: Entry | None, new: Entry | Unread | None) -> None:
         self.add(path, (new is not None) - (old is not None), _size(new) - _size(old))
         # What a scan has yet to find deleted may bring it back under the limit.
         self.check(allowance=2)
@@ -55,5 +54,5 @@ class Tally:
         )
 
 
-def _size(of: Entry | os.stat_result | None) -> int:
+def _size(of: Entry | Unread | None) -> int:
     return 0 if of is None else of.size if isinstance(of, Entry) else of.st_size

@@ -8,7 +8,7 @@ from contextlib import suppress
 from checkrein.workspaces import databases
 from checkrein.workspaces.capture.limits import Tally
 from checkrein.workspaces.capture.watcher import Watcher
-from checkrein.workspaces.entries import Entry, joint_signature, not_kept, signature
+from checkrein.workspaces.entries import Entry, Unread, joint_signature, not_kept, signature
 from checkrein.workspaces.exclusions import Exclusions
 from checkrein.workspaces.git.layout import is_git_folder, is_managed
 from checkrein.workspaces.paths import DRAFT, lstat
@@ -31,7 +31,7 @@ class Scan:
         self._covered: set[bytes] = set()
         self.written: Collection[bytes] = ()
         """Files to read whatever their times say. A second write through a memory map changes none of them."""
-        self.found: dict[bytes, Entry | os.stat_result | None] = {}
+        self.found: dict[bytes, Entry | Unread | None] = {}
         self.linked: set[bytes] = set()
         """The files seen that have other names too, through which they can change without an event."""
 
@@ -61,7 +61,7 @@ class Scan:
                     self.linked.add(path)
                 if old is None or not self._is_unchanged(path, now, old):
                     why = self._exclusions.reason(path, now)
-                    self._note(path, old, not_kept(why, now) if why else now)
+                    self._note(path, old, not_kept(why, now) if why else Unread.of(now))
 
     def _is_unchanged(self, path: bytes, now: os.stat_result, old: Entry) -> bool:
         if old.type == "database":
@@ -88,7 +88,7 @@ class Scan:
             self._git_folders.add(git_folder := path)
         self._compare(path, found, git_folder)
 
-    def _note(self, path: bytes, old: Entry | None, new: Entry | os.stat_result | None) -> None:
+    def _note(self, path: bytes, old: Entry | None, new: Entry | Unread | None) -> None:
         if old == new or path in self.found:
             return
         self.found[path] = new

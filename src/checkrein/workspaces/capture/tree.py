@@ -7,7 +7,7 @@ from checkrein.workspaces.capture.limits import Tally
 from checkrein.workspaces.capture.scan import Folders, Scan
 from checkrein.workspaces.capture.watcher import Watcher
 from checkrein.workspaces.config import WorkspaceConfig
-from checkrein.workspaces.entries import Entry, Sink, read_entry
+from checkrein.workspaces.entries import Entry, Sink, Unread, read_entry
 from checkrein.workspaces.exclusions import Exclusions
 from checkrein.workspaces.git.layout import common_folder, linked_folder
 from checkrein.workspaces.paths import is_within, lstat
@@ -50,7 +50,8 @@ class Tree:
         steps: FileSteps = {}
         for done, (path, new) in enumerate(scan.found.items()):
             progress(done, len(scan.found))
-            if isinstance(new, os.stat_result):
+            if isinstance(new, Unread):
+                scan.found[path] = None  # Its memory then serves for the entry.
                 counted, new = new.st_size, read_entry(path, new, sink, self.exclusions.most_bytes)
                 if (size := new.size if new else 0) != counted or new is None:
                     self.tally.add(path, -(new is None), size - counted)
@@ -86,7 +87,8 @@ class Tree:
     def _outside_paths(self) -> list[bytes]:
         """Of a repository that other worktrees share, only the configuration and refs count as this one's."""
         outside = {folder for folder in self.git_folders if not is_within(folder, self.root)}
-        shared = {common_folder(folder) for folder in outside if common_folder(folder) != folder}
+        own = {folder for folder in outside if self.entry(folder) or folder == linked_folder(self.root)}
+        shared = {folder for folder in outside - own if common_folder(folder) == folder}
         return [*(outside - shared), *(folder + name for folder in shared for name in (b"/config", b"/reftable"))]
 
 

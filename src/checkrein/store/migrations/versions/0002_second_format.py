@@ -110,6 +110,7 @@ def _create_content_tables() -> None:
         sa.Column("names", sa.LargeBinary, nullable=False),
         sqlite_autoincrement=True,
     )
+    op.create_index("content_packs_by_stored_size", "content_packs", ["stored_size"])
     op.create_index("content_holds_by_change_id", "content_holds", ["change_id"])
     op.create_index("content_holds_by_snapshot", "content_holds", ["snapshot"])
 
