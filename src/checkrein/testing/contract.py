@@ -110,9 +110,9 @@ class TargetContract(ABC):
     def test_no_undo_overwrites_a_later_edit(self) -> None:
         change = self._change()
         self.edit_by_hand()
-        for options in ({"dry_run": True}, {}, {"merge": True}):
+        for dry_run, merge in ((True, False), (False, False), (False, True)):
             with self._refused("changed_since"):
-                self.operator.undo(change, **options)
+                self.operator.undo(change, dry_run=dry_run, merge=merge)
         shown = self.operator.show(change)
         assert shown.undone_by is None
         assert any(record.changed_since for record in shown.records)
