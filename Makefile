@@ -16,7 +16,8 @@ demo: .venv/.base
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses auto -m 'not full' $(ARGS)
 
-test-all: .venv/.dev node_modules/.installed .tools/.installed .tools/mcp/.installed .tools/agents/.installed
+test-all: .venv/.dev node_modules/.installed .tools/.installed .tools/mcp/.installed .tools/agents/.installed \
+		.tools/postgresql-18/.installed
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
 soak: .venv/.dev
@@ -59,6 +60,13 @@ node_modules/.installed: package.json
 	if command -v micromamba > /dev/null; then \
 		micromamba create --yes --quiet --no-deps --prefix $(CURDIR)/.tools --channel conda-forge gitea=1.25 actionlint \
 		&& touch $@; fi
+
+# The newest PostgreSQL. Under root it runs as nobody, who may have no way into this folder, so here is only a link.
+.tools/postgresql-18/.installed: | .tools/.installed
+	if command -v micromamba > /dev/null; then set -e; \
+		home=$$(mktemp -d /var/tmp/checkrein-postgresql-18.XXXXXX); chmod 755 $$home; \
+		micromamba create --yes --quiet --prefix $$home/env --channel conda-forge postgresql=18; \
+		ln -sfn $$home/env .tools/postgresql-18; touch $@; fi
 
 # MCP servers, each in a folder of its own, as their READMEs install them. Before November 2025 they need zod 3.
 NPM_INTO := npm install --silent --no-package-lock --ignore-scripts --prefix .tools/mcp

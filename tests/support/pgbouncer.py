@@ -24,8 +24,8 @@ class PgBouncer:
 
 
 @contextmanager
-def running(postgresql, *, mode="transaction", users=("postgres",), **settings):
-    """`users` may log in, with any password or none. `settings` go into pgbouncer.ini."""
+def running(postgresql, *, mode="transaction", users=("postgres",), aliases=(), **settings):
+    """`users` may log in, with any password or none. `aliases` and `settings` go into pgbouncer.ini."""
     program = shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")
     if program is None:
         pytest.skip("PgBouncer isn't installed (on Debian: apt install pgbouncer)")
@@ -36,7 +36,7 @@ def running(postgresql, *, mode="transaction", users=("postgres",), **settings):
         (folder / "users").write_text("".join(f'"{user}" ""\n' for user in users))
         settings |= {"listen_addr": "127.0.0.1", "listen_port": port, "unix_socket_dir": "", "pool_mode": mode}
         settings |= {"auth_type": "trust", "auth_file": folder / "users", "logfile": folder / "log"}
-        lines = ["[databases]", f"* = host=127.0.0.1 port={postgresql.port}", "[pgbouncer]"]
+        lines = ["[databases]", *aliases, f"* = host=127.0.0.1 port={postgresql.port}", "[pgbouncer]"]
         lines += [f"{key} = {value}" for key, value in settings.items()]
         (folder / "pgbouncer.ini").write_text("\n".join(lines) + "\n")
         with subprocess.Popen([program, "--quiet", folder / "pgbouncer.ini"], user=USER, cwd=folder) as process:

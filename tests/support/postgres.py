@@ -49,6 +49,11 @@ class Server:
         command = [self._programs / "pg_dump", "--schema-only", "--create", url]
         return subprocess.run(command, check=True, capture_output=True, text=True).stdout
 
+    def copy(self, source_url, target_url, *options):
+        dump = subprocess.run([self._programs / "pg_dump", *options, source_url], check=True, capture_output=True)
+        restore = [self._programs / "psql", "--quiet", "--set=ON_ERROR_STOP=1", target_url]
+        subprocess.run(restore, input=dump.stdout, check=True, stdout=subprocess.DEVNULL)
+
     @contextmanager
     def database(self):
         name = f"test_{secrets.token_hex(6)}"
@@ -60,8 +65,13 @@ class Server:
 
 
 @contextmanager
-def running():
+def running(version=None):
+    """The system's own, or a `version` that the Makefile installs."""
     initdb = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None) or shutil.which("initdb")
+    if version:
+        initdb = (Path(__file__).parents[2] / f".tools/postgresql-{version}/bin/initdb").resolve()
+        if not initdb.exists():
+            pytest.skip(f"PostgreSQL {version} isn't installed (make .tools/postgresql-{version}/.installed)")
     if initdb is None:
         pytest.skip("PostgreSQL isn't installed (on Debian: apt install postgresql)")
     with tempfile.TemporaryDirectory(prefix="checkrein-postgres-") as folder:
