@@ -29,7 +29,7 @@ else:
     plan.contribute_to_class(User, "plan")
     with connection.schema_editor() as editor:
         editor.add_field(User, plan)
-    User.objects.create(username="carol")
+    User.objects.create(id=1, username="carol")
 """
 USERS = """
 INSERT INTO auth_user (id, username, password, is_superuser, is_staff, is_active, first_name, last_name, email,
@@ -68,9 +68,7 @@ def test_a_merge_of_two_accounts_is_undone_after_real_migrations(empty):
     with refused("schema_changed", "--value auth_user.plan=VALUE"):
         empty.site.undo(answer)
     empty.site.undo(answer, values={"auth_user.plan": "trial"})
-    assert empty.rows(
-        "SELECT username, password, email, plan FROM auth_user WHERE id > 100 AND id < 103 ORDER BY id"
-    ) == [
+    assert empty.rows("SELECT username, password, email, plan FROM auth_user WHERE id > 1 ORDER BY id") == [
         ("ann", "tulip-one", "", "free"),
         ("ann2", "tulip-two", "ann@example.com", "trial"),
     ]

@@ -198,6 +198,13 @@ def test_a_changed_type_matters_only_if_the_rows_no_longer_fit(shop):
         shop.site.undo(deleted)
 
 
+def test_a_wider_type_does_not_hide_a_later_edit(shop):
+    answer = shop.execute("UPDATE orders SET total = 0")
+    shop.run("ALTER TABLE orders ALTER total TYPE bigint; UPDATE orders SET status = 'sent' WHERE id = 1")
+    with shop.untouched("changed_since", "a merge would work"):
+        shop.site.undo(answer)
+
+
 def test_a_key_of_an_extensions_type_is_found_again(postgres):
     script = "CREATE EXTENSION ltree; CREATE TABLE tree (path ltree PRIMARY KEY); INSERT INTO tree VALUES ('a.b')"
     postgres.create(script, ["tree"])

@@ -22,7 +22,7 @@ from checkrein.targets.sql.planning import plan_in
 from checkrein.targets.sql.sqlite.database import SQLite
 from checkrein.targets.sql.tools import Describe, Execute, Query, sql_tools, statements_in
 from checkrein.targets.sql.undo.dependents import as_conflicts, going_with
-from checkrein.targets.sql.undo.drift import require_new_columns
+from checkrein.targets.sql.undo.drift import NeedsValues, require_new_columns
 from checkrein.targets.sql.undo.rehearsal import Rehearsal
 from checkrein.targets.sql.undo.restore import read_images, restore
 from checkrein.validation import parse
@@ -110,7 +110,7 @@ class Databases(Target):
                 records = restore(session, expected, wanted, scope)
             except Refused as refusal:
                 names_rows = isinstance(refusal, ChangedSince) and refusal.conflicts
-                if scope.skip_conflicts and refusal.code in ("constraint", "changed_since") and not names_rows:
+                if scope.skip_conflicts and not (names_rows or isinstance(refusal, NeedsValues)):
                     raise as_conflicts(session, refusal, expected, wanted, scope) from None
                 raise
             if not scope.rehearsal:

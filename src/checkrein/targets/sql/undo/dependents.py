@@ -34,6 +34,8 @@ def as_conflicts(session: Session, refusal: Refused, expected: Images, wanted: I
 
     Whatever still fails when the trials run out is left whole.
     """
+    if refusal.code == "timed_out":
+        return refusal
     rehearsal, conflicts = Rehearsal(lambda _: session), []
     untried, trials = [_groups(session, expected, wanted)], 0
     while untried:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import msgspec
 
+from checkrein.changes.compare import ChangedSince
 from checkrein.changes.target import Images
 from checkrein.errors import BadInput, Refused
 from checkrein.journal.records import Shape
@@ -45,18 +46,27 @@ def table_for(session: Session, shape: Shape) -> Table:
 
 def explain_by_schema(refusal: Refused, tables: Mapping[Shape, Table], expected: Images) -> Refused:
     """A change of schema matters only if the rows no longer fit, and is then the better explanation."""
-    if refusal.code == "timed_out":
-        return refusal
-    needed: list[str] = []
+    needed = [
+        f"{table.name}.{column.name}"
+        for shape, table in tables.items()
+        for column in table.columns
+        if column.name not in shape.fields and column.is_required and None in expected[shape].values()
+    ]
+    if needed and refusal.code == "constraint":
+        return NeedsValues(needed)
     for shape, table in tables.items():
-        types = dict(zip(shape.fields, shape.types, strict=True))
-        for column in table.columns:
-            if types.get(column.name, column.type) != column.type:
-                change = f"{table.name}.{column.name} has changed from {types[column.name]} to {column.type}"
+        suspects = set(shape.fields) if refusal.code == "constraint" else _changed_in(refusal, shape)
+        for name, old in zip(shape.fields, shape.types, strict=True):
+            if name in suspects and (new := table.column(name).type) != old:
+                change = f"{table.name}.{name} has changed from {old} to {new}"
                 return Refused("schema_changed", f"Since then, {change}. {refusal.message}")
-            if column.name not in types and column.is_required and None in expected[shape].values():
-                needed.append(f"{table.name}.{column.name}")
-    return NeedsValues(needed) if needed and refusal.code == "constraint" else refusal
+    return refusal
+
+
+def _changed_in(refusal: Refused, shape: Shape) -> set[str]:
+    conflicts = refusal.conflicts if isinstance(refusal, ChangedSince) else ()
+    edited = (one for one in conflicts if one.shape.scope == shape.scope and one.expected and one.current)
+    return {name for one in edited for name in one.fields}
 
 
 def require_new_columns(session: Session, expected: Images, values: Mapping[str, str], *, in_part: bool) -> None:
