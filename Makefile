@@ -16,7 +16,7 @@ demo: .venv/.base
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses auto -m 'not full' $(ARGS)
 
-test-all: .venv/.dev node_modules/.installed .tools/.installed .tools/mcp/.installed .tools/agents/.installed \
+test-all: .venv/.dev node_modules/.installed .tools/.installed .tools/mcp/.installed .tools/agents/.installed .tools/oidc/.installed \
 		.tools/postgresql-18/.installed
 	$(BIN)/pytest --numprocesses auto $(ARGS)
 
@@ -44,7 +44,7 @@ constraints: .venv/.bench
 	@touch $@
 
 .venv/.dev: .venv/.base
-	$(INSTALL) --editable '.[models,postgres,stats]' --group dev
+	$(INSTALL) --editable '.[models,otel,postgres,stats]' --group dev
 	@touch $@
 
 .venv/.bench: .venv/.dev
@@ -94,3 +94,8 @@ MCP_RELEASES := filesystem@2026.8.31 filesystem@2025.11.25 memory@2026.8.31 memo
 	.tools/guards/bin/python -m pip install --quiet --no-deps nah==0.11.0 cheat==2.5.1 eg==1.2.3
 	npm install --silent --no-package-lock --ignore-scripts --prefix .tools/guards cc-safety-net@2.4.5
 	@touch $@
+
+# An OpenID provider, for the tests of single sign-on.
+.tools/oidc/.installed: | .tools/.installed
+	if command -v npm > /dev/null; then \
+		npm install --silent --no-package-lock --ignore-scripts --prefix .tools/oidc oidc-provider@9.16.1 && touch $@; fi

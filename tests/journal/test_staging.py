@@ -60,7 +60,7 @@ def test_a_switch_that_is_pressed_meanwhile_wins_and_nothing_is_left(site, shop,
 def test_only_what_a_dead_process_left_is_cleared_away(site, shop, monkeypatch):
     shop.execute(UPDATE)
     in_use = staged_pages(site)
-    site.sql("INSERT INTO journal_staged_pages VALUES ('2020-01-01T00:00:00+00:00 dead', 0, 'x')")
+    site.sql("INSERT INTO journal_staged_pages VALUES ('staged 2020-01-01T00:00:00+00:00 dead', 0, 'x')")
     monkeypatch.setattr(staging, "ABANDONED_AFTER", timedelta(hours=-1))
     site.app.tidy()
     assert staged_pages(site) == in_use

@@ -10,6 +10,7 @@ from pydantic import Field, PrivateAttr, ValidationInfo, create_model, field_val
 
 from checkrein.app.own_targets import OwnTargetConfig, own_targets
 from checkrein.app.plugins import installed, plugin_class
+from checkrein.auth.oidc.config import OidcConfig
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.history.notices import NotifyConfig
 from checkrein.changes.policy.rules import Limits, Policy, Rule
@@ -54,12 +55,19 @@ class Config(StrictModel):
     """The core's sections. `config_model` adds one for each plug-in that a file names."""
 
     server: ServerConfig = Field(default_factory=ServerConfig)
+    oidc: OidcConfig | None = None
     changes: ChangesConfig = Field(default_factory=ChangesConfig)
     policy: list[Rule] = Field(default_factory=list)
     agents: dict[str, Limits] = Field(default_factory=dict)
     notify: NotifyConfig = Field(default_factory=NotifyConfig)
     targets: dict[str, OwnTargetConfig] = Field(default_factory=dict)
     _own_targets: list[Target] = PrivateAttr(default_factory=list)
+
+    @model_validator(mode="after")
+    def _has_an_address_to_return_to(self) -> Self:
+        if self.oidc and not self.server.url:
+            raise ValueError("oidc needs server.url, the address to which the provider sends people back")
+        return self
 
     @model_validator(mode="after")
     def _make_own_targets(self, info: ValidationInfo) -> Self:

@@ -20,6 +20,7 @@ from checkrein.journal.journal import append_event
 from checkrein.store.engine import Store, Transaction
 from checkrein.times import format_time
 
+TOKEN_PREFIX = "ckr_"
 LONGEST_LIFETIME = timedelta(days=3650)
 
 _BY_TOKEN = sa.select(principals.c.name, principals.c.role, principals.c.groups, principals.c.expires_at).where(
@@ -28,7 +29,7 @@ _BY_TOKEN = sa.select(principals.c.name, principals.c.role, principals.c.groups,
 
 
 def new_secret() -> str:
-    return "ckr_" + secrets.token_urlsafe(32)
+    return TOKEN_PREFIX + secrets.token_urlsafe(32)
 
 
 def hash_secret(secret: str) -> str:

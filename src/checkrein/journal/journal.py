@@ -213,4 +213,4 @@ def _insert_pages(transaction: Transaction, seq: int, packed: PackedRecords) -> 
     if packed.batch and transaction.value(_STAGED, batch=packed.batch) != len(packed.pages):
         raise Unavailable("Storing the records took so long that they were cleared away. Nothing was journaled.")
     for position, data in packed.pages.items():
-        transaction.run(_INSERT_PAGE, seq=seq, position=position, data="" if packed.batch else data, batch=packed.batch)
+        transaction.run(_INSERT_PAGE, seq=seq, position=position, data=packed.batch or data)

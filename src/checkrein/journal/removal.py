@@ -10,7 +10,7 @@ from checkrein.errors import Unavailable
 from checkrein.journal.entries import Entry, decode_entry
 from checkrein.journal.journal import pruned_to, read_entry, read_head
 from checkrein.journal.records import Json
-from checkrein.journal.tables import entries, erasures, head, page_rows, staged_pages
+from checkrein.journal.tables import IS_STAGED, entries, erasures, head, page_rows, staged_pages
 from checkrein.store.engine import Transaction
 
 
@@ -53,7 +53,7 @@ def remove_pages(transaction: Transaction, seqs: Sequence[int], erasure: Entry) 
 
 
 def _delete_pages(transaction: Transaction, which: sa.ColumnElement[bool]) -> None:
-    batches = sa.select(page_rows.c.batch).where(which, page_rows.c.batch.is_not(None)).distinct()
+    batches = sa.select(page_rows.c.data).where(which, IS_STAGED).distinct()
     staged = transaction.execute(batches).scalars().all()
     transaction.execute(page_rows.delete().where(which))
     transaction.execute(staged_pages.delete().where(staged_pages.c.batch.in_(staged)))

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from checkrein.errors import Unavailable
 from checkrein.journal.journal import Draft, read_head
-from checkrein.journal.tables import page_rows, staged_pages
+from checkrein.journal.tables import IS_STAGED, STAGED, page_rows, staged_pages
 from checkrein.store.engine import Store
 
 CHARACTERS_AT_A_TIME = 8 * 2**20
@@ -23,7 +23,7 @@ ABANDONED_AFTER = timedelta(hours=1)
 # Writers that wait for SQLite look again every tenth of a second.
 _PAUSE_SECONDS = 0.11
 _INSERT = staged_pages.insert()
-_IS_UNUSED = ~sa.exists().where(page_rows.c.batch == staged_pages.c.batch)
+_IS_UNUSED = ~sa.exists().where(IS_STAGED, page_rows.c.data == staged_pages.c.batch)
 _UNUSED = sa.select(staged_pages.c.batch, staged_pages.c.position).where(_IS_UNUSED)
 
 
@@ -35,7 +35,7 @@ def staged(store: Store, draft: Draft) -> Iterator[Draft]:
         yield draft
         return
     with store.read() as transaction:
-        batch = f"{transaction.now.isoformat(timespec='seconds')} {secrets.token_hex(8)}"
+        batch = f"{STAGED}{transaction.now.isoformat(timespec='seconds')} {secrets.token_hex(8)}"
     try:
         for part in _parts(packed.pages):
             with store.write() as transaction:
@@ -52,7 +52,7 @@ def remove_abandoned(store: Store) -> None:
     """What a process stored before it died."""
     with store.read() as transaction:
         oldest_kept = (transaction.now - ABANDONED_AFTER).isoformat(timespec="seconds")
-    _remove_unused(store, staged_pages.c.batch < oldest_kept)
+    _remove_unused(store, staged_pages.c.batch < STAGED + oldest_kept)
 
 
 def _parts(pages: dict[int, str]) -> Iterator[list[int]]:

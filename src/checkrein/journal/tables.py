@@ -26,7 +26,10 @@ entries = sa.Table(
 )
 
 ARGUMENTS_POSITION = -1
-_IS_STAGED = sa.text("batch IS NOT NULL")
+STAGED = "staged "
+"""How a batch's name starts. A page that has such a name for its data is in `staged_pages`."""
+IS_STAGED = sa.text(f"substr(journal_pages.data, 1, {len(STAGED)}) = '{STAGED}'")
+_IN_INDEX = sa.text(IS_STAGED.text.replace("journal_pages.", ""))
 
 # `position` is the index of a page's first record, or ARGUMENTS_POSITION for the page of a call's arguments.
 page_rows = sa.Table(
@@ -35,8 +38,7 @@ page_rows = sa.Table(
     sa.Column("seq", Int64, primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("data", sa.Text, nullable=False),
-    sa.Column("batch", sa.Text),  # If it is set, the data is in `staged_pages`.
-    sa.Index(None, "batch", sqlite_where=_IS_STAGED, postgresql_where=_IS_STAGED),
+    sa.Index("journal_pages_by_batch", "data", sqlite_where=_IN_INDEX, postgresql_where=_IN_INDEX),
 )
 
 staged_pages = sa.Table(
@@ -47,11 +49,11 @@ staged_pages = sa.Table(
     sa.Column("data", sa.Text, nullable=False),
 )
 
-_STAGED_DATA = sa.select(staged_pages.c.data).filter_by(batch=page_rows.c.batch, position=page_rows.c.position)
+_STAGED_DATA = sa.select(staged_pages.c.data).filter_by(batch=page_rows.c.data, position=page_rows.c.position)
 pages = sa.select(
     page_rows.c.seq,
     page_rows.c.position,
-    sa.func.coalesce(_STAGED_DATA.scalar_subquery(), page_rows.c.data).label("data"),
+    sa.func.coalesce(sa.case((IS_STAGED, _STAGED_DATA.scalar_subquery())), page_rows.c.data).label("data"),
 ).subquery("pages")
 """For reading: every page with its data, wherever that is."""
 

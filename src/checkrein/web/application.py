@@ -14,7 +14,7 @@ from checkrein.app.checkrein import Checkrein
 from checkrein.app.metrics import Metrics
 from checkrein.errors import BadInput, CheckreinError, NotFound
 from checkrein.validation import describe_problems
-from checkrein.web import api, pages, sign_in
+from checkrein.web import api, pages, sign_in, single_sign_on
 from checkrein.web.description import describe
 from checkrein.web.guard import Guard
 from checkrein.web.mcp_route import McpRoute
@@ -36,7 +36,7 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
     )
     application.state.checkrein = app
     application.add_middleware(Guard, checkrein=app, host=host)
-    for router in (api.router, pages.router, sign_in.router):
+    for router in (api.router, pages.router, sign_in.router, single_sign_on.router):
         application.include_router(router)
     for plugin in app.plugins.all():
         for router in plugin.routes():

@@ -17,7 +17,8 @@ from checkrein.mcp.proxying import Context
 from checkrein.mcp.server import McpDoor
 from checkrein.web.guard import MAX_BODY_BYTES
 from checkrein.web.pacing import Pacing
-from checkrein.web.requests import bearer_of, body_of
+from checkrein.web.requests import body_of
+from checkrein.web.single_sign_on import mcp_sender
 
 
 class _Opening(msgspec.Struct):
@@ -44,7 +45,7 @@ class McpRoute:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
-        principal = await run_in_threadpool(bearer_of, request)
+        principal = await run_in_threadpool(mcp_sender, request)
         if principal.role != "agent":
             raise Forbidden(f"The MCP tools need an agent's token, and {principal.name} has the role {principal.role}.")
         with self._pacing.admit(principal.name, self._app.config.server.requests_per_second):

@@ -8,6 +8,10 @@ from checkrein.errors import BadInput, CheckreinError, Forbidden, NotFound, Refu
 class NotSignedIn(CheckreinError):
     code = "unauthenticated"
 
+    def __init__(self, message: str, challenge: str = "Bearer") -> None:
+        super().__init__(message)
+        self.challenge = challenge
+
 
 class TooLarge(BadInput):
     pass
@@ -17,7 +21,7 @@ class TooMany(CheckreinError):
     code = "too_many_requests"
 
 
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}}
+_HEADERS = {429: {"Retry-After": "1"}}
 _STATUSES = (
     (TooMany, 429),
     (NotSignedIn, 401),
@@ -36,4 +40,5 @@ def status_of(error: CheckreinError) -> int:
 def problem(error: CheckreinError, status: int | None = None) -> JSONResponse:
     status = status or status_of(error)
     body = error.as_json("refused" if status == 409 else "error")
-    return JSONResponse(body, status, _HEADERS.get(status))
+    headers = {"WWW-Authenticate": error.challenge} if isinstance(error, NotSignedIn) else _HEADERS.get(status)
+    return JSONResponse(body, status, headers)

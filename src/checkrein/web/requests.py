@@ -34,7 +34,7 @@ def bearer_of(request: Request) -> Principal:
         raise NotSignedIn("Send a token, as Authorization: Bearer TOKEN.")
     principal = app_of(request).tokens.authenticate(token.strip())
     if principal is None:
-        raise NotSignedIn("That token is unknown, or was revoked.")
+        raise NotSignedIn("That token is unknown, has expired, or was revoked.")
     request.state.sender = principal.name
     return principal
 

@@ -117,10 +117,9 @@ def _create_content_tables() -> None:
 
 def _add_staged_pages() -> None:
     """Such a page can't be altered, and can be deleted only while no entry points to it."""
-    table, is_staged = "journal_staged_pages", sa.text("batch IS NOT NULL")
-    op.add_column("journal_pages", sa.Column("batch", sa.Text))
+    table, is_staged = "journal_staged_pages", sa.text("substr(data, 1, 7) = 'staged '")
     op.create_index(
-        "journal_pages_by_batch", "journal_pages", ["batch"], sqlite_where=is_staged, postgresql_where=is_staged
+        "journal_pages_by_batch", "journal_pages", ["data"], sqlite_where=is_staged, postgresql_where=is_staged
     )
     op.create_table(
         table,
@@ -129,7 +128,7 @@ def _add_staged_pages() -> None:
         sa.Column("data", sa.Text, nullable=False),
         sa.PrimaryKeyConstraint("batch", "position", name=f"{table}_pkey"),
     )
-    in_use = "EXISTS (SELECT 1 FROM journal_pages WHERE batch = OLD.batch)"
+    in_use = f"EXISTS (SELECT 1 FROM journal_pages WHERE {is_staged} AND data = OLD.batch)"
     if op.get_bind().dialect.name == "sqlite":
         reject = "BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END"
         exists = f"EXISTS (SELECT 1 FROM {table} WHERE batch = NEW.batch AND position = NEW.position)"
