@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from checkrein.changes.gate import throttling
-from checkrein.hooks import recorder
+from checkrein.hooks.resident import recorder
 from checkrein.workspaces.capture.tracker import Tracker
 
 PASSES = (0, "", "")
@@ -200,3 +200,12 @@ def test_a_call_is_told_of_a_first_capture_that_takes_too_long(project, monkeypa
     may_go_on.set()
     assert answer.status == 2 and "first copy" in answer.reason
     assert project.agent_runs("codex", "touch a") == PASSES
+
+
+def test_a_call_that_deletes_the_hooks_without_naming_them_is_warned_of_and_can_be_undone(project):
+    project.sh("git init -q")
+    project.install("codex")
+    project.send("codex", "start")
+    assert "hooks are gone" in project.agent_runs("codex", "git clean -fdx").output
+    project.cli("undo", "--yes")
+    assert "codex: calls arrive" in project.cli("hooks", "status")

@@ -7,10 +7,12 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from checkrein.hooks import client
+from checkrein.hooks.resident.service import Service
 from checkrein.hooks.setups import Setup
 
 
@@ -55,3 +57,18 @@ def test_a_hook_that_cannot_start_blocks_the_call(project):
     (Setup.all()[0].folder / "hook").unlink()
     answer = run_hook(project, "before", project.call("codex", "ls"))
     assert answer.returncode == 2 and "checkrein hooks install" in answer.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux tells which process is the agent")
+def test_the_call_of_an_agent_that_dies_is_finished(project):
+    project.install("codex")
+    with closing(Service(Setup.all()[0])) as service:
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as agent:
+            for moment in ("start", "before"):
+                event = project.event("codex", moment, **project.call("codex", "make"))
+                service.answer("codex", agent.pid, json.dumps(event).encode())
+            project.sh("touch half-done")
+            service.tidy()
+            assert project.changes()[0]["result"] == "running"
+        service.tidy()
+    assert project.changes()[0]["result"] == "done"

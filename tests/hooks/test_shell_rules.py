@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from checkrein.changes.policy.matching import Attempt
 from checkrein.changes.policy.rules import Policy, Rule
 from checkrein.changes.target import Call, Plan, Tool
+from checkrein.errors import BadInput
 from checkrein.hooks.shell.parts import shell_parts
 from checkrein.hooks.shell.places import Places
 from checkrein.hooks.shell.rules import shipped_rules
@@ -105,6 +106,12 @@ def test_rules_on_records_apply_to_shell_only_if_they_name_it(rule_on):
     for condition in ({"min_records": 10}, {"operation": "delete"}):
         assert rule_on("ls", {"decision": "ask", **condition}).decision == "allow"
         assert rule_on("ls", {"decision": "ask", "tool": "shell", **condition}).decision == "ask"
+
+
+def test_an_endless_line_is_refused_and_an_impossible_path_is_only_a_path(rule_on):
+    with pytest.raises(BadInput, match="20,000 words"):
+        rule_on("ls " * 20_001)
+    assert rule_on(f"cp a {'b' * 5000}").decision == "allow"
 
 
 PIECES = [

@@ -9,8 +9,8 @@ from click.testing import CliRunner
 
 from checkrein.cli.main import main
 from checkrein.hooks.clients import CLIENTS
-from checkrein.hooks.control import stop_resident
-from checkrein.hooks.service import Service
+from checkrein.hooks.resident.control import stop_resident
+from checkrein.hooks.resident.service import Service
 from checkrein.hooks.setups import Setup
 
 

@@ -10,8 +10,8 @@ import click
 
 from checkrein.app.installation import Installation
 from checkrein.hooks.clients import CLAUDE_CODE
-from checkrein.hooks.door import Door
 from checkrein.hooks.events import read_event
+from checkrein.hooks.resident.door import Door
 from checkrein.hooks.setups import Setup
 
 _FILES = """

@@ -29,7 +29,7 @@ def install(names: tuple[str, ...], user: bool) -> None:
     """Put the hooks in the settings of claude-code, codex, gemini or cursor. By default, of those found."""
     from checkrein.hooks import installing
     from checkrein.hooks.accepted_config import AcceptedConfig
-    from checkrein.hooks.control import stop_resident
+    from checkrein.hooks.resident.control import stop_resident
     from checkrein.hooks.setups import Setup, check_outside
     from checkrein.hooks.status import project_here
 
@@ -63,7 +63,7 @@ def install(names: tuple[str, ...], user: bool) -> None:
 def uninstall(names: tuple[str, ...], user: bool) -> None:
     """Take the hooks out again. The store keeps its changes, which can still be undone."""
     from checkrein.hooks import installing
-    from checkrein.hooks.control import stop_resident
+    from checkrein.hooks.resident.control import stop_resident
     from checkrein.hooks.status import project_here
 
     project, removed = None if user else project_here(), []
@@ -92,7 +92,7 @@ def status() -> None:
 @location_options
 def stop() -> None:
     """End the calls that are still open, and the resident process. The next hook starts it again."""
-    from checkrein.hooks.control import stop_resident
+    from checkrein.hooks.resident.control import stop_resident
     from checkrein.hooks.setups import Setup
 
     stopped = sum(stop_resident(setup, finish_in=Path("/")) for setup in Setup.all())

@@ -9,8 +9,8 @@ from checkrein.app.installation import Installation
 from checkrein.errors import BadInput, CheckreinError
 from checkrein.hooks.accepted_config import AcceptedConfig
 from checkrein.hooks.clients import CLIENTS, Client
-from checkrein.hooks.control import ask_status
 from checkrein.hooks.installing import installed_setup
+from checkrein.hooks.resident.control import ask_status
 from checkrein.hooks.setups import Setup
 from checkrein.journal.records import Json
 from checkrein.times import format_time

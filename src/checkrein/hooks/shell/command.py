@@ -1,7 +1,6 @@
 """One simple command, as the shell would start it."""
 
 import os
-import posixpath
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -57,7 +56,7 @@ class Command:
 
     @property
     def program(self) -> str:
-        return posixpath.basename(self.words[0].text) if self.words else ""
+        return self.words[0].text.rpartition("/")[2] if self.words else ""
 
     def path(self, word: Word) -> str | None:
         """The absolute path that a word names. One that is known only in part ends in `/**`."""

@@ -53,7 +53,8 @@ def _written_words(command: Command) -> Iterator[tuple[Word, bool]]:
                 continue
             # Into a folder, `mv` and `cp` write only what they bring.
             is_destination = writer.paths == "last" or (command.program == "mv" and word is (option or operands[-1]))
-            if is_destination and (path := command.path(word)) and Path(path).is_dir():
+            path = command.path(word) if is_destination else None
+            if path and os.path.isdir(path):  # noqa: PTH112 (unlike Path's, it never raises)
                 names = (Path(source.text).name for source in operands if source is not word)
                 yield from ((Word(f"{path}/{name}"), False) for name in names)
             else:
@@ -86,16 +87,16 @@ class Places:
         return not any(_leads_to(top, kept) for kept in (self.workspace, self.home))
 
     def own_file_at(self, path: Path) -> Path | None:
-        plain = Path(_SIDE_FILE.sub("", str(path)))
-        return next((file for file in (*self.own, *self.hooks) if plain.is_relative_to(file)), None)
+        plain = _SIDE_FILE.sub("", str(path)) + "/"
+        return next((file for file in (*self.own, *self.hooks) if plain.startswith(f"{file}/")), None)
 
     def own_file_under(self, path: Path) -> Path | None:
         """What would go with this folder or glob. A whole workspace or home is another rule's matter."""
         if path.name in ("**", "{}") or any(_leads_to(path, whole) for whole in (self.workspace, self.home)):
             return None
         # The last accepted configuration outlasts its file.
-        files = (file for file in (*self.own, *self.hooks) if file.suffix != ".toml" and file.exists())
-        return next((file for file in files if _leads_to(path, file)), None)
+        files = (file for file in (*self.own, *self.hooks) if file.suffix != ".toml" and _leads_to(path, file))
+        return next(filter(os.path.lexists, files), None)
 
 
 def _leads_to(glob: Path, place: Path) -> bool:

@@ -4,8 +4,8 @@ import re
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from functools import cache
+from fnmatch import translate
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Literal
 
@@ -43,6 +43,7 @@ def programs() -> Programs:
     return msgspec.convert(tomllib.loads(files(__package__).joinpath("programs.toml").read_text()), Programs)
 
 
+@lru_cache(maxsize=64)
 def plain_name(program: str) -> str:
     """`python3.12` is `python`, and npx's `vercel@latest` is `vercel`."""
     return re.sub(r"(?<=^python)[\d.]+$|(?<=.)@.*", "", program)
@@ -112,4 +113,9 @@ def _start_with(operands: Sequence[str], terms: Sequence[str]) -> bool:
 
 
 def _is_one_of(text: str, globs: str) -> bool:
-    return any(fnmatchcase(text, glob) for glob in globs.split("|"))
+    return bool(_compiled(globs).match(text))
+
+
+@cache
+def _compiled(globs: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(translate, globs.split("|"))))

@@ -8,13 +8,16 @@ from dataclasses import dataclass
 
 from tree_sitter import Node
 
+from checkrein.errors import BadInput
 from checkrein.hooks.shell.command import Command, Word
 from checkrein.hooks.shell.programs import sort_arguments
 from checkrein.hooks.shell.syntax import Heredoc, parse, substitutions, text_of
-from checkrein.hooks.shell.words import value_of
+from checkrein.hooks.shell.words import fields_of, value_of
 from checkrein.hooks.shell.wrappers import started_by_find, unwrap
 
+MOST_WORDS = 20_000
 _MOST_SCRIPTS = 500
+_MOST_TURNS = 8
 _SEPARATORS = re.compile(r"[;&|\n(){}`]+|\b(?:then|do|else|if|while)\s")
 
 
@@ -39,7 +42,7 @@ class _Reader:
         self._heredocs: Mapping[str, Heredoc] = {}
         self._piped_from: Sequence[Command] = ()
         self._elsewhere = False
-        self._scripts = 0
+        self._scripts = self._words_read = 0
 
     def read(self, text: str) -> None:
         self._scripts += 1
@@ -59,8 +62,15 @@ class _Reader:
         home = self._variables.get("HOME", "~")
         for piece in _SEPARATORS.split(re.sub(r"(?<=\s)~(?=[/\s]|$)|\$HOME\b", lambda _: home, text)):
             if words := [Word(word.strip("'\""), 0 if "$" in word else None) for word in piece.split()]:
-                unwrap(command := Command(words, self._variables.get("PWD"), self._elsewhere))
-                self.commands.append(command)
+                self._add(Command(words, self._variables.get("PWD"), self._elsewhere))
+
+    def _add(self, command: Command) -> list[Word]:
+        """Returns the scripts that it hands to a shell."""
+        self._words_read += len(command.words) or 1
+        if self._words_read > MOST_WORDS:
+            raise BadInput(f"The command line has more than {MOST_WORDS:,} words. Send it in several calls.")
+        self.commands.append(command)
+        return unwrap(command)
 
     @contextmanager
     def _subshell(self) -> Iterator[None]:
@@ -96,16 +106,27 @@ class _Reader:
     def _compound(self, node: Node, children: Sequence[Node], redirects: Sequence[Node]) -> None:
         if redirects:
             self._simple([], redirects)
-        if node.type == "for_statement" and (variable := node.child_by_field_name("variable")):
-            self._variables.pop(text_of(variable), None)
-        for child in children:
-            self._visit(child)
+        if node.type == "for_statement":
+            self._loop(node)
+        else:
+            for child in children:
+                self._visit(child)
+
+    def _loop(self, node: Node) -> None:
+        """Its body is read once for each value, if they are few. Loops within loops would multiply that."""
+        variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
+        words = [word for value in node.children_by_field_name("value") for word in self._words(value)]
+        is_followed = 0 < len(words) <= _MOST_TURNS and self._words_read < MOST_WORDS / 100
+        for value in dict.fromkeys(word.text if word.known else None for word in words) if is_followed else [None]:
+            if variable and body:
+                self._set(text_of(variable), value)
+                self._visit(body)
 
     def _pipeline(self, stages: Sequence[Node], redirects: Sequence[Node]) -> None:
         start = len(self.commands)
         for stage in stages:
             with self._subshell():
-                self._piped_from = [*self._piped_from, *self.commands[start:]][-20:]
+                self._piped_from = [*self._piped_from, *self.commands[max(start, len(self.commands) - 20) :]]
                 self._visit(stage, redirects if stage == stages[-1] else ())
 
     def _substitute(self, node: Node) -> Sequence[Command]:
@@ -128,6 +149,7 @@ class _Reader:
     def _assign(self, node: Node) -> Word:
         name, value = text_of(node.children[0]), node.child_by_field_name("value")
         word = self._word(value) if value else Word("")
+        self._words_read += 1
         self._set(name, word.text if word.known and node.children[1].type == "=" and len(word.text) < 4096 else None)
         return Word(f"{name}={word.text}")
 
@@ -151,9 +173,7 @@ class _Reader:
         self._start(command)
 
     def _words(self, node: Node) -> list[Word]:
-        word = self._word(node)
-        is_split = word.known and re.fullmatch(r"\$\{?\w+\}?", text_of(node))
-        return list(map(Word, word.text.split())) if is_split else [word]
+        return fields_of(node, self._word(node))
 
     def _redirect(self, command: Command, node: Node) -> None:
         operator = next((child.type for child in node.children if not child.is_named), "")
@@ -173,8 +193,7 @@ class _Reader:
             command.outputs.append(path)
 
     def _start(self, command: Command) -> None:
-        scripts = unwrap(command)
-        self.commands.append(command)
+        scripts = self._add(command)
         if command.program in ("cd", "pushd", "popd"):
             self._change_folder(command)
         for words in started_by_find(command):

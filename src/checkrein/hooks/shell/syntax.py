@@ -15,7 +15,7 @@ from tree_sitter import Language, Node, Parser
 _BASH = Language(tree_sitter_bash.language())
 _MOST_REWRITES = 200
 _QUOTED = rb"""\\.|'[^']*'|"(?:\\.|[^"\\])*\""""
-_HEREDOC_START = re.compile(rb"<<(-?)[ \t]*((?:%s|[^\s;&|<>()'\"\\])+)" % _QUOTED, re.DOTALL)
+_HEREDOC_START = re.compile(rb"<<(-?)[ \t]*((?:%s|[^ \t\n;&|<>()'\"\\])+)" % _QUOTED, re.DOTALL)
 _REST_OF_LINE = re.compile(rb"(?:[ \t]#[^\n]*|%s|[^\n])*+\n?" % _QUOTED, re.DOTALL)
 _SUBSTITUTION_START = re.compile(r"\\.|`((?:\\.|[^`\\])*)`|\$\((?!\()", re.DOTALL)
 _ENDS_AT_A_LINE_END = ("command", "declaration_command", "unset_command", "file_redirect", "redirected_statement")

@@ -10,6 +10,7 @@ from checkrein.hooks.shell.command import Command, Word, joined
 from checkrein.hooks.shell.syntax import text_of
 
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?[-?=][^}]*)?\}")
+_BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
 _TILDE = re.compile(r"~[\w.-]*(?=/|$)")
 
 Substitute = Callable[[Node], Sequence[Command]]
@@ -22,6 +23,16 @@ def value_of(node: Node, variables: Mapping[str, str], substitute: Substitute) -
         home = variables.get("HOME") if tilde[0] == "~" else os.path.expanduser(tilde[0])
         return joined([Word(home) if home else Word("~", 0), word.after(tilde.end())])
     return word
+
+
+def fields_of(node: Node, word: Word) -> list[Word]:
+    """An unquoted variable splits at its spaces, and `{a,b}` makes a word of each."""
+    if word.known and _VARIABLE.fullmatch(text_of(node)):
+        return [Word(field) for field in word.text.split()]
+    has_braces = word.known and any(child.text == b"{" for child in node.children)
+    if has_braces and (braces := _BRACES.search(word.text)):
+        return [Word(word.text[: braces.start()] + one + word.text[braces.end() :]) for one in braces[1].split(",")]
+    return [word]
 
 
 def _unquoted(node: Node, variables: Mapping[str, str], substitute: Substitute) -> Word:

@@ -7,6 +7,7 @@ from itertools import dropwhile, takewhile
 from checkrein.hooks.shell.command import Command, Word, joined, line_of
 from checkrein.hooks.shell.programs import Wrapper, plain_name, programs, sort_arguments
 
+_MOST_WRAPPERS = 30
 _ASSIGNMENT = re.compile(r"\w+=")
 _FIND_ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _STANDARD_INPUT = ("-", "/dev/stdin")
@@ -14,7 +15,7 @@ _STANDARD_INPUT = ("-", "/dev/stdin")
 
 def unwrap(command: Command) -> list[Word]:
     """Takes the wrappers off the command's words, and returns the scripts that it hands to a shell."""
-    while command.words:
+    for _ in range(_MOST_WRAPPERS if command.words else 0):
         command.forms.append(line_of(command.words))
         name, wrapper = _wrapper_of(command)
         if wrapper is None:

@@ -13,9 +13,10 @@ from checkrein.errors import BadInput, CheckreinError, Refused, Unavailable
 from checkrein.hooks.accepted_config import AcceptedConfig
 from checkrein.hooks.config import SECTION
 from checkrein.hooks.events import Answer, Event, ToolCall, blocked, prompted, warned
-from checkrein.hooks.open_calls import OpenCall, OpenCalls
-from checkrein.hooks.recorder import Recorder
-from checkrein.hooks.sessions import Session, Sessions
+from checkrein.hooks.installing import installed_setup
+from checkrein.hooks.resident.open_calls import OpenCall, OpenCalls
+from checkrein.hooks.resident.recorder import Recorder
+from checkrein.hooks.resident.sessions import Session, Sessions
 from checkrein.hooks.setups import Setup, check_outside
 from checkrein.hooks.tools import TOOLS, summary_of
 from checkrein.journal.records import Json
@@ -53,7 +54,7 @@ class Door:
                 self.finish(own)
         if event.moment in ("start", "prompt"):
             self._recorder(self._workspace_of(event, session))
-        problem = self._config.problem()
+        problem = self._config.problem() or _lost_hooks(event, session)
         return warned(event.client, f"Checkrein: {problem}") if problem else Answer()
 
     def finish(self, calls: Iterable[OpenCall], *, seen: bool = False) -> None:
@@ -143,6 +144,15 @@ class Door:
         for mark in (self._setup.arrival_mark(client_name, root), self._setup.arrival_mark(client_name, None)):
             mark.parent.mkdir(exist_ok=True)
             mark.touch()
+
+
+def _lost_hooks(event: Event, session: Session) -> str | None:
+    """A command can delete them without naming them, as `git clean` does. This may be the last event to arrive."""
+    files = (event.client.settings_file(scope) for scope in (session.workspace, None))
+    had_hooks, session.has_hooks = session.has_hooks, any(map(installed_setup, files))
+    if had_hooks and not session.has_hooks:
+        return "its hooks are gone from the settings, so later calls may go unseen. Run: checkrein hooks install"
+    return None
 
 
 def _opened(event: Event, call: ToolCall, root: Path, answer: Json) -> OpenCall:

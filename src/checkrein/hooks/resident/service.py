@@ -10,8 +10,8 @@ from checkrein.app.installation import Installation
 from checkrein.app.locations import sqlite_file
 from checkrein.errors import CheckreinError
 from checkrein.hooks.clients import CLIENTS
-from checkrein.hooks.door import Door
 from checkrein.hooks.events import Answer, blocked, read_event, warned
+from checkrein.hooks.resident.door import Door
 from checkrein.hooks.setups import Setup
 from checkrein.workspaces.workspace import NotReady
 

@@ -18,6 +18,7 @@ _SHELLS = ("sh", "bash", "dash", "zsh", "fish")
 class Session:
     prompt: str = ""
     workspace: Path | None = None
+    has_hooks: bool = False
     process: int | None = None
     is_lasting: bool = False
     """Two events came from that process, so it is the agent, and not something that only starts one hook."""

@@ -10,8 +10,8 @@ from typing import TextIO
 
 from checkrein.app.installation import Installation
 from checkrein.hooks.client import ask
-from checkrein.hooks.door import Door
-from checkrein.hooks.open_calls import OpenCalls
+from checkrein.hooks.resident.door import Door
+from checkrein.hooks.resident.open_calls import OpenCalls
 from checkrein.hooks.setups import Setup
 
 _PATIENCE_SECONDS = 5

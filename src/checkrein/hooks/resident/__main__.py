@@ -1,4 +1,4 @@
-"""The process that holds the workspaces' state between calls. A hook starts it in its set-up's folder.
+"""A hook starts this in its set-up's folder.
 
 It listens before it imports the rest, so that hooks queue up instead of each starting one more.
 """
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from checkrein.hooks.service import Service
+    from checkrein.hooks.resident.service import Service
 
 _TIDY_SECONDS = 2
 _IDLE_SECONDS = 2 * 3600
@@ -42,7 +42,7 @@ def main() -> None:
         listener.bind(address.name)
         listener.listen(128)
 
-        from checkrein.hooks.service import Service
+        from checkrein.hooks.resident.service import Service
         from checkrein.hooks.setups import Setup
 
         _Server(Service(Setup(folder)), listener, address).run()

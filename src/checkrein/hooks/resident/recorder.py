@@ -11,7 +11,7 @@ from checkrein.changes.gate.request import Caller
 from checkrein.changes.target import Outcome
 from checkrein.errors import CheckreinError, Refused
 from checkrein.hooks.config import SECTION
-from checkrein.hooks.open_calls import OpenCall, OpenCalls
+from checkrein.hooks.resident.open_calls import OpenCall, OpenCalls
 from checkrein.workspaces.workspace import Workspace
 
 READY_SECONDS = 30.0
