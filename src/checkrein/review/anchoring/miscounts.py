@@ -10,6 +10,7 @@ _OTHER_NUMBERING = 0.07
 _ANYWHERE = 0.0002
 _BESIDE_REMOVAL = 0.5
 _MOST_OF_A_RANGE = 12
+_MOST_INSERTED = 150
 
 
 class Miscounts:
@@ -36,7 +37,7 @@ class Miscounts:
                     self._add(diff.rows[row], _OTHER_NUMBERING, explanation)
         # An added line has no number in the old file, so whoever counts there gives that of the insertion.
         self._inserted = range(0) if on_left else diff.inserted_before(lines[0])
-        for line in self._inserted[:_MOST_OF_A_RANGE]:
+        for line in self._inserted[:_MOST_INSERTED]:
             self._add(line, 0, "where it was inserted in the old file")
         for distance, odds in _NEAR.items():
             for line in (lines[0] - distance, lines[-1] + distance):
