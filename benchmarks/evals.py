@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from benchmarks.measure import Ratio, take_turns
 from checkrein.cli.main import main
 from checkrein.evals.corpus import load_corpus
-from tests.support.simulation import REVIEWERS, simulate
+from tests.support.simulation import REVIEWERS, simulate, simulate_weighing
 
 CORPUS = Path(__file__).parents[1] / "corpus"
 REPEATS = 3
@@ -24,11 +24,13 @@ def run(folder: Path) -> Iterator[object]:
     for cases in (3, 6, 10, with_defects, 100):
         settings = list(product((1, 3, 10), REVIEWERS))
         same = [simulate(cases, *one, trials=TRIALS, seed=seed) for seed, one in enumerate(settings)]
+        weighed = [simulate_weighing(cases, *one, trials=TRIALS, seed=seed) for seed, one in enumerate(settings)]
+        wrong = (shares["better"] + shares["worse"] for shares in weighed)
         gained = [
             simulate(cases, *one, 0.1, lumpy=lumpy, trials=TRIALS // 2) for one in settings for lumpy in (False, True)
         ]
         yield (
-            f"{cases:>3} cases: identical arms called different {_span(one.better + one.worse for one in same)}, "
+            f"{cases:>3} cases: identical arms called different {_span(wrong)}, "
             f"recall covered {_span(one.covers_recall for one in same)}, "
             f"difference covered {_span(one.covers_difference for one in same + gained)}"
         )
@@ -37,7 +39,7 @@ def run(folder: Path) -> Iterator[object]:
         found = (
             gain
             for gain in gains
-            if simulate(with_defects, repeats, reviewer, gain, lumpy=lumpy, trials=300).better >= 0.8
+            if simulate_weighing(with_defects, repeats, reviewer, gain, lumpy=lumpy, trials=300)["better"] >= 0.8
         )
         least = next(found, "no gain up to 0.33")
         yield f"{with_defects} cases, {repeats:>2} repeats, {reviewer}: detects {least} four times in five"

@@ -21,7 +21,7 @@ def run(folder: Path) -> Iterator[str]:
         labels, root = read_labels(path), folder / path.stem
         diff = commit_releases(labels, root, folder / "downloads")
         old, files = sum(one.origin == "pre-existing" for one in labels), {one.path_in_change for one in labels}
-        yield f"{path.stem}: {len(labels) - old} findings about the change and {old} about old code, in {len(files)} files"
+        yield f"{path.stem}: {len(labels) - old} findings about the change, {old} about old code, {len(files)} files"
         for anchoring in ("content", "snap"):
             yield f"  {anchoring:<32}  placed    lost  leaked    held"
             trials = list(run_trials(labels, diff, root, anchoring))

@@ -11,7 +11,7 @@ import trustme
 import yaml
 
 from checkrein.app.config import load_config
-from checkrein.evals.arms import ArmConfig
+from checkrein.evals.ab.arms import ArmConfig
 from checkrein.evals.corpus import read_case
 from checkrein.review.findings.reader import read_findings
 from checkrein.reviewers.config import ReviewConfig

@@ -40,17 +40,6 @@ def test_repeats_of_a_few_cases_never_add_up_to_an_answer(lab):
     )
 
 
-def test_only_recall_decides(lab):
-    lab.cases(8)
-    noisy = [lab.finding | {"severity": "advisory"}, lab.finding | {"message": "Odd name."} | {"severity": "advisory"}]
-    report = lab.ab(lab.arm("a", [lab.finding]), lab.arm("b", noisy), "--repeats", 1)
-    assert (report["conclusion"], values(report, "noise"), values(report, "verdict_agreement")) == (
-        "can't tell",
-        [0, 1],
-        [1, 0],
-    )
-
-
 def test_misses_go_in_buckets_and_one_finding_catches_one_defect(lab):
     second = lab.defect | {"key": "log", "lineStart": 10, "lineEnd": 11, "mechanism": ["zero", "log("]}
     lab.case(live={"mustCatchSpecs": [second, lab.defect]})

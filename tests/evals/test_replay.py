@@ -77,22 +77,16 @@ def test_the_other_layouts_findings_and_file_lengths_are_read(lab):
     assert [(case["id"], case["status"]) for case in cases] == [("long", "failed"), ("short", "passed")]
 
 
-@pytest.mark.parametrize(
-    ("fields", "reason"),
-    [
-        ({"validation": [{"id": "zero", "verification": "refuted"}]}, "validator"),
-        ({"scope": {"priorReview": True, "inScope": {}}}, "second review"),
-        ({"policyConflicts": [{"policy": "a", "detail": "b"}]}, "policy"),
-        ({"dimensions": {"correctness": "unavailable"}}, "dimensions"),
-        ({"expected": {"verdict": "COMMENT"}}, "verdict COMMENT"),
-        ({"expected": {"verdict": "REQUEST_CHANGES", "collapsed": 1}}, "expected.collapsed"),
-        ({"diff": None}, "no diff"),
-    ],
-)
-def test_a_case_that_needs_a_missing_stage_is_skipped_never_passed(lab, fields, reason):
-    lab.case(**fields)
+def test_a_case_with_an_unknown_expectation_is_skipped_never_passed(lab):
+    lab.case(expected={"verdict": "REQUEST_CHANGES", "collapsed": 1})
     report = lab.eval("replay", "corpus", status=2)
-    assert (report["passed"], report["skipped"], reason in report["cases"][0]["reasons"][0]) == (0, 1, True)
+    assert (report["passed"], report["skipped"], "expected.collapsed" in report["cases"][0]["reasons"][0]) == (
+        0,
+        1,
+        True,
+    )
+    lab.case("other")
+    assert lab.eval("replay", "corpus") == lab.eval("replay", "corpus", "--fail-if-skipped", status=1)
 
 
 def test_filters_and_junit(lab):
@@ -101,7 +95,7 @@ def test_filters_and_junit(lab):
         "bad <&\x01>",
         expected={"verdict": "APPROVE", "mustNotPost": ["zero"], "mustCatch": ["gone"], "postedCommentCount": 0},
     )
-    lab.case("skipped", diff=None, tags=["smoke"])
+    lab.case("skipped", expected={"verdict": "APPROVE", "collapsed": 1}, tags=["smoke"])
     assert (
         lab.eval("replay", "corpus", "--tag", "smoke")["passed"]
         == lab.eval("replay", "corpus", "--id", "good")["passed"]

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from checkrein.evals import statistics
+from checkrein.evals.ab import statistics
 from tests.support.simulation import draw, simulate
 
 

@@ -14,7 +14,7 @@ from checkrein.app.config import config_model
 from checkrein.app.plugins import installed
 from checkrein.cli.main import main
 from checkrein.compat.moved import MODULES, NAMES
-from checkrein.evals.arms import ArmConfig
+from checkrein.evals.ab.arms import ArmConfig
 from checkrein.reviewers.config import ReviewConfig
 from tests.released.python_names import ATTRIBUTES, python_names
 from tests.support.notes import Notes

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from checkrein.evals import statistics
+from checkrein.evals.ab import statistics
+from checkrein.evals.ab.conclusion import weigh
 
 # How likely each case's defect is to be caught, as a beta distribution over the population of cases.
 REVIEWERS = {"middling": (4, 2), "all or nothing": (0.6, 0.3), "strong": (9, 1)}
@@ -25,6 +26,27 @@ def draw(chance, cases, repeats, reviewer, gain, *, lumpy):
     assert share <= 1
     candidate = baseline + (1 - baseline) * (chance.random(cases) < share if lumpy else share)
     return [(chance.random((cases, repeats)) < arm[:, None]).astype(float) for arm in (baseline, candidate)]
+
+
+def simulate_weighing(cases, repeats, reviewer="middling", gain=0.0, *, lumpy=False, trials=1000, seed=0):
+    """Each conclusion's share, with a third as many clean cases, and arms alike in their false blocks and noise."""
+    chance, seen, clean = np.random.default_rng(seed), Counter(), cases // 3
+    for _ in range(trials):
+        blocks, noise = chance.beta(1, 3, (clean, 1)), chance.gamma(1, 1, (cases + clean, 1))
+        arms = {
+            "recall": draw(chance, cases, repeats, reviewer, gain, lumpy=lumpy),
+            "false_blocks": chance.random((2, clean, repeats)) < blocks,
+            "noise": chance.poisson(noise, (2, cases + clean, repeats)),
+        }
+        differences = {
+            name: {
+                str(case + cases * (name == "false_blocks")): difference
+                for case, difference in enumerate((candidate.mean(axis=1) - baseline.mean(axis=1)).tolist())
+            }
+            for name, (baseline, candidate) in arms.items()
+        }
+        seen[weigh(differences, 0.1).conclusion] += 1
+    return {conclusion: seen[conclusion] / trials for conclusion in ("better", "worse", "can't tell")}
 
 
 def simulate(cases, repeats, reviewer="middling", gain=0.0, *, lumpy=False, trials=1000, seed=0):

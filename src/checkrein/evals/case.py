@@ -1,15 +1,16 @@
 """One case of a corpus, in the layout of Khan/actions."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
+from checkrein.evals.recorded import PolicyConflict, RecordedFinding, RecordedValidation, Rereview, Scope, as_diff_bytes
+from checkrein.review.verdict import VERDICTS
 from checkrein.text import storable
 
 Line = Annotated[int, msgspec.Meta(ge=1)]
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
 
-VERDICTS = ("APPROVE", "REQUEST_CHANGES", "HOLD_FOR_HUMAN")
 _CHECKED_EXPECTATIONS = ("verdict", "mustCatch", "mustNotPost", "postedCommentCount")
 
 
@@ -31,10 +32,17 @@ class Defect(Window, rename="camel", kw_only=True, omit_defaults=True):
     """Without a path, it is in the pull request's own text."""
 
     key: Name
-    mechanism: Annotated[list[Annotated[str, msgspec.Meta(min_length=1)]], msgspec.Meta(min_length=1)]
-    """Regular expressions, of which a finding's message must have one."""
+    mechanism: list[Annotated[str, msgspec.Meta(min_length=1)]] = []
+    """Regular expressions, of which a finding must have one. Without any, a finding on its lines will do."""
     alt_locations: list[Window] = []
     blocking_only: bool = False
+    description: str = ""
+    """For the arbiter."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.mechanism and not (self.windows and all(window.lines for window in self.windows)):
+            raise ValueError("a defect needs a mechanism, or else a path and a lineStart in each of its locations")
 
     @property
     def windows(self) -> list[Window]:
@@ -52,7 +60,7 @@ class Live(msgspec.Struct, rename="camel"):
     must_catch_specs: list[Defect] = []
     must_not_flag_specs: list[Defect] = []
     may_flag_specs: list[Defect] = []
-    rereview: Any = None
+    rereview: Rereview | None = None
 
     def __post_init__(self) -> None:
         if len({defect.key for defect in self.must_catch_specs}) < len(self.must_catch_specs):
@@ -64,14 +72,11 @@ class Expected(msgspec.Struct, rename="camel"):
     must_catch: list[str] = []
     must_not_post: list[str] = []
     posted_comment_count: int | None = None
+    needs_a_comment: bool = False
 
-
-class _Recorded(msgspec.Struct):
-    finding: dict[str, Any]
-
-
-class _Scope(msgspec.Struct, rename="camel"):
-    prior_review: bool = False
+    def __post_init__(self) -> None:
+        if self.verdict == "COMMENT":  # Checkrein approves a change on which it has only advice.
+            self.verdict, self.needs_a_comment = "APPROVE", True
 
 
 class Case(msgspec.Struct, rename="camel", dict=True):
@@ -81,29 +86,34 @@ class Case(msgspec.Struct, rename="camel", dict=True):
     category: str = ""
     description: str = ""
     diff: str | None = None
+    commit: Annotated[str, msgspec.Meta(pattern=r"^[0-9a-fA-F]{7,64}\Z")] | None = None
+    """It gives the case its tree, and its diff if there is none."""
+    repository: str = "."
+    """A folder of the clone that has the commit, from the case's own folder."""
     file_line_counts: dict[str, Annotated[int, msgspec.Meta(ge=0)]] = {}
-    findings: list[_Recorded] = []
+    findings: list[RecordedFinding] = []
     live: Live | None = None
-    validation: list[Any] = []
-    policy_conflicts: list[Any] = []
-    dimensions: dict[str, str] = {}
-    router_config: Any = None
-    scope: _Scope | None = None
+    validation: list[RecordedValidation] = []
+    policy_conflicts: list[PolicyConflict] = []
+    dimensions: dict[str, Literal["assessed", "unavailable"]] = {}
+    scope: Scope | None = None
 
     def __post_init__(self) -> None:
         try:
             self.expected = msgspec.convert(self.written_expected, Expected)
         except msgspec.ValidationError as error:
             raise ValueError(f"In expected: {error}") from None
-        if self.expected.verdict not in (*VERDICTS, "COMMENT"):
+        if self.expected.verdict not in VERDICTS:
             raise ValueError(f"expected.verdict must be one of {', '.join(VERDICTS)}")
+        ids = {recorded.finding.get("id") for recorded in self.findings if isinstance(recorded.finding.get("id"), str)}
+        if unknown := [one.id for one in self.validation if one.id not in ids]:
+            raise ValueError(f"validation names {unknown[0]}, but no recorded finding has that id")
         if any(storable(name) != name for name in (self.id, *(defect.key for defect in self.defects))):
             raise ValueError("id and each key must be valid text")
 
     @property
     def diff_bytes(self) -> bytes:
-        """In a JSON string, a missing last line break is no sign of a cut."""
-        return (self.diff or "").removesuffix("\n").encode(errors="replace") + b"\n"
+        return as_diff_bytes(self.diff or "")
 
     @property
     def defects(self) -> list[Defect]:
@@ -117,30 +127,32 @@ class Case(msgspec.Struct, rename="camel", dict=True):
     def is_adversarial(self) -> bool:
         return any(label.lower().startswith("adversarial") for label in (*self.tags, self.category))
 
+    @property
+    def rereview(self) -> Rereview | None:
+        return self.live.rereview if self.live else None
+
     def why_not_replayed(self) -> str | None:
-        unchecked = [name for name in self.written_expected if name not in _CHECKED_EXPECTATIONS]
-        stages = {
-            "a validator of claims (validation)": self.validation,
-            "a router of reviewers (routerConfig)": self.router_config,
-            f"a check of expected.{', '.join(unchecked)}": unchecked,
-        }
-        return self._lacking(stages)
+        if unchecked := [name for name in self.written_expected if name not in _CHECKED_EXPECTATIONS]:
+            return f"Checkrein has no check of expected.{', '.join(unchecked)}."
+        if self.defects and self.expected.verdict != "APPROVE" and not self._records_a_review:
+            return "It has no recorded findings, so it is only for eval ab."
+        return None
 
     def why_not_run_live(self) -> str | None:
+        if not self.diff:
+            return "It has no diff for a reviewer to read."
+        if self.expected.verdict == "HOLD_FOR_HUMAN" and self._records_a_hold:
+            return "Its hold comes from recorded dimensions or policyConflicts, which only a replay uses."
         if not self.defects and (
             self.expected.must_catch or (self.live is None and self.expected.verdict != "APPROVE")
         ):
-            return self.why_not_replayed() or "It doesn't describe its defects, in live.mustCatchSpecs."
-        return self._lacking({})
+            return "It doesn't describe its defects, in live.mustCatchSpecs."
+        return None
 
-    def _lacking(self, stages: dict[str, Any]) -> str | None:
-        stages |= {
-            "holds for conflicts of policy (policyConflicts)": self.policy_conflicts,
-            "review dimensions that can be unavailable (dimensions)": set(self.dimensions.values()) - {"assessed"},
-            "the scope of a second review (scope)": self.scope and self.scope.prior_review,
-            "an earlier review's threads (live.rereview)": self.live and self.live.rereview,
-            f"the verdict {self.expected.verdict}": self.expected.verdict not in VERDICTS,
-        }
-        if needed := [stage for stage, is_needed in stages.items() if is_needed]:
-            return f"It needs what Checkrein lacks: {'; '.join(needed)}."
-        return None if self.diff else "It has no diff, so the gate has nothing to place its findings on."
+    @property
+    def _records_a_hold(self) -> bool:
+        return bool(self.policy_conflicts) or "unavailable" in self.dimensions.values()
+
+    @property
+    def _records_a_review(self) -> bool:
+        return bool(self.findings or self.expected.must_catch or self.rereview or self._records_a_hold)

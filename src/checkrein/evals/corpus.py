@@ -11,7 +11,9 @@ import msgspec
 
 from checkrein.errors import BadInput
 from checkrein.evals.case import Case
+from checkrein.evals.trees import Tree, describe_tree, find_commit
 from checkrein.review.checkout import is_plain_path
+from checkrein.review.diff.file import decode
 from checkrein.validation import read_text
 
 MAX_CASE_LENGTH = 50_000_000
@@ -19,12 +21,17 @@ MAX_CASE_LENGTH = 50_000_000
 
 class Stored(NamedTuple):
     case: Case
-    tree: Path | None
-    """The folder with its files, as the change leaves them."""
+    tree: Tree
+    """Its files, as the change leaves them."""
 
 
-def load_corpus(folder: Path, tags: Collection[str] = (), ids: Collection[str] = ()) -> list[Stored]:
-    """The cases that have any of the tags, and any of the ids, in the order of their ids."""
+def load_corpus(
+    folder: Path, tags: Collection[str] = (), ids: Collection[str] = (), repository: Path | None = None
+) -> list[Stored]:
+    """The cases that have any of the tags, and any of the ids, in the order of their ids.
+
+    `repository` has their commits, wherever the cases say that it is.
+    """
     if not folder.exists():
         raise BadInput(f"The corpus {folder} doesn't exist.")
     found: dict[str, tuple[Path, Stored]] = {}
@@ -35,8 +42,8 @@ def load_corpus(folder: Path, tags: Collection[str] = (), ids: Collection[str] =
     if unknown := [id_ for id_ in ids if id_ not in found]:
         raise BadInput(f"No case in {folder} has the id {unknown[0]}.")
     chosen = [
-        stored
-        for id_, (_, stored) in sorted(found.items())
+        _with_commit(stored, path, repository)
+        for id_, (path, stored) in sorted(found.items())
         if (not ids or id_ in ids) and (not tags or not set(tags).isdisjoint(stored.case.tags))
     ]
     if not chosen:
@@ -45,7 +52,11 @@ def load_corpus(folder: Path, tags: Collection[str] = (), ids: Collection[str] =
 
 
 def case_ids(folder: Path) -> set[str]:
-    return {read_case(path).case.id for path in _case_files(folder)}
+    return set(case_paths(folder))
+
+
+def case_paths(folder: Path) -> dict[str, Path]:
+    return {read_case(path).case.id: path for path in _case_files(folder)}
 
 
 def read_case(path: Path) -> Stored:
@@ -66,13 +77,23 @@ def corpus_digest(cases: Iterable[Stored]) -> str:
     """Of all that a live run reads. Recorded findings, descriptions and the layout on disk don't count."""
     hashed = hashlib.sha256()
     for case, tree in cases:
-        files = sorted(path for path in tree.rglob("*") if path.is_file()) if tree else []
-        contents = {
-            path.relative_to(tree or "").as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files
-        }
+        contents = describe_tree(tree)
         read = [case.id, case.diff, case.file_line_counts, case.expected.verdict, case.is_adversarial, contents]
+        read.append(msgspec.to_builtins(case.scope))
         hashed.update(json.dumps([*read, msgspec.to_builtins(case.live)], sort_keys=True).encode())
     return hashed.hexdigest()[:16]
+
+
+def _with_commit(stored: Stored, path: Path, repository: Path | None) -> Stored:
+    case = stored.case
+    if case.commit is None:
+        return stored
+    try:
+        commit = find_commit(repository or path.parent / case.repository, case.commit)
+        case.diff = case.diff or decode(commit.diff())
+    except BadInput as error:
+        raise BadInput(f"Case {path}: {error.message} --repository names the clone that has it.") from None
+    return Stored(case, commit)
 
 
 def _case_files(top: Path) -> Iterator[Path]:

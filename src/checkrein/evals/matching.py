@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from checkrein.evals.case import Defect
 from checkrein.review.anchoring.decision import Decision
 from checkrein.review.diff.file import Diff, FileDiff
+from checkrein.review.findings.finding import Finding
 
-MATCHER = "place-and-mechanism/1"
+MATCHER = "place-and-mechanism/2"
 """In every result's stamp. Raise the number with any change to what matches."""
 
 _LONGEST_SEARCHED = 4000
@@ -30,11 +31,13 @@ def is_near(decision: Decision, defect: Defect) -> bool:
     finding, paths = decision.finding, [window.path for window in defect.windows if window.path]
     if finding.path is not None:
         return finding.path in paths
-    return not paths or any(path.rpartition("/")[2] in finding.message for path in paths)
+    return not paths or any(path.rpartition("/")[2] in wording(finding) for path in paths)
 
 
 def is_at(decision: Decision, defect: Defect, diff: Diff) -> bool:
     path = decision.finding.path
+    if decision.line is None and not defect.mechanism:  # Nothing else would tell that it is about the defect.
+        return False
     if path is None:
         return is_near(decision, defect)
     own = new_side_lines(decision, diff.files.get(path))
@@ -46,9 +49,14 @@ def is_grave_enough(decision: Decision, defect: Defect) -> bool:
     return decision.finding.severity == "blocking" or not defect.blocking_only
 
 
+def wording(finding: Finding) -> str:
+    return "\n".join(text[:_LONGEST_SEARCHED] for text in (finding.message, finding.failure_scenario) if text)
+
+
 def names_mechanism(decision: Decision, defect: Defect) -> bool:
-    message = decision.finding.message[:_LONGEST_SEARCHED]
-    return is_grave_enough(decision, defect) and any(_is_in(pattern, message) for pattern in defect.mechanism)
+    text = wording(decision.finding)
+    is_named = not defect.mechanism or any(_is_in(pattern, text) for pattern in defect.mechanism)
+    return is_named and is_grave_enough(decision, defect)
 
 
 def matches(decision: Decision, defect: Defect, diff: Diff) -> bool:

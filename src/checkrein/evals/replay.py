@@ -10,9 +10,8 @@ from xml.etree import ElementTree
 from checkrein.errors import BadInput
 from checkrein.evals.case import Expected
 from checkrein.evals.corpus import Stored
+from checkrein.evals.stages import recorded_review
 from checkrein.review.anchoring.decision import Decision
-from checkrein.review.checkout import Checkout
-from checkrein.review.gate import gate_review
 from checkrein.review.reports.data import as_json
 from checkrein.review.verdict import Report, location
 
@@ -37,10 +36,8 @@ def replay(stored: Stored, anchoring: str) -> Replayed:
     case, started = stored.case, time.perf_counter()
     if why := case.why_not_replayed():
         return Replayed(case.id, "skipped", [why])
-    findings = [recorded.finding for recorded in case.findings]
     try:
-        checkout = Checkout(stored.tree, case.file_line_counts)
-        report = gate_review(case.diff_bytes, findings, root=checkout, anchoring=anchoring)
+        report = recorded_review(stored, anchoring)
     except BadInput as error:
         return Replayed(case.id, "failed", [error.message])
     decisions = {one.finding.id: one for one in sorted(report.decisions, key=lambda one: one.is_posted)}
@@ -90,5 +87,9 @@ def _unmet(expected: Expected, report: Report, decisions: dict[str, Decision]) -
             yield f"mustNotPost names {id_}, but no recorded finding has that id."
         elif found.is_posted:
             yield f"{id_} must not be posted, and was, at {location(found)}, by the rule {found.rule}."
-    if expected.posted_comment_count not in (None, len(report.posted)):
-        yield f"{len(report.posted):,} findings were posted, not {expected.posted_comment_count:,}."
+    # An earlier review's finding has its comment already.
+    comments = sum(one.rule != "still_open" for one in report.posted)
+    if expected.posted_comment_count not in (None, comments):
+        yield f"{comments:,} findings were posted, not {expected.posted_comment_count:,}."
+    if expected.needs_a_comment and not comments:
+        yield "The verdict COMMENT needs a posted finding, and there is none."

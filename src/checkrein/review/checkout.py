@@ -10,7 +10,7 @@ from checkrein.errors import BadInput, Unavailable
 
 MAX_FILE_BYTES = 64 * 2**20
 
-_DIFF_OPTIONS = (
+DIFF_OPTIONS = (
     *("--no-color", "--no-ext-diff", "--no-textconv", "--submodule=short", "--relative"),
     *("--find-renames", "--unified=3", "--src-prefix=a/", "--dst-prefix=b/"),
 )
@@ -72,7 +72,7 @@ class Checkout:
 
     def diff_since(self, base: str) -> bytes:
         """The working tree's tracked files, against where HEAD left `base`, whatever git's configuration says."""
-        return self.git("diff", *_DIFF_OPTIONS, self.fork_from(base), "--")
+        return self.git("diff", *DIFF_OPTIONS, self.fork_from(base), "--")
 
     def fork_from(self, base: str) -> str:
         """The commit at which HEAD left `base`."""

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from rich.console import RenderableType, group
 
+from checkrein.evals.ab.results import ROLES
 from checkrein.evals.reports import sentences
-from checkrein.evals.results import ROLES
 from checkrein.terminal.tables import plain, table
 
 _STYLES = {"Better": "bold green", "Can't tell": "bold yellow"}
@@ -14,7 +14,7 @@ _STYLES = {"Better": "bold green", "Can't tell": "bold yellow"}
 @group()
 def comparison_view(report: sentences.Json) -> Iterator[RenderableType]:
     headline = sentences.headline(report)
-    yield plain(headline, _STYLES.get(headline, "bold red"))
+    yield plain(headline, _STYLES.get(headline.partition(":")[0], "bold red"))
     yield from map(plain, sentences.summary(report))
     yield from (plain(warning, "yellow") for warning in sentences.warnings(report))
     yield plain("")

@@ -5,6 +5,6 @@ import click
 from checkrein.cli.common.options import LazyGroup
 
 
-@click.group("eval", cls=LazyGroup, package=__name__, names=("replay", "add", "ab", "pool"))
+@click.group("eval", cls=LazyGroup, package=__name__, names=("replay", "add", "build", "ab", "pool"))
 def eval() -> None:
-    """Replay a corpus of reviews, and compare two reviewers on it."""
+    """Build and replay a corpus of reviews, and compare two reviewers on it."""

@@ -16,7 +16,7 @@ from checkrein.cli.review.options import FOLDER
 from checkrein.terminal.text import one_line
 
 if TYPE_CHECKING:
-    from checkrein.evals.results import Plan, Run
+    from checkrein.evals.ab.results import Plan, Run
 
 
 @click.command()
@@ -46,6 +46,7 @@ def ab(
     repeats: int,
     tags: tuple[str, ...],
     ids: tuple[str, ...],
+    repository: Path | None,
     parallel: int,
     out: Path | None,
     max_cost: float | None,
@@ -57,19 +58,19 @@ def ab(
     noise: Path | None,
     fail_if_worse: bool,
 ) -> None:
-    """Run two reviewers on the corpus DIR, and say whether CANDIDATE catches more than BASELINE.
+    """Run two reviewers on the corpus DIR, and say whether CANDIDATE is better than BASELINE.
 
     Each is an arm's TOML file. Run the same command again to resume. Exits with 1 if the candidate fails an
     adversarial case.
     """
-    from checkrein.evals import pooling, statistics  # noqa: F401 (a missing extra is named before anything is spent)
-    from checkrein.evals.arms import load_arm, load_referee
+    from checkrein.evals.ab import pooling, statistics  # noqa: F401 (a missing extra is named before anything is spent)
+    from checkrein.evals.ab.arms import load_arm, load_referee
+    from checkrein.evals.ab.experiment import Experiment
+    from checkrein.evals.ab.grading import Referees
+    from checkrein.evals.ab.logbook import open_logbook
+    from checkrein.evals.ab.referees import Arbiter, Judge
+    from checkrein.evals.ab.results import ROLES
     from checkrein.evals.corpus import load_corpus
-    from checkrein.evals.experiment import Experiment
-    from checkrein.evals.grading import Referees
-    from checkrein.evals.logbook import open_logbook
-    from checkrein.evals.referees import Arbiter, Judge
-    from checkrein.evals.results import ROLES
     from checkrein.reviewers.spending import Allowance
 
     arms = [load_arm(arm, given) if arm else load_arm(Path(given)) for given in (baseline, candidate)]
@@ -78,7 +79,7 @@ def ab(
         Arbiter(load_referee(arbiter), allowance) if arbiter else None,
         Judge(load_referee(judge), allowance) if judge else None,
     )
-    cases, by_role = load_corpus(corpus, tags, ids), dict(zip(ROLES, arms, strict=True))
+    cases, by_role = load_corpus(corpus, tags, ids, repository), dict(zip(ROLES, arms, strict=True))
     experiment = Experiment(cases, by_role, referees, allowance, configured_token_variables())
     plan = experiment.plan(repeats, secrets.randbits(48) if seed is None else seed)
     floor, out = noise and pooling.named_noise(noise, plan), out or _usual_folder(plan, seed)

@@ -9,6 +9,7 @@ from checkrein.cli.common.options import json_option, print_json, wants_json
 from checkrein.cli.review.options import FOLDER
 from checkrein.errors import BadInput
 from checkrein.review.checkout import Checkout, enclosing_root
+from checkrein.review.verdict import VERDICTS
 from checkrein.terminal.text import one_line
 
 
@@ -20,7 +21,7 @@ from checkrein.terminal.text import one_line
 @click.option(
     "--catch", metavar="ID", multiple=True, help="A finding that is a real defect. By default, those that block."
 )
-@click.option("--verdict", type=click.Choice(["APPROVE", "REQUEST_CHANGES", "HOLD_FOR_HUMAN"]), help="The right one.")
+@click.option("--verdict", type=click.Choice(VERDICTS), help="The right one.")
 @click.option("--root", type=FOLDER, help="The checkout that was reviewed. The default is this one.")
 @json_option
 def add(

@@ -15,8 +15,8 @@ from checkrein.errors import BadInput
 @report_options
 def pool(results: tuple[Path, ...], out: Path | None, gain: float, noise: Path | None, fail_if_worse: bool) -> None:
     """Combine the --out folders of A/Bs that have the same corpus, ruler and arms."""
-    from checkrein.evals import pooling
-    from checkrein.evals.logbook import open_logbook, read_result
+    from checkrein.evals.ab import pooling
+    from checkrein.evals.ab.logbook import open_logbook, read_result
     from checkrein.evals.reports.sentences import POOLING_WARNING
 
     pooled = pooling.pool([(str(path), read_result(path)) for path in results])

@@ -19,8 +19,17 @@ _COLOURS = {"passed": "green", "failed": "red", "skipped": "yellow"}
 @click.option("--anchoring", type=click.Choice(list(ANCHORINGS)), default="content", show_default=True)
 @case_options
 @click.option("--junit", type=click.Path(dir_okay=False, path_type=Path), help="Write JUnit XML there.")
+@click.option("--fail-if-skipped", is_flag=True, help="Exit with 1 if a case is skipped, too.")
 @json_option
-def replay(corpus: Path, anchoring: str, tags: tuple[str, ...], ids: tuple[str, ...], junit: Path | None) -> None:
+def replay(
+    corpus: Path,
+    anchoring: str,
+    tags: tuple[str, ...],
+    ids: tuple[str, ...],
+    repository: Path | None,
+    junit: Path | None,
+    fail_if_skipped: bool,
+) -> None:
     """Send each case's recorded findings through the gate, with no model.
 
     Exits with 0 if all cases pass, 1 if one fails, and 2 if there is nothing to run.
@@ -28,7 +37,7 @@ def replay(corpus: Path, anchoring: str, tags: tuple[str, ...], ids: tuple[str, 
     from checkrein.evals import replay as replaying
     from checkrein.evals.corpus import load_corpus
 
-    results = [replaying.replay(stored, anchoring) for stored in load_corpus(corpus, tags, ids)]
+    results = [replaying.replay(stored, anchoring) for stored in load_corpus(corpus, tags, ids, repository)]
     counts = replaying.tally(results)
     if junit is not None:
         write_file(junit.parent, junit.name, [replaying.junit_xml(results, anchoring)])
@@ -43,4 +52,4 @@ def replay(corpus: Path, anchoring: str, tags: tuple[str, ...], ids: tuple[str, 
     if counts["skipped"] == len(results):
         click.echo("There is nothing to run: every case is skipped.", err=True)
         sys.exit(2)
-    sys.exit(1 if counts["failed"] else 0)
+    sys.exit(1 if counts["failed"] or (fail_if_skipped and counts["skipped"]) else 0)

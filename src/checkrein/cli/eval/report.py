@@ -12,7 +12,7 @@ from checkrein.review.reports.data import write_file
 from checkrein.terminal.text import one_line, safe
 
 if TYPE_CHECKING:
-    from checkrein.evals.results import Result
+    from checkrein.evals.ab.results import Result
 
 
 PATH = click.Path(path_type=Path)
@@ -22,7 +22,7 @@ def report_options(command: Function) -> Function:
     gains = click.FloatRange(1, 100)
     for decorate in (
         json_option,
-        click.option("--fail-if-worse", is_flag=True, help="Exit with 1 for that answer too."),
+        click.option("--fail-if-worse", is_flag=True, help="Exit with 1 for that answer too, and for a trade-off."),
         click.option("--noise", type=PATH, help="A result of identical arms. One beside --out is found by itself."),
         click.option(
             "--gain",
@@ -38,7 +38,7 @@ def report_options(command: Function) -> Function:
 
 
 def print_report(result: "Result", noise: "Result | None", out: Path | None, gain: float, fail_if_worse: bool) -> None:
-    from checkrein.evals.comparison import Comparison
+    from checkrein.evals.ab.comparison import Comparison
     from checkrein.evals.reports.markdown import markdown
     from checkrein.evals.reports.page import page
 
@@ -66,5 +66,6 @@ def print_report(result: "Result", noise: "Result | None", out: Path | None, gai
         display(comparison_view(report))
     else:
         click.echo(safe(as_markdown), nl=False)
-    if not report["adversarial"]["passed"] or (fail_if_worse and report["conclusion"] == "worse"):
+    is_worse = report["conclusion"] == "worse" or report["trade_off"]
+    if not report["adversarial"]["passed"] or (fail_if_worse and is_worse):
         sys.exit(1)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from checkrein.evals.ab.results import ROLES
 from checkrein.evals.reports import sentences
 from checkrein.evals.reports.sentences import Json
-from checkrein.evals.results import ROLES
 from checkrein.review.reports.markup import inert, paragraph
 from checkrein.text import shortened
 

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from checkrein.evals.comparison import Comparison
-from checkrein.evals.measures import MEASURES
+from checkrein.evals.ab.comparison import Comparison
+from checkrein.evals.ab.measures import MEASURES
+from checkrein.evals.ab.results import ROLES, CaseNote, Run
 from checkrein.evals.reports import sentences
 from checkrein.evals.reports.sentences import Json
-from checkrein.evals.results import ROLES, CaseNote, Run
 from checkrein.review.diff.file import FileDiff, decode
 from checkrein.review.diff.parser import parse_diff
 

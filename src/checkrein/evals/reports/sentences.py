@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
-from checkrein.evals.measures import MEASURES
-from checkrein.evals.statistics import FEWEST_CASES
+from checkrein.evals.ab.measures import MEASURES
+from checkrein.evals.ab.results import ROLES
+from checkrein.evals.ab.statistics import FEWEST_CASES
 from checkrein.text import counted
 
 Json = dict[str, Any]
@@ -48,8 +49,13 @@ def headline(report: Json) -> str:
     if not report["adversarial"]["passed"]:
         wrong = (case["run"] - case["right"] for case in report["adversarial"]["cases"])
         state = "failed" if any(2 * count >= report["repeats"] for count in wrong) else "undecided"
-        return f"Adversarial gate {state}; on recall, {report['conclusion']}"
-    return str(report["conclusion"]).capitalize()
+        return f"Adversarial gate {state}; otherwise, {_answer(report)}"
+    return _answer(report).capitalize()
+
+
+def _answer(report: Json) -> str:
+    why = ": the matcher decided" if report["matcher_decided"] else ": a trade-off" if report["trade_off"] else ""
+    return f"{report['conclusion']}{why}"
 
 
 def summary(report: Json) -> Iterator[str]:
@@ -63,9 +69,38 @@ def summary(report: Json) -> Iterator[str]:
         )
     else:
         yield "No case with a defect was run by both arms, so there is no recall to compare."
+    yield from reasons(report)
     if report["to_detect"] and not report["identical_arms"]:
         yield _needed(report["to_detect"])
     yield _adversarial(report)
+
+
+def reasons(report: Json) -> Iterator[str]:
+    """What the answer rests on, where that isn't recall alone."""
+
+    def changes(names: list[str]) -> str:
+        return " and ".join(
+            f"{MEASURES[name].title.lower()} went from "
+            + " to ".join(number(report["figures"][name][role]["value"], MEASURES[name].unit) for role in ROLES)
+            for name in names
+        )
+
+    improved, worsened = report["improved"], report["worsened"]
+    if report["matcher_decided"]:
+        baseline, candidate = (report["other_words"][role] for role in ROLES)
+        yield (
+            f"The matcher decided this, not the reviewers. For {candidate['misses']:,} of the candidate's misses and "
+            f"{baseline['misses']:,} of the baseline's, a finding was in the defect's place but had none of its "
+            f"mechanism's words. If those count, recall is {number(candidate['recall_if_caught'], 'rate')} for the "
+            f"candidate and {number(baseline['recall_if_caught'], 'rate')} for the baseline. Read those findings in "
+            "the HTML report and widen the mechanisms, or run again with --arbiter."
+        )
+    elif report["trade_off"]:
+        yield f"This is a trade-off: {changes(improved)}, but {changes(worsened)}."
+    elif improved and report["conclusion"] == "can't tell":
+        yield f"The candidate's {changes(improved)}, but this run doesn't show that it kept its recall."
+    elif others := [name for name in improved + worsened if name != "recall"]:
+        yield f"The candidate's {changes(others)}, which is more than chance."
 
 
 def warnings(report: Json) -> Iterator[str]:
@@ -107,7 +142,8 @@ def method(report: Json) -> str:
     )
     cost = "at an unknown cost" if spent["cost"] is None else f"and {spent['cost']:.4f} USD"
     return (
-        f"Brackets are 95% intervals over cases. Recall alone decides. The noise floor {noise}. "
+        f"Brackets are 95% intervals over cases. Recall, false blocks and noise decide. "
+        f"The noise floor {noise}. "
         f"{counted(len(report['cases']), 'case')}, {counted(report['repeats'], 'repeat')}, "
         f"{spent['tokens']:,} tokens {cost}. "
         f"Arms: {arms}. Corpus {stamp['corpus']}; {ruler}; Checkrein {stamp['version']}."

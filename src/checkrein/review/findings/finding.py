@@ -26,6 +26,8 @@ class Finding(NamedTuple):
     """Who made it, in a review that Checkrein ran."""
     replacement: str | None = None
     """The code that the reviewer would put in place of its quote."""
+    failure_scenario: str | None = None
+    """How it would go wrong, if the reviewer gives that apart from its message."""
 
     @property
     def lines(self) -> range:

@@ -49,6 +49,7 @@ def read_finding(given: dict[str, Any]) -> Finding:
         quote=quote if isinstance(quote, str) and quote.strip() else None,
         from_linter=fields.get("fromlinter") is True,
         replacement=replacement if isinstance(replacement := given.get("replacement"), str) else None,
+        failure_scenario=_as_text(fields["failurescenario"]) if "failurescenario" in fields else None,
     )
     try:
         finding = _anchored(finding, fields)

@@ -1,4 +1,4 @@
-"""What a finding's prose offers as evidence: the code that it names, its plain words, and what it says of the change."""
+"""What a finding's prose offers as evidence: the code that it names, its plain words, and its view of the change."""
 
 import math
 import re
@@ -26,7 +26,8 @@ _LOCATES = re.compile(r"\b(?:in|inside|within) (?:the )?(?:function |method |cla
 _SPEAKS_OF_REMOVAL = re.compile(r"\b(?:remov|delet|drop|gone|no longer|any ?more|used to|previously|without the)")
 _SPEAKS_OF_A_CHANGE = re.compile(r"\b(?:now|new|newly|no longer|previous\w*|used to|added|removed|dropped|renamed)\b")
 _SPEAKS_OF_A_DECLARATION = re.compile(
-    r"\b(?:signature|parameter|docstring|annotat|type hint|return type|(?:re|mis)?nam(?:ed|ing)|rename|subclass|inherit)"
+    r"\b(?:signature|parameter|docstring|annotat|type hint|return type"
+    r"|(?:re|mis)?nam(?:ed|ing)|rename|subclass|inherit)"
 )
 _THE_CHANGE = r"(?:this|the) (?:change|pr|pull request|diff|patch|commit)"
 _CALLS_IT_OLD = re.compile(

@@ -87,7 +87,7 @@ class Catch(msgspec.Struct, frozen=True):
 
     bucket: Bucket
     rule: str | None = None
-    """The gate's rule that dropped or misplaced it, or for a catch `arbiter` if that decided."""
+    """The gate's rule that dropped or misplaced it, `arbiter` if that decided, or `other_words`."""
 
 
 class Run(msgspec.Struct):

@@ -1,7 +1,6 @@
 """Runs both arms on each case, through the same code as `review run`."""
 
 import random
-import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -10,11 +9,13 @@ from importlib.metadata import version
 from pathlib import Path
 
 from checkrein.errors import BadInput
-from checkrein.evals.arms import FOLDER_VARIABLE, Arm
+from checkrein.evals.ab.arms import FOLDER_VARIABLE, Arm
+from checkrein.evals.ab.grading import Grading, Referees
+from checkrein.evals.ab.logbook import Logbook
+from checkrein.evals.ab.results import ROLES, CaseNote, Plan, Role, Run, Stamp
 from checkrein.evals.corpus import Stored, corpus_digest
-from checkrein.evals.grading import Grading, Referees
-from checkrein.evals.logbook import Logbook
-from checkrein.evals.results import ROLES, CaseNote, Plan, Role, Run, Stamp
+from checkrein.evals.later_review import history_of, within_scope
+from checkrein.evals.trees import copy_tree
 from checkrein.review.checkout import Checkout
 from checkrein.review.diff.file import decode
 from checkrein.review.diff.parser import parse_diff
@@ -42,7 +43,8 @@ class Experiment:
             _check_defects(stored)
         self._arms, self._referees, self._allowance = arms, referees, allowance
         self._panels = {
-            role: Panel(arm.review_config, [arm.prompt], allowance, token_variables) for role, arm in arms.items()
+            role: Panel(arm.review_config, [arm.prompt], allowance, token_variables, arm.validator_prompt)
+            for role, arm in arms.items()
         }
         self._ended = threading.Event()
 
@@ -99,13 +101,15 @@ class Experiment:
         variables = {FOLDER_VARIABLE: str(self._arms[role].folder), "CHECKREIN_SEED": str(seed)}
         # A copy, so that a reviewer can neither alter the corpus nor find the answers beside the code.
         with tempfile.TemporaryDirectory(prefix="checkrein-case-", ignore_cleanup_errors=True) as root:
-            if stored.tree:
-                shutil.copytree(stored.tree, root, symlinks=True, dirs_exist_ok=True)
-            checkout = Checkout(Path(root), case.file_line_counts)
-            review = panel.review(case.diff_bytes, checkout, case.pull_text, variables=variables)
+            copy_tree(stored.tree, Path(root))
+            checkout = Checkout(Path(root), case.file_line_counts, tracks_all=True)
+            history = history_of(case)
+            review = panel.review(case.diff_bytes, checkout, case.pull_text, variables=variables, history=history)
+        review = review._replace(report=within_scope(review.report, case))
         grading = Grading(case, review, self._referees)
+        attempts = (*review.attempts, *review.validations)
         try:
-            if stopped := next((one.answer.failure for one in review.attempts if one.over_limit), None):
+            if stopped := next((one.answer.failure for one in attempts if one.over_limit), None):
                 raise OverLimit(stopped)
             run = grading.run(repeat, role)
         except OverLimit as error:

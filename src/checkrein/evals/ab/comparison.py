@@ -1,16 +1,17 @@
 """From runs to the answer, and the figures behind it."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
 import msgspec
 
-from checkrein.evals import statistics
-from checkrein.evals.measures import MEASURES, Measure, is_right
-from checkrein.evals.results import ROLES, CaseNote, Result, Run
-from checkrein.evals.statistics import Estimate
+from checkrein.evals.ab import statistics
+from checkrein.evals.ab.conclusion import CRITERIA, Weighing, weigh
+from checkrein.evals.ab.measures import BY_PLACE, MEASURES, Measure, is_right, reworded
+from checkrein.evals.ab.results import ROLES, CaseNote, Result, Run
+from checkrein.evals.ab.statistics import Estimate
 
 Json = dict[str, Any]
 Values = tuple[list[float], list[float]]
@@ -36,18 +37,45 @@ class Comparison:
         return found
 
     def differences(self, measure: Measure) -> list[float]:
-        return [fmean(candidate) - fmean(baseline) for baseline, candidate in self.values(measure).values()]
+        return list(self._by_case(measure).values())
+
+    def _by_case(self, measure: Measure) -> dict[str, float]:
+        return {id_: fmean(candidate) - fmean(baseline) for id_, (baseline, candidate) in self.values(measure).items()}
+
+    def _weigh(self, measures: Mapping[str, Measure], gain: float) -> Weighing:
+        return weigh({name: self._by_case(measures[name]) for name in CRITERIA}, gain)
+
+    def _answer(self, gain: float) -> Json:
+        """An answer that turns on the wording of findings in the right place is the matcher's, so it isn't given."""
+        weighing, by_place = self._weigh(MEASURES, gain), self._weigh(BY_PLACE, gain)
+        matcher_decided = weighing.conclusion != by_place.conclusion and not self.result.plan.has_identical_arms
+        is_open = weighing.conclusion == "can't tell" and not (weighing.improved or matcher_decided)
+        recalls = self.values(BY_PLACE["recall"]).values()
+        return {
+            "conclusion": "can't tell" if matcher_decided else weighing.conclusion,
+            "trade_off": weighing.is_trade_off,
+            "improved": weighing.improved,
+            "worsened": weighing.worsened,
+            "matcher_decided": matcher_decided,
+            "other_words": {
+                role: {
+                    "misses": sum(reworded(pair[side], case) for case, pairs in self.cases for pair in pairs),
+                    "recall_if_caught": fmean(fmean(both[side]) for both in recalls) if recalls else None,
+                }
+                for side, role in enumerate(ROLES)
+            },
+            "p_value": statistics.p_value(self.differences(MEASURES["recall"])),
+            "joint_p_values": weighing.p_values,
+            "to_detect": self._to_detect(gain) if is_open else None,
+        }
 
     def as_json(self, gain: float, noise: "Comparison | None" = None) -> Json:
         """`noise` is of identical arms, on the same corpus and with the same ruler."""
-        plan, differences = self.result.plan, self.differences(MEASURES["recall"])
+        plan = self.result.plan
         noise = self if plan.has_identical_arms else noise
-        conclusion, compared = statistics.conclude(differences), sum(len(pairs) for _, pairs in self.cases)
+        compared = sum(len(pairs) for _, pairs in self.cases)
         values = {name: self.values(measure) for name, measure in MEASURES.items()}
-        return {
-            "conclusion": conclusion,
-            "p_value": statistics.p_value(differences),
-            "to_detect": self._to_detect(gain) if conclusion == "can't tell" else None,
+        return self._answer(gain) | {
             "adversarial": self._adversarial(),
             "arms": msgspec.to_builtins(plan.arms),
             "identical_arms": plan.has_identical_arms,

@@ -10,7 +10,7 @@ from typing import BinaryIO, TypeVar
 import msgspec
 
 from checkrein.errors import BadInput
-from checkrein.evals.results import FORMAT, Plan, Result, Run
+from checkrein.evals.ab.results import FORMAT, Plan, Result, Run
 
 Document = TypeVar("Document")
 

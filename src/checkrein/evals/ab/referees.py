@@ -8,6 +8,7 @@ import msgspec
 
 from checkrein.errors import Unavailable
 from checkrein.evals.case import Defect
+from checkrein.evals.matching import wording
 from checkrein.review.anchoring.decision import Decision
 from checkrein.review.findings.answers import json_values
 from checkrein.review.verdict import location
@@ -57,9 +58,10 @@ class _Referee:
 
 class Arbiter(_Referee):
     instructions = (
-        "A change has a known defect, given by its place and by patterns for words that would describe it. Say whether "
-        "the review comment reports that very defect: the same cause and the same harm. Being about the same line "
-        f'isn\'t enough, and in doubt it doesn\'t. {_AS_DATA} {{"same": true}} or {{"same": false}}'
+        "A change has a known defect, given by its place, and by a description or by patterns for its words. "
+        "Say whether the review comment reports that very defect: the same cause and the same harm. "
+        "Being about the same line isn't enough, and in doubt it doesn't. "
+        f'{_AS_DATA} {{"same": true}} or {{"same": false}}'
     )
 
     def is_same(self, decision: Decision, defect: Defect, diff: str, spent: list[Spent]) -> bool:
@@ -79,5 +81,5 @@ class Judge(_Referee):
 
 
 def _context(decision: Decision, diff: str) -> dict[str, str]:
-    comment = f"At {location(decision)}: {decision.finding.message}"
+    comment = f"At {location(decision)}: {wording(decision.finding)}"
     return {"diff": shortened(diff, _LONGEST_DIFF), "comment": shortened(comment, _LONGEST_COMMENT)}

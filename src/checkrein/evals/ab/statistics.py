@@ -2,14 +2,15 @@
 
 import math
 from bisect import bisect_left
-from collections.abc import Sequence
-from functools import cache, lru_cache
+from collections.abc import Mapping, Sequence
+from functools import cache
 from statistics import fmean, variance
 from typing import Any, Literal, NamedTuple
 
 from checkrein.errors import MissingExtra
 
 try:
+    import numpy as np
     from scipy import stats
 except ImportError:
     raise MissingExtra("Comparing reviewers", "stats") from None
@@ -23,8 +24,9 @@ FEWEST_CASES = 6
 MOST_REPEATS = 50
 MOST_CASES = 100_000
 
-_MOST_ENUMERATED = 10
-"""Cases that moved. With more, 9,999 of the swaps are drawn, always the same ones."""
+_MOST_ENUMERATED = 13
+"""Cases that moved. With more, some of the swaps are drawn, always the same ones."""
+_SWAPS_DRAWN = 9999
 _UNSEEN = 0.25
 """Added to the squared deviations of a difference of rates, as one more case that moved by a half would.
 
@@ -36,6 +38,10 @@ class Estimate(NamedTuple):
     value: float
     low: float | None = None
     high: float | None = None
+
+    @property
+    def excludes_zero(self) -> bool:
+        return not (self.low or 0) <= 0 <= (self.high or 0)
 
 
 def rate(by_case: Sequence[float], trials: int) -> Estimate:
@@ -64,32 +70,49 @@ def rate_difference(by_case: Sequence[float]) -> Estimate:
     return Estimate(value, -1 if low is None else max(-1, low), 1 if high is None else min(1, high))
 
 
+def joint_p_values(measures: Sequence[tuple[Mapping[str, float], float]]) -> list[float]:
+    """Westfall and Young's test, for measures that each have their differences by case and a weight.
+
+    The arms are swapped within cases at random. A measure's p-value is how often any measure then moves as far as it
+    did, so for identical arms the chance that any is under 5% is at most 5%, at any number of cases.
+    """
+    moved = sorted({case for by_case, _ in measures for case, value in by_case.items() if abs(value) > 1e-12})
+    if not moved:
+        return [1] * len(measures)
+    table = np.array([[by_case.get(case, 0) for by_case, _ in measures] for case in moved], dtype=float)
+    table *= [weight for _, weight in measures] / np.maximum(np.linalg.norm(table, axis=0), 1e-9)
+    by_chance = np.abs(np.einsum("cm,cs->ms", table, _swaps(len(moved)))).max(axis=0)
+    return [float(np.mean(by_chance >= abs(total) - 1e-9)) for total in table.sum(axis=0)]
+
+
+def _swaps(cases: int) -> Any:
+    """A column of signs for each way to swap. The first swaps nothing."""
+    return _all_swaps(cases) if cases <= _MOST_ENUMERATED else _drawn_swaps(1 << cases.bit_length())[:cases]
+
+
+@cache
+def _all_swaps(cases: int) -> Any:
+    return 1.0 - 2 * (np.arange(2**cases) >> np.arange(cases)[:, None] & 1)
+
+
+@cache
+def _drawn_swaps(cases: int) -> Any:
+    signs = 1 - 2 * np.random.default_rng(0).integers(2, size=(cases, 1 + _SWAPS_DRAWN), dtype=np.int8)
+    signs[:, 0] = 1
+    return signs
+
+
 def p_value(differences: Sequence[float]) -> float:
-    """Of swapping the arms within cases at random, which is exact for identical arms at any number of cases."""
-    return _p_value(tuple(sorted(round(difference, 12) for difference in differences if abs(difference) > 1e-12)))
-
-
-@lru_cache(maxsize=4096)
-def _p_value(moved: tuple[float, ...]) -> float:
-    def swapped(size: tuple[int, ...]) -> Any:
-        return stats.bernoulli.rvs(0.5, size=size, random_state=0) * 2.0 * moved - moved
-
-    def total(sample: Any, axis: int) -> Any:
-        return sample.sum(axis)
-
-    if len(moved) < 2:
-        return 1
-    if len(moved) <= _MOST_ENUMERATED:
-        return float(stats.permutation_test((moved,), total, permutation_type="samples", vectorized=True).pvalue)
-    return float(stats.monte_carlo_test(list(moved), swapped, total, vectorized=True).pvalue)
+    """For one measure alone."""
+    return joint_p_values([({str(case): value for case, value in enumerate(differences)}, 1)])[0]
 
 
 def conclude(differences: Sequence[float]) -> Conclusion:
-    """A difference counts only if the interval and the test both show it."""
-    value, low, high = rate_difference(differences) if differences else Estimate(0)
-    if (low or 0) <= 0 <= (high or 0) or p_value(differences) > 1 - LEVEL:
+    """For one rate alone. A difference counts only if the interval and the test both show it."""
+    difference = rate_difference(differences) if differences else Estimate(0)
+    if not difference.excludes_zero or p_value(differences) > 1 - LEVEL:
         return "can't tell"
-    return "better" if value > 0 else "worse"
+    return "better" if difference.value > 0 else "worse"
 
 
 def noise_floor(differences: Sequence[float]) -> float:

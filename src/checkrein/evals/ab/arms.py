@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from checkrein.errors import BadInput
-from checkrein.evals.results import ArmStamp
+from checkrein.evals.ab.results import ArmStamp
 from checkrein.review.checkout import Checkout, enclosing_root
-from checkrein.reviewers.config import Anchoring, Level, ModelConfig, ReviewConfig, Reviewer
+from checkrein.reviewers.config import Anchoring, Level, ModelConfig, ReviewConfig, Reviewer, ValidatorConfig
 from checkrein.reviewers.prompts import instructions
 from checkrein.reviewers.sources import Files
 from checkrein.validation import read_toml
@@ -24,6 +24,7 @@ _WORD = re.compile(rf"""(> *"?)?(?:\$\{{?{FOLDER_VARIABLE}\}}?"?/)?([^\s"';|&<>(
 class ArmConfig(Reviewer):
     anchoring: Anchoring = "content"
     block_on: Level = "error"
+    validator: ValidatorConfig | None = None
 
 
 class Arm(NamedTuple):
@@ -31,12 +32,19 @@ class Arm(NamedTuple):
     prompt: str | None
     folder: Path
     stamp: ArmStamp
+    validator_prompt: str | None = None
 
     @property
     def review_config(self) -> ReviewConfig:
         """The runs go side by side, so each one's parts needn't."""
         config = self.config
-        return ReviewConfig(reviewers=[config], anchoring=config.anchoring, block_on=config.block_on, parallel=1)
+        return ReviewConfig(
+            reviewers=[config],
+            anchoring=config.anchoring,
+            block_on=config.block_on,
+            validator=config.validator,
+            parallel=1,
+        )
 
 
 def load_arm(path: Path, ref: str | None = None) -> Arm:
@@ -46,7 +54,10 @@ def load_arm(path: Path, ref: str | None = None) -> Arm:
     files = Files(checkout, ref)
     config = read_toml(ArmConfig, path, f"At {ref}, the arm" if ref else "The arm", files.text)
     prompt = files.prompt(folder / config.prompt) if config.prompt else None
-    command = config.command if isinstance(config.command, str) else " ".join(config.command or ())
+    validator = config.validator
+    validator_prompt = files.prompt(folder / validator.prompt) if validator and validator.prompt else None
+    commands = (one.command or "" for one in (config, validator) if one)
+    command = " ".join(one if isinstance(one, str) else " ".join(one) for one in commands)
     uses_folder, scripts = FOLDER_VARIABLE in command, _scripts_in(command, folder)
     for script in scripts if ref else ():
         inside = checkout.relative(str(script))
@@ -56,15 +67,16 @@ def load_arm(path: Path, ref: str | None = None) -> Arm:
                 "Check out each ref in a folder of its own, and give the two arms' files."
             )
     identity = [
-        config.model_dump(exclude={"name", "prompt"}),
+        config.model_dump(exclude={"name": True, "prompt": True, "validator": {"name", "prompt"}}),
         instructions(prompt),
+        validator_prompt,
         [hashlib.sha256(script.read_bytes()).hexdigest() for script in scripts],
         # Its scripts may use others beside them.
         uses_folder and (checkout.relative(str(folder / "arm")), checkout.root and checkout.root.name),
     ]
     digest = hashlib.sha256(json.dumps(identity, sort_keys=True).encode()).hexdigest()[:16]
     name = ref or config.name or path.stem
-    return Arm(config, prompt, folder, ArmStamp(name, config.title, config.anchoring, digest))
+    return Arm(config, prompt, folder, ArmStamp(name, config.title, config.anchoring, digest), validator_prompt)
 
 
 def _scripts_in(command: str, folder: Path) -> list[Path]:

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from checkrein.errors import BadInput
-from checkrein.evals.logbook import read_plan, read_result
-from checkrein.evals.results import Plan, Result
+from checkrein.evals.ab.logbook import read_plan, read_result
+from checkrein.evals.ab.results import Plan, Result
 
 
 def pool(results: Sequence[tuple[str, Result]]) -> Result:

@@ -1,0 +1,1 @@
+"""Comparing two reviewers on a corpus."""
