@@ -149,4 +149,5 @@ class Evidence:
 
 
 def _together(worths: list[float]) -> float:
-    return sum(map(mul, sorted(worths, reverse=True), _FURTHER_WORD))
+    total: float = sum(map(mul, sorted(worths, reverse=True), _FURTHER_WORD))
+    return total
