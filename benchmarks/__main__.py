@@ -8,6 +8,7 @@ from pathlib import Path
 NAMES = (
     "gate",
     "review",
+    "anchoring",
     "sql",
     "upstream",
     "workspace",
