@@ -47,11 +47,11 @@ def parse_span(text: str) -> timedelta | None:
     return timedelta(seconds=int(span[1]) * _UNIT_SECONDS[span[2]]) if span else None
 
 
-def parse_since(text: str) -> datetime:
+def parse_since(text: str, name: str = "since") -> datetime:
     """A time, or an age such as 90m, 12h or 7d."""
     if (age := parse_span(text)) is not None:
         return datetime.now(UTC) - age
     try:
         return parse_time(text)
     except ValueError as error:
-        raise BadInput(f"since: {error}. An age such as 90m, 12h or 7d works too.") from None
+        raise BadInput(f"{name}: {error}. An age such as 90m, 12h or 7d works too.") from None

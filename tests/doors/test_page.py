@@ -17,7 +17,7 @@ def test_a_new_change_appears_by_itself_and_one_click_undoes_it(site, open_page)
     site.create_mute(evidence="It fired 14 times.")
     expect(page.get_by_text("It fired 14 times.")).to_be_visible()
     page.get_by_role("button", name="Undo").click()
-    expect(page.get_by_text("undone by person:operator")).to_be_visible()
+    expect(page.get_by_text("undone by operator")).to_be_visible()
     assert site.mutes() == []
 
 
@@ -30,7 +30,7 @@ def test_a_refused_undo_says_why_beside_before_after_and_now(site, open_page):
     site.edit("set_alert_threshold_override", key="cpu", server="db1", value=90)
     expect(row.get_by_role("row").last.get_by_role("cell")).to_have_text(["70", "80", "90"])
     row.get_by_role("button", name="Undo").click()
-    expect(row.get_by_role("alert")).to_contain_text("person:colleague changed value")
+    expect(row.get_by_role("alert")).to_contain_text("colleague changed value")
 
 
 def test_the_keyboard_keeps_its_place_while_changes_arrive(site, open_page):
@@ -89,7 +89,7 @@ def test_a_viewer_has_no_write_controls(site, open_page):
     for path in ("/", "/changes/1", "/settings/mutes", "/held", "/agents", "/run?run=run-1"):
         page.goto(path)
         expect(page.get_by_text("list-only")).to_be_visible()
-        assert set(page.get_by_role("button").all_inner_texts()) <= {"Sign out", "Filter", "Explain"}
+        assert set(page.get_by_role("button").all_inner_texts()) <= {"Sign out", "Filter", "Explain", "Search"}
 
 
 def test_an_agents_text_stays_text_and_fits_a_phone(site, open_page):
@@ -138,12 +138,14 @@ def test_held_calls_are_previewed_approved_and_denied(site, open_page):
     site.create_mute(server_name="db1")
     page = open_page()
     page.get_by_role("link", name="Held 1").click()
-    expect(page.get_by_text("would be created")).to_be_visible()
+    expect(page.get_by_text("would be created").filter(visible=True)).to_be_visible()
     page.get_by_label("Reason for denying").fill("Too wide.")
     site.create_rule()
     page.get_by_role("listitem").filter(has_text="Lag").get_by_role("button", name="Approve").click()
-    expect(page.get_by_role("listitem")).to_have_count(1)
+    expect(page.get_by_role("button", name="Deny")).to_have_count(1)
     page.get_by_role("button", name="Deny").click()
+    expect(page.get_by_text("Denied by operator")).to_be_visible()
+    page.get_by_role("button", name="Clear away").click()
     expect(page.get_by_text("No call is waiting")).to_be_visible()
     assert [(one["result"], one["message"]) for one in site.changes()] == [("done", None), ("denied", "Too wide.")]
 
@@ -158,7 +160,7 @@ def test_a_runs_page_shows_its_net_effect_and_rewinds_after_a_preview(site, open
     expect(page.get_by_text("Would undo 3 changes.")).to_be_visible()
     assert len(site.overrides()) == 1
     page.get_by_role("button", name="Rewind").click()
-    expect(page.get_by_text("undone by")).to_have_count(3)
+    expect(page.get_by_role("heading", name="Undid 3 changes.")).to_be_visible()
     assert site.overrides() == []
 
 
@@ -179,7 +181,7 @@ def test_the_agents_page_switches_one_off_explains_and_reports_a_broken_file(sit
     page = open_page()
     page.get_by_role("link", name="Agents").click()
     page.get_by_role("button", name="Turn triage off").click()
-    expect(page.get_by_text("switched off by person:operator")).to_be_visible()
+    expect(page.get_by_text("switched off by operator")).to_be_visible()
     site.locations.config.write_text("[[policy]")
     page.get_by_role("textbox", name="Agent").fill("triage")
     page.get_by_role("textbox", name="Tool").fill("create_mute_rule")

@@ -115,10 +115,10 @@ def test_an_approval_moves_no_other_button_under_the_pointer(site, open_page):
     first = site.create_rule()["change_id"]
     page = open_page()
     page.goto("/held")
-    expect(page.get_by_text("would be created")).to_have_count(2)
+    expect(page.locator("details table")).to_have_count(2)
     place = aim(page, page.locator(f"#approve-{first}"))
     page.locator(f"#approve-{first}").click()
-    expect(page.locator(f"#change-{first}")).to_contain_text("Approved by person:operator")
+    expect(page.locator(f"#change-{first}")).to_contain_text("Approved by operator")
     assert button_at(page, place) is None
 
 
@@ -179,7 +179,8 @@ def test_a_rewind_that_stops_says_so_and_can_go_on(shop, open_page, monkeypatch)
         expect(page.get_by_role("alert")).to_contain_text("with 1 of 2 undone")
         expect(page.get_by_role("heading", name="Would undo 1 change.")).to_be_visible()
     page.get_by_role("button", name="Rewind").click()
-    expect(page.get_by_text("undone by")).to_have_count(2)
+    expect(page.get_by_role("heading", name="Undid 1 change.")).to_be_visible()
+    assert all(change["undone_by"] for change in shop.site.changes())
 
 
 def test_a_refusal_and_its_merge_button_go_when_they_stop_being_true(site, open_page):

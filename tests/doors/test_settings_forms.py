@@ -41,18 +41,27 @@ def test_a_stale_form_is_refused_keeps_its_text_and_can_start_again(site, open_p
     page.goto("/settings/rules")
     row = page.get_by_role("listitem")
     row.get_by_text("Edit").click()
-    row.get_by_label("Definition").fill(mine := '{"expr": "lag > 30", "for": "5m"}')
+    row.get_by_label("How long").fill("5m")
     site.call("update_custom_alert_rule", id=rule_id, definition={"expr": "lag > 60"})
     poll(page)
     expect(row.locator("pre")).to_have_text("lag > 60")
     row.get_by_role("button", name="Save").click()
-    expect(row.get_by_role("alert")).to_contain_text("Not saved. Since you saw it, agent:triage changed")
-    expect(row.get_by_label("Definition")).to_have_value(mine)
+    expect(row.get_by_role("alert")).to_contain_text("Not saved. Since you saw it, triage changed")
+    expect(row.get_by_label("How long")).to_have_value("5m")
     row.get_by_role("button", name="Start again").click()
-    expect(row.get_by_label("Definition")).to_contain_text("lag > 60")
-    row.get_by_label("Definition").fill('{"expr": "lag > 60", "for": "5m"}')
+    expect(row.get_by_label("Expression")).to_have_value("lag > 60")
+    page.get_by_text("New rule").click()
+    page.locator("#editor-new [name=name]").fill("A draft")
+    row.get_by_label("How long").fill("5m")
+    for place, (name, text) in enumerate([("team", "db"), ("tier", "1")]):
+        row.get_by_label("Labels: name").nth(place).fill(name)
+        row.get_by_label("Labels: text").nth(place).fill(text)
     row.get_by_role("button", name="Save").click()
     expect(row).to_contain_text("version 3")
+    expect(row.get_by_role("alert")).to_contain_text('Saved. Made the rule "Lag" fire after 5m instead of at once')
+    expect(page.locator("#editor-new [name=name]")).to_have_value("A draft")
+    labels = {"team": "db", "tier": "1"}
+    assert site.rules()[0]["definition"] == {"expr": "lag > 60", "for": "5m", "labels": labels, "annotations": {}}
 
 
 def test_a_new_setting_never_replaces_or_repeats_one_silently(site, open_page):

@@ -17,7 +17,9 @@ from tests.support.site import Site, refused
 
 def test_migrations_build_the_tables_that_the_code_declares(site):
     with site.app.store.read() as transaction:
-        context = MigrationContext.configure(transaction.connection, opts={"version_table": VERSION_TABLE})
+        # The text index differs by kind of store, so only the migration declares it.
+        options = {"version_table": VERSION_TABLE, "include_name": lambda name, *_: "search_index" not in (name or "")}
+        context = MigrationContext.configure(transaction.connection, opts=options)
         assert compare_metadata(context, metadata) == []
 
 

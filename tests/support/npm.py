@@ -20,3 +20,9 @@ def installed_alone(folder, name):
     if not found:
         pytest.skip(f"{name} isn't installed in {ALONE / folder}. It needs Node.js 20 and npm.")
     return str(found[0])
+
+
+def script(path):
+    if not (found := BIN.parent / path).exists():
+        pytest.skip(f"{path} isn't installed. It needs Node.js 20 and npm.")
+    return found

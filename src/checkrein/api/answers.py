@@ -77,9 +77,38 @@ class Record(_Answer):
     now: dict[str, Any] | None = None
     changed_since: list[str] | None = None
     """The fields that someone has changed since. None if the target couldn't be read."""
+    record_id: str
+    """The same in every change that touches it. It names the record's history."""
+
+
+class HistoryEvent(_Answer):
+    seq: str
+    at: Time
+    event: str
+    """Such as `held`, `approved`, `done`, `undone`, `redone` or `person_edited`."""
+    by: str
+    merged: bool
+    message: str | None
+
+
+class RecordEvent(HistoryEvent):
+    summary: str
+    record: Record
+    change: Change | None
+    """None for a person's edit, whose id is its `seq`."""
+
+
+class RecordHistory(_Answer):
+    record_id: str
+    events: list[RecordEvent]
+    next_cursor: str | None
 
 
 class ChangeDetail(Change):
+    history: list[HistoryEvent]
+    found_count: int
+    """How many records there are to page through: all, or those that a search found."""
+    previous_cursor: str | None
     arguments: dict[str, Any] | None
     records: list[Record]
     is_preview: bool
@@ -99,6 +128,9 @@ class Refusal(_Answer):
     message: str
     calls: int
     """How many refusals it stands for, when an agent was looping."""
+    evidence: str | None
+    arguments: dict[str, Any] | None
+    """What the agent tried, with secrets masked. None if they weren't kept."""
 
 
 class RefusalList(_Answer):

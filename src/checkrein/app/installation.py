@@ -19,6 +19,7 @@ from checkrein.changes.history.content_limit import make_room
 from checkrein.changes.history.corrections import Corrections
 from checkrein.changes.history.retention import Retention
 from checkrein.changes.ledger import Ledger
+from checkrein.changes.search.backlog import index_backlog
 from checkrein.changes.switch import Switch
 from checkrein.changes.target import Target
 from checkrein.content.content import Content
@@ -52,6 +53,7 @@ class Installation:
             self.sealer = Sealer(self._keyring)
             self.content = Content(store, self._keyring)
             self.ledger = Ledger(Journal(self.sealer))
+            index_backlog(store)
             self.tokens = Tokens(store)
             self.sign_ins = SignIns(store)
             self.switch = Switch(store, self.ledger)

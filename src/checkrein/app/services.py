@@ -15,13 +15,16 @@ from checkrein.changes.gate.lifecycle import Lifecycle
 from checkrein.changes.gate.outcomes import Outcomes
 from checkrein.changes.gate.own_files import OwnFiles
 from checkrein.changes.gate.refusals import Refusals
+from checkrein.changes.history.activity import Activity
 from checkrein.changes.history.agents import Agents
 from checkrein.changes.history.detail import Details
 from checkrein.changes.history.listing import Listing
 from checkrein.changes.history.my_changes import MyChanges
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.registry import Registry
+from checkrein.changes.search.record_history import RecordHistories
 from checkrein.changes.target import Target
+from checkrein.changes.undo.person_edits import EditUndo
 from checkrein.changes.undo.rewind import Rewind
 from checkrein.changes.undo.undo import Undo
 from checkrein.store.engine import Store
@@ -59,4 +62,7 @@ class Services:
         self.undo = Undo(store, ledger, registry, leases, config.changes)
         self.rewind = Rewind(store, ledger, registry, self.undo, config.changes)
         self.details = Details(store, ledger.journal, registry, self.listing)
+        self.histories = RecordHistories(store, ledger.journal, registry, self.listing)
+        self.edit_undo = EditUndo(store, ledger, registry)
+        self.activity = Activity(store)
         self.agents = Agents(store, ledger.journal, registry, checks)

@@ -1,13 +1,26 @@
 """Writes each journal entry together with its effect on the tables that lists read."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
 import msgspec
 import sqlalchemy as sa
 
-from checkrein.changes.tables import ALL_AGENTS, SWITCH_LOCK, changes, refusals, switches
+from checkrein.changes.search.backlog import index_batch
+from checkrein.changes.search.documents import record_terms
+from checkrein.changes.search.indexing import OF_A_CALL, Indexable, index_entries
+from checkrein.changes.tables import (
+    ALL_AGENTS,
+    SWITCH_LOCK,
+    change_events,
+    changes,
+    refusals,
+    search_backlog,
+    search_terms,
+    switches,
+)
 from checkrein.errors import Unavailable
 from checkrein.journal.entries import Entry, Event, decode_entry
 from checkrein.journal.journal import Draft, Journal, pruned_to, read_head, stored_entries
@@ -34,22 +47,38 @@ class Ledger:
         lease_until: datetime | None = None,
     ) -> Entry:
         """Returns the first entry. To write about an existing change, lock it first."""
-        entries = self.journal.append(transaction, *drafts, change=change)
+        sealed = [self.seal(draft) for draft in drafts]
+        entries = self.journal.append(transaction, *sealed, change=change)
         _project(transaction, entries, lease_until)
+        index_entries(transaction, list(map(_indexable, entries, sealed)))
         return entries[0]
+
+    def seal(self, draft: Draft) -> Draft:
+        """Do an entry's slow part, which grows with its records. Call it before taking the store's lock."""
+        draft = self.journal.seal(draft)
+        if draft.search_terms is not None or not (draft.sealed and (packed := draft.sealed[1])):
+            return draft
+        return replace(draft, search_terms=record_terms(packed.pages, with_words=draft.event in OF_A_CALL))
 
     def rebuild(self, transaction: Transaction) -> int:
         """Make the tables anew from the journal, and return how many entries were read."""
         transaction.lock(SWITCH_LOCK)
         count, _ = read_head(transaction, lock=True)
-        for table in (changes, refusals, switches):
+        for table in (changes, refusals, switches, change_events, search_terms, search_backlog):
             transaction.execute(table.delete())
         for seq, header, _ in stored_entries(transaction):
             try:
                 _project(transaction, [decode_entry(header)], None)
             except msgspec.DecodeError:
                 raise Unavailable(f"Entry {seq} can't be read. Run: checkrein verify") from None
+        reached: int | None = 0
+        while reached is not None:
+            reached = index_batch(transaction, reached)
         return count - pruned_to(transaction)
+
+
+def _indexable(entry: Entry, draft: Draft) -> Indexable:
+    return Indexable(entry, draft.sealed[0] if draft.sealed else None, draft.search_terms or {})
 
 
 def _project(transaction: Transaction, entries: Sequence[Entry], lease_until: datetime | None) -> None:

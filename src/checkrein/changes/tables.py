@@ -70,6 +70,28 @@ refusals = sa.Table(
     sa.Index(None, "run", "id"),
 )
 
+# What has happened to a change since its call: decisions, failures, undos and redos.
+change_events = sa.Table(
+    "change_events",
+    metadata,
+    sa.Column("change_id", Int64, primary_key=True),
+    sa.Column("seq", Int64, primary_key=True),
+    sa.Index(None, "seq"),
+)
+
+ROWS_PER_ID = 2**24
+
+# One row for each page of records. Its id is the change's or the entry's, times ROWS_PER_ID, plus the page's position.
+search_terms = sa.Table(
+    "search_terms",
+    metadata,
+    sa.Column("id", Int64, primary_key=True, autoincrement=False),
+    sa.Column("terms", sa.Text, nullable=False),
+)
+
+# It has a row only while the entries of an older format wait to be indexed.
+search_backlog = sa.Table("search_backlog", metadata, sa.Column("after_seq", Int64, nullable=False))
+
 ALL_AGENTS = "*"
 
 # Whatever starts or decides a change holds this lock, shared. The switch and a rebuild hold it alone.

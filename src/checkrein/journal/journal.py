@@ -1,6 +1,7 @@
 """Appending entries, and reading them back."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Literal, cast
 
@@ -51,6 +52,8 @@ class Draft:
     """
     sealed: tuple[str | None, PackedRecords | None] | None = None
     """The arguments and the records as they will be stored, once `Journal.seal` has prepared them."""
+    search_terms: dict[int, str] | None = None
+    """For each page of records, once `Ledger.seal` has prepared them. They are no part of the entry."""
 
 
 def read_head(transaction: Transaction, *, lock: bool = False) -> tuple[int, str]:
@@ -91,6 +94,16 @@ def stored_pages(transaction: Transaction) -> Iterator[sa.Row[int, int, str]]:
     while rows := transaction.execute(batch).all():
         yield from rows
         batch = query.where(sa.tuple_(pages.c.seq, pages.c.position) > (rows[-1].seq, rows[-1].position))
+
+
+def stored_arguments(transaction: Transaction, seqs: Sequence[int]) -> dict[int, Json]:
+    """Masked, for entries that have no records. Any that are damaged are left out."""
+    query = sa.select(pages.c.seq, pages.c.data).where(pages.c.seq.in_(seqs), pages.c.position == ARGUMENTS_POSITION)
+    found = {}
+    for seq, stored in transaction.execute(query) if seqs else ():
+        with suppress(msgspec.DecodeError):
+            found[seq] = masked(shown(msgspec.json.decode(stored, type=dict)))
+    return found
 
 
 class Journal:

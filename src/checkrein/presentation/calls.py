@@ -1,6 +1,7 @@
 """A call's arguments and its totals, in words."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from checkrein.presentation.cells import as_text
 from checkrein.text import counted
 
 _WORTH_REPEATING = 200
+_MOST_TOTALS = 12
 
 
 def call_arguments(change: Json) -> Iterator[tuple[str, str]]:
@@ -19,8 +21,22 @@ def call_arguments(change: Json) -> Iterator[tuple[str, str]]:
             yield name, f"({counted(len(value), 'character')}, shown with the records)"
         elif value and isinstance(value, list) and all(isinstance(item, str) for item in value):
             yield from ((f"{name} {number}", item) for number, item in enumerate(value, 1))
+        elif value and isinstance(value, dict):
+            yield from call_arguments({"arguments": {f"{name}.{inner}": item for inner, item in value.items()}})
         else:
             yield name, as_text(value)
+
+
+def largest_totals(totals: list[Json]) -> tuple[list[Json], str | None]:
+    """With a sentence for the rest, if a change has touched very many tables or folders."""
+    if len(totals) <= _MOST_TOTALS:
+        return totals, None
+    by_size = sorted(totals, key=lambda total: total["records"], reverse=True)
+    rest: Counter[str] = Counter()
+    for total in by_size[_MOST_TOTALS:]:
+        rest[total["operation"]] += total["records"]
+    counts = ", ".join(f"{count:,} {operation}d" for operation, count in rest.items())
+    return by_size[:_MOST_TOTALS], f"Elsewhere: {counts}"
 
 
 def total_heading(total: Json) -> str:

@@ -6,7 +6,7 @@ from rich.console import RenderableType, group
 from rich.text import Text
 
 from checkrein.journal.records import Json
-from checkrein.presentation.calls import total_heading, total_of_field
+from checkrein.presentation.calls import largest_totals, total_heading, total_of_field
 from checkrein.presentation.cells import cells
 from checkrein.presentation.grids import Folder, Grid, lay_out, verb_of
 from checkrein.presentation.spans import Span
@@ -25,9 +25,12 @@ def totals_view(change: Json) -> Iterator[RenderableType]:
     if change["totals"] and change["record_count"] > 1:
         yield Text()
         yield plain("In all, if it runs" if change["is_preview"] else "In all", "bold")
-        for total in change["totals"]:
+        totals, rest = largest_totals(change["totals"])
+        for total in totals:
             yield plain(f"  {total_heading(total)}")
             yield from (plain(f"    {field['field']}: {total_of_field(field)}") for field in total["fields"])
+        if rest:
+            yield plain(f"  {rest}")
 
 
 @group()

@@ -8,6 +8,7 @@ from rich.text import Text
 
 from checkrein.journal.records import Json
 from checkrein.presentation.calls import call_arguments
+from checkrein.presentation.prose import event_in_words
 from checkrein.terminal.records import records_view, totals_view
 from checkrein.terminal.tables import plain, short_time, table
 from checkrein.terminal.text import safe
@@ -16,12 +17,13 @@ _STYLES = {
     **dict.fromkeys(("result unknown", "undo unknown", "unknown", "held"), "yellow"),
     **dict.fromkeys(("failed", "denied", "conflict"), "red"),
     **dict.fromkeys(("unchanged", "expired", "not reached"), "dim"),
-    "undone": "green",
+    **dict.fromkeys(("undone", "partly undone"), "green"),
 }
 
 
 def state_of(change: Json) -> Text:
     state = "result unknown" if change["result"] == "unknown" else change["result"]
+    state = "partly undone" if change["partly_undone"] else state
     state = "undo unknown" if change["undo_unknown"] else "undone" if change["undone_by"] else state
     return Text(state, _STYLES.get(state, ""))
 
@@ -37,6 +39,21 @@ def _remarks(change: Json) -> dict[str, str]:
         said = ". ".join(filter(None, [remark["text"], remark["detail"]]))
         by_topic.setdefault(remark["topic"], []).extend([said, *remark["items"]])
     return {topic: "\n".join(lines) for topic, lines in by_topic.items()}
+
+
+def _event(event: Json) -> str:
+    return f"{short_time(event['at'])}  {event_in_words(event)}"
+
+
+def describe_budgets(agent: Json) -> str:
+    """Its limits, with the use of those that are budgets."""
+    uses = [
+        f"{one['used']:,} of {one['budget']:,} {one['unit']} per {one['per']}"
+        + (f" (lifts {short_time(one['lifts_at'])} UTC)" if one["lifts_at"] else "")
+        for one in agent["budgets"]
+    ]
+    others = {name: value for name, value in agent["limits"].items() if "_per_" not in name and value is not False}
+    return ", ".join([*uses, describe_limits(others)] if others or not uses else uses)
 
 
 def describe_limits(limits: Json) -> str:
@@ -86,21 +103,37 @@ def change_view(change: Json) -> Iterator[RenderableType]:
         "Decided": change["decided_by"] and f"by {change['decided_by']}",
         "Expires": is_held and change["expires_at"],
         "Evidence": change["evidence"],
-        "Call": "\n".join(f"{name}: {value}" for name, value in call_arguments(change)),
+        "Call": _call(change),
         "Undo": undo,
         **_remarks(change),
+        "History": len(change["history"]) > 1 and "\n".join(map(_event, change["history"])),
         "Now": change["now_error"] and f"unknown. {change['now_error']}",
     }
-    # In a column of their own, so that a line of evidence can't pass for one of these facts.
+    yield _facts(facts)
+    yield totals_view(change)
+    yield records_view(change)
+
+
+@group()
+def refusal_view(refusal: Json) -> Iterator[RenderableType]:
+    yield plain(f"Refused: {refusal['tool']}", "bold")
+    facts = {"By": f"{refusal['agent']}, in run {refusal['run']}", "At": refusal["at"], "Evidence": refusal["evidence"]}
+    yield _facts(facts | {"Tried": _call(refusal), "Why": f"{refusal['code']}. {refusal['message']}"})
+
+
+def _call(change: Json) -> str:
+    return "\n".join(f"{name}: {value}" for name, value in call_arguments(change))
+
+
+def _facts(facts: Json) -> Table:
+    """In a column of their own, so that a line of evidence can't pass for one of these facts."""
     grid = Table.grid(padding=(0, 2))
     grid.add_column(no_wrap=True)
     grid.add_column(overflow="fold")
     for name, fact in facts.items():
         if fact:
             grid.add_row(name, Text(safe(fact)))
-    yield grid
-    yield totals_view(change)
-    yield records_view(change)
+    return grid
 
 
 @group()
@@ -114,7 +147,8 @@ def rewind_view(rewind: Json) -> Iterator[RenderableType]:
     rows = []
     for step in rewind["changes"]:
         outcome = step["outcome"].replace("_", " ")
-        what = " ".join(filter(None, [f"{step['summary']}.", step.get("message")]))
+        merged = step.get("merge") and "Merged with later edits."
+        what = " ".join(filter(None, [f"{step['summary']}.", step.get("message"), merged]))
         rows.append([step["id"], Text(outcome, _STYLES.get(outcome, "")), what])
     if rows:
         yield table(["ID", "Outcome", "Change, newest first"], rows, wrapping=["Change, newest first"])

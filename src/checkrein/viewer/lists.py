@@ -7,7 +7,7 @@ from textual.widgets import DataTable
 
 from checkrein.journal.records import Json
 from checkrein.terminal.tables import plain
-from checkrein.terminal.views import describe_limits, headline, state_of
+from checkrein.terminal.views import describe_budgets, headline, state_of
 from checkrein.times import parse_time
 
 Cells = Callable[[Json], Sequence[Text]]
@@ -46,7 +46,7 @@ def _refusal(refusal: Json) -> Sequence[Text]:
 
 def _agent(agent: Json) -> Sequence[Text]:
     switch = Text("on", "green") if agent["enabled"] else Text("off", "red")
-    return plain(agent["agent"]), switch, plain(describe_limits(agent["limits"]))
+    return plain(agent["agent"]), switch, plain(describe_budgets(agent))
 
 
 LISTS: dict[str, tuple[Sequence[str], Cells]] = {

@@ -1,40 +1,44 @@
 """The terminal viewer."""
 
 import asyncio
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from typing import ClassVar
 
-from rich.console import RenderableType
 from rich.text import Text
 from textual import work
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Footer, Static, TabbedContent, TabPane
 
-from checkrein.app.checkrein import Checkrein
+from checkrein.app.installation import Installation
+from checkrein.auth.permissions import Action, may
 from checkrein.auth.tokens import Principal
-from checkrein.changes.compare import ChangedSince
-from checkrein.changes.history.change_range import ChangeRange
 from checkrein.changes.history.listing import Selection
 from checkrein.errors import CheckreinError
 from checkrein.journal.records import Json
 from checkrein.presentation.switch import switch_failure
 from checkrein.store.paging import MAX_LIMIT
-from checkrein.terminal.records import records_view
 from checkrein.terminal.tables import plain
 from checkrein.terminal.text import one_line
-from checkrein.terminal.views import change_view, describe_limits, rewind_view
+from checkrein.terminal.views import describe_budgets
 from checkrein.times import parse_since
-from checkrein.viewer.dialogs import NextPage, Prompt, Sheet
+from checkrein.viewer.decisions import Decisions
+from checkrein.viewer.dialogs import Prompt, Sheet
 from checkrein.viewer.lists import LISTS, ItemList
 
 POLL_SECONDS = 1.0
 _ROWS_AT_FIRST = 200
-_WRITES = ("reverse", "approve", "deny", "rewind", "flip_switch", "switch_off")
+_NEEDS: dict[str, Action] = {
+    "reverse": "undo",
+    "approve": "approve",
+    "deny": "deny",
+    "rewind": "rewind",
+    "flip_switch": "switch_off",
+    "switch_off": "switch_off",
+}
 
 
-class Viewer(App[None]):
+class Viewer(Decisions):
     TITLE = "Checkrein"
     ENABLE_COMMAND_PALETTE = False
     CSS = """
@@ -49,6 +53,9 @@ class Viewer(App[None]):
         Binding("a", "approve", "Approve"),
         Binding("d", "deny", "Deny"),
         Binding("w", "rewind", "Rewind"),
+        Binding("f", "rewind(True)", "From here"),
+        Binding("slash", "narrow('search')", "Search"),
+        Binding("b", "narrow('until')", "Before"),
         Binding("s", "flip_switch", "Switch"),
         Binding("t", "flip_order", "Order"),
         Binding("o", "older", "Older"),
@@ -57,10 +64,9 @@ class Viewer(App[None]):
         *(Binding(str(number), f"go('{name}')", show=False) for number, name in enumerate(LISTS, 1)),
     ]
 
-    def __init__(self, checkrein: Checkrein, person: Principal) -> None:
-        super().__init__()
-        self._checkrein = checkrein
-        self._person = person
+    def __init__(self, checkrein: Installation, person: Principal) -> None:
+        super().__init__(checkrein, person)
+        self._selection = Selection(limit=_ROWS_AT_FIRST)
         self._lists = {name: ItemList(name) for name in LISTS}
         self._tabs = TabbedContent()
         self._status, self._about = Static(id="status"), Static(id="about")
@@ -102,12 +108,11 @@ class Viewer(App[None]):
             self._show_selected()
 
     def _load(self, shown: set[str]) -> tuple[Json, dict[str, list[Json]]]:
-        app, person = self._checkrein, self._person
-        app.refresh()
-        page = overview = app.listing.overview(person, Selection(limit=_ROWS_AT_FIRST))
+        app, person = self._services, self._person
+        page = overview = app.listing.overview(person, self._selection)
         changes = list(page["changes"])
         while page["next_cursor"] and len(changes) < self._rows:
-            page = app.listing.overview(person, Selection(limit=_ROWS_AT_FIRST, cursor=page["next_cursor"]))
+            page = app.listing.overview(person, replace(self._selection, cursor=page["next_cursor"]))
             changes += page["changes"]
         held = (
             app.listing.overview(person, Selection(result="held", limit=MAX_LIMIT))["changes"]
@@ -118,14 +123,14 @@ class Viewer(App[None]):
         pushed_out = [int(key) for key in shown - {change["id"] for change in changes}]
         changes += [change | {"pushed_out": True} for change in app.listing.several(person, pushed_out)]
         items = {"changes": changes, "held": held, "refusals": overview["refusals"]}
-        return overview | {"next_cursor": page["next_cursor"]}, items | {
-            "agents": app.oversight.agents(person)["agents"]
-        }
+        return overview | {"next_cursor": page["next_cursor"]}, items | {"agents": app.agents.agents(person)["agents"]}
 
     def _show_status(self) -> None:
         overview = self._overview
         parts = ["Agent changes are on" if overview["enabled"] else "Agent changes are switched OFF"]
         parts += filter(None, [self._switch_note])
+        parts += [f"searching for {search}"] if (search := self._selection.search) else []
+        parts += [f"until {until:%Y-%m-%d %H:%M} UTC"] if (until := self._selection.until) else []
         parts += ["new rows: press n"] if self._list.has_new else []
         parts += [f"{overview['held']:,} waiting for a person"] if overview["held"] else []
         parts += [] if overview["can_decide"] else ["list-only"]
@@ -143,10 +148,12 @@ class Viewer(App[None]):
 
     def _show_selected(self) -> None:
         item = self._selected
-        about = describe_limits(item["limits"]) if "limits" in item else item.get("message") or ""
+        about = describe_budgets(item) if "limits" in item else item.get("message") or ""
         if "summary" in item:
             about = f"{item['summary']}. Evidence: {item['evidence']}"
-        self._about.update(Text.assemble(("Enter opens it. " * ("summary" in item), "dim"), one_line(about[:1000])))
+        self._about.update(
+            Text.assemble(("Enter opens it. " * ("summary" in item or "code" in item), "dim"), one_line(about[:1000]))
+        )
         self.refresh_bindings()
 
     def on_data_table_row_highlighted(self) -> None:
@@ -159,13 +166,13 @@ class Viewer(App[None]):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """A key is offered only where it can work."""
         item = self._selected
-        if action in _WRITES and self._person.role != "admin":
+        if action in _NEEDS and not may(self._person, _NEEDS[action]):
             return False
         offered = {
             "reverse": bool(parameters and item.get(f"can_{parameters[0]}")),
             "approve": item.get("result") == "held",
             "deny": item.get("result") == "held",
-            "rewind": "summary" in item or "limits" in item,
+            "rewind": "summary" in item or ("limits" in item and not parameters),
             "show_new": self._list.has_new,
             "older": self._tabs.active == "changes" and self._overview["next_cursor"] is not None,
         }
@@ -181,70 +188,24 @@ class Viewer(App[None]):
     async def action_show_new(self) -> None:
         await self.reload(rearrange=True)
 
+    @work
+    async def action_narrow(self, name: str) -> None:
+        question = "Find changes and refusals with which words?" if name == "search" else "Show those before when?"
+        hint = "Whole words" if name == "search" else "A time, or 12h"
+        if (typed := await self.push_screen_wait(Prompt(question, f"{hint}, or nothing for all"))) is None:
+            return
+        try:
+            if name == "search":
+                self._selection = replace(self._selection, search=typed.strip() or None)
+            else:
+                self._selection = replace(self._selection, until=parse_since(typed, name) if typed.strip() else None)
+        except CheckreinError as error:
+            self._report(error)
+        await self.reload(rearrange=True)
+
     async def action_older(self) -> None:
         self._rows += _ROWS_AT_FIRST
         await self.reload(rearrange=True)
-
-    @work
-    async def on_data_table_row_selected(self) -> None:
-        if "summary" in self._selected and (change := await self._detail(self._selected)):
-            await self.push_screen_wait(self._sheet(change))
-
-    @work
-    async def action_reverse(self, verb: str) -> None:
-        change = await self._detail(self._selected)
-        if not change:
-            return
-        reverse = partial(getattr(self._checkrein.undo, verb), self._person, change["id"])
-        question, merge = f"{verb.capitalize()} this change?", False
-        try:
-            await asyncio.to_thread(reverse, dry_run=True)
-        except CheckreinError as error:
-            if not (isinstance(error, ChangedSince) and error.can_merge):
-                self._report(error)
-                return
-            question, merge = (
-                f"{error.message.partition('. Nothing')[0]}. Merge, and {verb} only this change's fields?",
-                True,
-            )
-        if await self.push_screen_wait(self._sheet(change, question)):
-            await self._act(partial(reverse, merge=merge))
-
-    @work
-    async def action_approve(self) -> None:
-        call = await self._detail(self._selected)
-        if not call:
-            return
-        if await self.push_screen_wait(self._sheet(call, "Approve this call, and run it now?")):
-            await self._act(partial(self._checkrein.approvals.approve, self._person, call["id"]))
-
-    @work
-    async def action_deny(self) -> None:
-        call = self._selected
-        reason = await self.push_screen_wait(
-            Prompt(f"Deny call {call['id']}: {call['summary']}", "A reason for the agent")
-        )
-        if reason is not None:
-            await self._act(partial(self._checkrein.approvals.deny, self._person, call["id"], reason))
-
-    @work
-    async def action_rewind(self) -> None:
-        change_range = await self._range_of(self._selected)
-        if change_range is None:
-            return
-        rewind = partial(self._checkrein.rewind.rewind, self._person, change_range)
-        plan = await self._ask(partial(rewind, dry_run=True, skip_conflicts=True))
-        if not plan:
-            return
-        what = f"the run {change_range.run}" if change_range.run else f"these changes by {change_range.agent}"
-        question = f"Rewind {what}{', leaving the conflicts' if plan['conflicts'] else ''}?"
-        if await self.push_screen_wait(
-            Sheet(rewind_view(plan), question if len(plan["changes"]) > plan["conflicts"] else None)
-        ):
-            done = await self._ask(partial(rewind, skip_conflicts=plan["conflicts"] > 0, plan=plan["plan"]))
-            await self.reload()
-            if done:
-                await self.push_screen_wait(Sheet(rewind_view(done)))
 
     @work
     async def action_flip_switch(self) -> None:
@@ -273,42 +234,3 @@ class Viewer(App[None]):
                 self.notify(f"Switched {'on' if enabled else 'off'}.")
         self._switch_note = None
         await self.reload()
-
-    async def _range_of(self, item: Json) -> ChangeRange | None:
-        if "run" in item:
-            return ChangeRange(item["run"], item["agent"])
-        since = await self.push_screen_wait(Prompt(f"Rewind {item['agent']}'s changes since when?", "A time, or 12h"))
-        try:
-            return None if since is None else ChangeRange(agent=item["agent"], since=parse_since(since))
-        except CheckreinError as error:
-            self._report(error)
-            return None
-
-    async def _detail(self, change: Json, cursor: str | None = None) -> Json | None:
-        return await self._ask(partial(self._checkrein.details.show, self._person, change["id"], cursor=cursor))
-
-    def _sheet(self, change: Json, question: str | None = None) -> Sheet:
-        return Sheet(change_view(change), question, self._page_after(change))
-
-    def _page_after(self, change: Json) -> NextPage | None:
-        async def load() -> tuple[RenderableType, NextPage | None] | None:
-            page = await self._detail(change, change["next_cursor"])
-            return (records_view(page), self._page_after(page)) if page else None
-
-        return load if change["next_cursor"] else None
-
-    async def _ask(self, request: Callable[[], Json]) -> Json | None:
-        try:
-            return await asyncio.to_thread(request)
-        except CheckreinError as error:
-            self._report(error)
-            return None
-
-    async def _act(self, request: Callable[[], Json]) -> None:
-        if answer := await self._ask(request):
-            said = [f"{answer['status'].capitalize()}: {answer['summary']}", answer.get("message")]
-            self.notify(one_line(". ".join(filter(None, said))), markup=False)
-        await self.reload()
-
-    def _report(self, error: CheckreinError) -> None:
-        self.notify(one_line(error.message), severity="error", timeout=15, markup=False)

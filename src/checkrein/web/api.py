@@ -20,6 +20,7 @@ from checkrein.web.requests import (
     QueryModel,
     RangeFields,
     RangePage,
+    Searched,
     Sender,
     parse_json,
 )
@@ -105,12 +106,12 @@ def rewind(app: App, sender: Sender, body: Body, response: Response, _: _NoQuery
 
 @router.get("/agent-changes/net-effect")
 def show_net_effect(app: App, sender: Sender, query: Annotated[RangePage, Query()]) -> Json:
-    return app.oversight.net_effect(sender, query.change_range(), query.limit, query.cursor)
+    return app.oversight.net_effect(sender, query.change_range(), query.limit, query.cursor, query.search)
 
 
 @router.get("/agent-changes/{change_id}", **described(ChangeDetail))
-def show_change(app: App, sender: Sender, change_id: str, page: Page) -> Json:
-    return app.details.show(sender, change_id, page.limit, page.cursor)
+def show_change(app: App, sender: Sender, change_id: str, page: Searched) -> Json:
+    return app.details.show(sender, change_id, page.limit, page.cursor, page.search)
 
 
 @router.put("/agent-changes/{change_id}/undo", **described(Decision, _UndoBody))

@@ -1,7 +1,7 @@
 """The ASGI application: the page, the API and MCP behind one guard."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -14,13 +14,15 @@ from checkrein.app.checkrein import Checkrein
 from checkrein.app.metrics import Metrics
 from checkrein.errors import BadInput, CheckreinError, NotFound
 from checkrein.validation import describe_problems
-from checkrein.web import api, pages, sign_in, single_sign_on
+from checkrein.web import api, history_api, pages, sign_in, single_sign_on
 from checkrein.web.description import describe
 from checkrein.web.guard import Guard
 from checkrein.web.mcp_route import McpRoute
+from checkrein.web.page_wording import PageWording
 from checkrein.web.problems import problem, status_of
 from checkrein.web.rendering import render
 from checkrein.web.requests import App, Sender, principal_of
+from checkrein.web.visit import visit_of
 
 
 def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
@@ -35,8 +37,9 @@ def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
         title="Checkrein", lifespan=lifespan, openapi_url=None, generate_unique_id_function=lambda route: route.name
     )
     application.state.checkrein = app
+    application.add_middleware(PageWording)
     application.add_middleware(Guard, checkrein=app, host=host)
-    for router in (api.router, pages.router, sign_in.router, single_sign_on.router):
+    for router in (api.router, history_api.router, pages.router, sign_in.router, single_sign_on.router):
         application.include_router(router)
     for plugin in app.plugins.all():
         for router in plugin.routes():
@@ -84,4 +87,6 @@ def _answer(request: Request, error: CheckreinError, status: int | None = None) 
         return problem(error, status)
     if status == 401:
         return sign_in.sign_in_page(request)
+    with suppress(CheckreinError):  # With the navigation and the switch, unless it is the store that has failed.
+        return visit_of(request, principal_of(request)).page("error.html", status, message=error.message)
     return render(request, "error.html", status, message=error.message)

@@ -11,17 +11,42 @@ from checkrein.changes.history.listing import Selection
 from checkrein.journal.records import Json
 from checkrein.store.paging import MAX_LIMIT
 from checkrein.times import format_time
-from checkrein.web.requests import CallToExplain, OfChanges, OfRefusals, Page, RangeFields, RangePage, parse_json
+from checkrein.web.requests import (
+    CallToExplain,
+    Form,
+    OfChanges,
+    OfRefusals,
+    Page,
+    RangeFields,
+    RangePage,
+    Searched,
+    parse_json,
+)
 from checkrein.web.visit import Visit, Visiting
 
 router = APIRouter(include_in_schema=False)
 
+_RECORDS_ON_A_CARD = 3
+_RECORDS_OF_A_RUN = 20
+
 _ChangeIds = Annotated[list[Annotated[int, Field(gt=0, lt=2**63)]], Query(alias="id", max_length=MAX_LIMIT)]
+
+
+class _RunPage(RangePage):
+    records: str | None = None
+    """The cursor of the net effect. `cursor` is the timeline's."""
+
+
+class _RewindPage(RangeFields, Form):
+    merge: bool = False
 
 
 def _with_proposals(visit: Visit, changes: list[Json]) -> list[Json]:
     proposal = visit.services.details.proposal
-    return [one | proposal(visit.person, one["id"]) if one["result"] == "held" else one for one in changes]
+    return [
+        one | proposal(visit.person, one["id"], _RECORDS_ON_A_CARD) if one["result"] == "held" else one
+        for one in changes
+    ]
 
 
 def _overview(visit: Visit, selection: Selection) -> Json:
@@ -43,8 +68,10 @@ def rows(visit: Visiting, ids: _ChangeIds) -> HTMLResponse:
 
 @router.get("/")
 def changes(visit: Visiting, filters: OfChanges) -> HTMLResponse:
-    listed = _overview(visit, filters.selection())
-    return visit.page("changes.html", listed=listed, choices=visit.services.listing.choices())
+    selection = filters.selection()
+    listed, choices = _overview(visit, selection), visit.services.listing.choices()
+    activity = visit.services.activity.of_period(visit.person, selection.since, selection.until)
+    return visit.page("changes.html", listed=listed, choices=choices, activity=activity)
 
 
 @router.get("/refusals")
@@ -60,16 +87,19 @@ def held(visit: Visiting, page: Page) -> HTMLResponse:
 
 
 @router.get("/run")
-def run(visit: Visiting, query: Annotated[RangePage, Query()]) -> HTMLResponse:
-    effect = visit.services.agents.net_effect(visit.person, ChangeRange(query.run, query.agent))
+def run(visit: Visiting, query: Annotated[_RunPage, Query()]) -> HTMLResponse:
+    of_run = ChangeRange(query.run, query.agent)
+    effect = visit.services.agents.net_effect(visit.person, of_run, _RECORDS_OF_A_RUN, query.records, query.search)
     listed = _overview(visit, Selection(effect["agent"], query.run, limit=query.limit, cursor=query.cursor))
     return visit.page("run.html", effect=effect, listed=listed)
 
 
 @router.get("/rewind")
-def rewind(visit: Visiting, query: Annotated[RangeFields, Query()]) -> HTMLResponse:
+def rewind(visit: Visiting, query: Annotated[_RewindPage, Query()]) -> HTMLResponse:
     change_range = query.change_range()
-    plan = visit.services.rewind.rewind(visit.person, change_range, skip_conflicts=True, dry_run=True)
+    plan = visit.services.rewind.rewind(
+        visit.person, change_range, skip_conflicts=True, dry_run=True, merge=query.merge
+    )
     # An age such as 1h becomes a time, so that it means the same when the button is pressed.
     body = query.model_dump(by_alias=True) | {"since": change_range.since and format_time(change_range.since)}
     return visit.page("rewind.html", plan=plan, request_body=body)
@@ -86,8 +116,8 @@ def agents(visit: Visiting, call: Annotated[CallToExplain, Query()]) -> HTMLResp
 
 
 @router.get("/changes/{change_id}")
-def change(visit: Visiting, change_id: str, page: Page) -> HTMLResponse:
-    shown = visit.services.details.show(visit.person, change_id, page.limit, page.cursor)
+def change(visit: Visiting, change_id: str, page: Searched) -> HTMLResponse:
+    shown = visit.services.details.show(visit.person, change_id, page.limit, page.cursor, page.search)
     return visit.page("change.html", change=shown)
 
 
@@ -95,3 +125,9 @@ def change(visit: Visiting, change_id: str, page: Page) -> HTMLResponse:
 def records(visit: Visiting, change_id: str) -> HTMLResponse:
     """The part that a row of the list unfolds."""
     return visit.page("records_preview.html", change=visit.services.details.show(visit.person, change_id, limit=10))
+
+
+@router.get("/records/{record_id}")
+def record_history(visit: Visiting, record_id: str, page: Page) -> HTMLResponse:
+    listed = visit.services.histories.page(visit.person, record_id, page.limit, page.cursor)
+    return visit.page("record_history.html", listed=listed)

@@ -3,14 +3,17 @@
 from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any
+from urllib.parse import urlencode
 
 import jinja2
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 
-from checkrein.presentation.calls import call_arguments, total_heading, total_of_field
+from checkrein.presentation.activity import chart_of
+from checkrein.presentation.calls import call_arguments, largest_totals, total_heading, total_of_field
 from checkrein.presentation.cells import as_text, cells
 from checkrein.presentation.grids import lay_out, verb_of
+from checkrein.presentation.prose import event_in_words, for_page, who
 from checkrein.presentation.rules import rule_conditions
 from checkrein.presentation.text_diff import table_fields, text_diffs
 from checkrein.text import counted
@@ -38,7 +41,14 @@ _templates = _Templates(
 _templates.filters |= {
     "age": lambda time: describe_age(parse_time(time), datetime.now(UTC)),
     "is_past": lambda time: parse_time(time) <= datetime.now(UTC),
+    "moment": lambda time, pattern="%Y-%m-%d %H:%M UTC": parse_time(time).strftime(pattern),
+    "number": "{:,}".format,
     "as_text": as_text,
+    "chart": chart_of,
+    "event_in_words": event_in_words,
+    "largest_totals": largest_totals,
+    "prose": for_page,
+    "who": who,
     "call_arguments": call_arguments,
     "cells": cells,
     "counted": counted,
@@ -53,8 +63,10 @@ _templates.filters |= {
 
 
 def render(request: Request, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
-    def with_query(**changed: str) -> str:
-        return f"?{request.url.include_query_params(**changed).query}"
+    def with_query(**changed: str | None) -> str:
+        """The present address, with these parameters set or, by None, removed."""
+        merged = dict(request.query_params) | changed
+        return f"?{urlencode({name: value for name, value in merged.items() if value})}"
 
     defaults = {"path": request.url.path, "query": request.query_params, "with_query": with_query, "person": None}
     return HTMLResponse(_templates.get_template(template).render(defaults | context), status)

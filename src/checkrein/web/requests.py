@@ -84,8 +84,9 @@ class Form(QueryModel):
     @model_validator(mode="before")
     @classmethod
     def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """A form sends its empty fields too."""
-        return {name: value for name, value in given.items() if value != ""}
+        """A form sends its empty fields too, and pasted text often has a space at one end."""
+        trimmed = {name: value.strip() if isinstance(value, str) else value for name, value in given.items()}
+        return {name: value for name, value in trimmed.items() if value != ""}
 
 
 class Paging(Form):
@@ -93,13 +94,19 @@ class Paging(Form):
     cursor: str | None = None
 
 
-class RefusalFilters(Paging):
+class SearchedPage(Paging):
+    search: str | None = None
+
+
+class RefusalFilters(SearchedPage):
     agent: str | None = None
     run: str | None = None
     since: str | None = None
+    until: str | None = None
 
     def selection(self) -> Selection:
-        return Selection(**self.model_dump(exclude={"since"}), since=parse_since(self.since) if self.since else None)
+        times = {name: parse_since(text, name) for name in ("since", "until") if (text := getattr(self, name))}
+        return Selection(**self.model_dump() | times)
 
 
 class ChangeFilters(RefusalFilters):
@@ -119,7 +126,7 @@ class RangeFields(QueryModel):
         return ChangeRange(self.run, self.agent, None if self.since is None else parse_since(self.since), self.first)
 
 
-class RangePage(RangeFields, Paging):
+class RangePage(RangeFields, SearchedPage):
     pass
 
 
@@ -141,5 +148,6 @@ App = Annotated[Checkrein, Depends(app_of)]
 Sender = Annotated[Principal, Depends(principal_of)]
 Body = Annotated[bytes, Depends(body_of)]
 Page = Annotated[Paging, Query()]
+Searched = Annotated[SearchedPage, Query()]
 OfChanges = Annotated[ChangeFilters, Query()]
 OfRefusals = Annotated[RefusalFilters, Query()]

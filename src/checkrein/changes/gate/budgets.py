@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from checkrein.changes.policy.rules import Limits
 from checkrein.changes.tables import changes, first_id_since
 from checkrein.errors import Refused
+from checkrein.journal.records import Json
 from checkrein.store.engine import Transaction
 from checkrein.times import format_time
 
@@ -109,6 +110,23 @@ class Budgets:
         if shortfalls:
             last = max(shortfalls, key=lambda shortfall: shortfall.lifts or datetime.max.replace(tzinfo=UTC))
             raise Refused("over_budget", f"{last.sentence} {_advice(last.lifts, last.period)}")
+
+
+def budget_use(transaction: Transaction, agent: str, limits: Limits) -> list[Json]:
+    """Each of the agent's budgets, a run's being for its latest. `lifts_at` is set for one that is used up."""
+    latest = sa.select(changes.c.session).where(changes.c.agent == agent).order_by(changes.c.id.desc()).limit(1)
+    uses = []
+    for period in ("hour", "run"):
+        budgets = {unit: getattr(limits, f"{unit}_per_{period}") for unit in ("changes", "records")}
+        if set(budgets.values()) == {None}:
+            continue
+        tally = _Tally(agent, None if period == "hour" else transaction.execute(latest).scalar() or "")
+        for (unit, budget), used in zip(budgets.items(), tally.spent(transaction), strict=True):
+            if budget is not None:
+                lifts = _when_it_lifts(tally, unit, used + 1 - budget) if used >= budget else None
+                use = {"unit": unit, "per": period, "budget": budget, "used": used}
+                uses.append(use | {"lifts_at": lifts and format_time(lifts)})
+    return uses
 
 
 def _when_it_lifts(tally: _Tally, unit: str, excess: int) -> datetime | None:

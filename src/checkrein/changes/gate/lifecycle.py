@@ -109,13 +109,13 @@ class Lifecycle:
 
     def note(self, draft: Draft) -> None:
         """Journals something that is no change."""
-        draft = self._ledger.journal.seal(draft)
+        draft = self._ledger.seal(draft)
         with self._store.write() as transaction:
             self._ledger.write(transaction, draft)
 
     def _begin_outside(self, write: Write, plan: Plan, called: Draft) -> Begun:
         # Sealing grows with the change, so it is done before the lock that the switch would wait for.
-        called = self._ledger.journal.seal(called)
+        called = self._ledger.seal(called)
         with staged(self._store, called) as called, self._store.write() as transaction:
             write.admit(transaction)
             decided = write.decide(transaction, plan, called)

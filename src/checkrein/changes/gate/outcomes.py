@@ -119,7 +119,7 @@ class Outcomes:
         return {"result": self._record(change.id, draft, ("unknown",))}  # A late outcome may have come first.
 
     def _record(self, change_id: int, draft: Draft, overrules: Sequence[str]) -> str:
-        draft = self._ledger.journal.seal(draft)
+        draft = self._ledger.seal(draft)
         with staged(self._store, draft) as draft, self._store.write() as transaction:
             change = find_change(transaction, change_id, lock=True)
             if (result := change.result_at(transaction.now)) not in overrules:

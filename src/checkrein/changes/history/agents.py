@@ -1,31 +1,29 @@
 """Views of the agents and of their runs."""
 
-from itertools import islice
-
 import sqlalchemy as sa
 
 from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal, principals
-from checkrein.changes.compare import differing_fields
 from checkrein.changes.gate.agent_call import Checks
+from checkrein.changes.gate.budgets import budget_use
 from checkrein.changes.history.change_range import ChangeRange
 from checkrein.changes.policy.check import dead_rules, explain
-from checkrein.changes.records.describing import PLAINLY, describe_record
+from checkrein.changes.records.net_effect import NetEffects
+from checkrein.changes.records.paging import Window
 from checkrein.changes.registry import Registry
 from checkrein.changes.switch import switch_state
-from checkrein.changes.target import Presenting
 from checkrein.compat.renamed import renamed_keywords
 from checkrein.journal.journal import Journal
-from checkrein.journal.records import Json, Key, Row, Shape, without
+from checkrein.journal.records import Json
 from checkrein.journal.sealing import masked
 from checkrein.store.engine import Store
-from checkrein.store.paging import DEFAULT_LIMIT, check_limit, cursor_number
+from checkrein.store.paging import DEFAULT_LIMIT
 
 
 class Agents:
     def __init__(self, store: Store, journal: Journal, registry: Registry, checks: Checks) -> None:
         self._store = store
-        self._journal = journal
+        self._net_effects = NetEffects(store, journal, registry)
         self._registry = registry
         self._policy, self._own_files = checks.policy, checks.own_files
 
@@ -36,10 +34,11 @@ class Agents:
         with self._store.read() as transaction:
             off = {state["agent"]: state for state in switch_state(transaction)["agents_off"]}
             names = sorted(transaction.execute(active).scalars())
+            budgets = {name: budget_use(transaction, name, self._policy.limits(name)) for name in names}
         return {
             "agents": [
                 off.get(name, {"agent": name, "enabled": True})
-                | {"limits": self._policy.limits(name).model_dump(exclude_none=True)}
+                | {"limits": self._policy.limits(name).model_dump(exclude_none=True), "budgets": budgets[name]}
                 for name in names
             ],
             "policy": [masked(rule.model_dump(exclude_none=True)) for rule in self._policy.rules],
@@ -56,39 +55,17 @@ class Agents:
 
     @renamed_keywords(stretch="change_range")
     def net_effect(
-        self, person: Principal, change_range: ChangeRange, limit: int = DEFAULT_LIMIT, cursor: str | None = None
+        self,
+        person: Principal,
+        change_range: ChangeRange,
+        limit: int = DEFAULT_LIMIT,
+        cursor: str | None = None,
+        search: str | None = None,
     ) -> Json:
         """Each record as the range found it and as it left it, over the changes that still stand."""
         authorize(person, "view")
-        start = 0 if cursor is None else cursor_number(cursor)
-        stop = start + check_limit(limit)
-        net: dict[tuple[Shape, Key], Row] = {}
-        presenters: dict[Shape, Presenting] = {}
-        standing = unknown = 0
+        window = Window.of(limit, cursor)
         with self._store.read() as transaction:
             change_range = change_range.resolved(transaction)
             found = change_range.changes(transaction)
-            for change in reversed(found):
-                if change.undone_by or change.result not in ("done", "running", "unknown"):
-                    continue
-                records = self._journal.records(transaction, change.applied_seq or 0)
-                standing, unknown = standing + (change.result == "done"), unknown + (not records)
-                if records and change.partial_seq:
-                    records = without(records, self._journal.records(transaction, change.partial_seq) or {})
-                for shape, rows in (records or {}).items():
-                    presenters[shape] = self._registry.target(change.target) or PLAINLY
-                    for key, before, after in rows:
-                        net[shape, key] = (key, net.get((shape, key), (key, before))[1], after)
-        effects = [(shape, row) for (shape, _), row in net.items() if differing_fields(shape, row[1], row[2])]
-        return {
-            "agent": change_range.agent,
-            "run": change_range.run,
-            "calls": len(found),
-            "standing": standing,
-            "unknown": unknown,
-            "record_count": len(effects),
-            "records": [
-                describe_record(shape, row, presenter=presenters[shape]) for shape, row in islice(effects, start, stop)
-            ],
-            "next_cursor": str(stop) if stop < len(effects) else None,
-        }
+        return {"agent": change_range.agent, "run": change_range.run} | self._net_effects.of(found, window, search)

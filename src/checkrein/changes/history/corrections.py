@@ -6,6 +6,7 @@ from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
 from checkrein.changes.change import find_change
 from checkrein.changes.ledger import Ledger
+from checkrein.changes.search.text_index import purge
 from checkrein.content.content import Content
 from checkrein.content.holds import release_everywhere
 from checkrein.errors import Refused
@@ -42,6 +43,8 @@ class Corrections:
             "change_id": str(change.id),
             "summary": change.summary,
         }
+        if not dry_run:
+            purge(self._store)
         if dry_run or self._store.scrub():
             return answer
         remains = "A long read keeps their bytes in SQLite's files, at most until all who use the store have stopped."

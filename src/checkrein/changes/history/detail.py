@@ -1,22 +1,23 @@
 """One change with its records: before, after, and as the target has them now."""
 
-from collections.abc import Sequence
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from checkrein.auth.permissions import authorize, objection
 from checkrein.auth.tokens import Principal
 from checkrein.changes.approvals.counting import as_it_stands
 from checkrein.changes.change import Change, find_change
 from checkrein.changes.history.listing import Listing
+from checkrein.changes.history.timeline import timeline
 from checkrein.changes.records.describing import PLAINLY, describe_record
+from checkrein.changes.records.paging import Listed, Window, containing
 from checkrein.changes.records.totals import totals_of
 from checkrein.changes.registry import Registry
-from checkrein.changes.target import Images, Scope
+from checkrein.changes.target import Images, reading
 from checkrein.errors import CheckreinError, Unavailable
 from checkrein.journal.journal import Journal, read_entry
-from checkrein.journal.records import Json, Key, Row, Shape
+from checkrein.journal.records import Json, Key, RecordId, Shape, record_ids
 from checkrein.store.engine import Store, Transaction
-from checkrein.store.paging import DEFAULT_LIMIT, check_limit, cursor_number
+from checkrein.store.paging import DEFAULT_LIMIT
 
 
 class Details:
@@ -27,12 +28,19 @@ class Details:
         self._listing = listing
         # An entry never changes, and a page that is left open asks for the same ones again and again.
         self._totals = lru_cache(maxsize=256)(self._count)
+        self._found = lru_cache(maxsize=4)(self._search)
 
-    def show(self, person: Principal, change_id: str, limit: int = DEFAULT_LIMIT, cursor: str | None = None) -> Json:
+    def show(
+        self,
+        person: Principal,
+        change_id: str,
+        limit: int = DEFAULT_LIMIT,
+        cursor: str | None = None,
+        search: str | None = None,
+    ) -> Json:
         """If the target can't be read, `now_error` says why, and the records have no `now`."""
         authorize(person, "view")
-        start = 0 if cursor is None else cursor_number(cursor)
-        stop = start + check_limit(limit)
+        window = Window.of(limit, cursor)
         with self._store.read() as transaction:
             change = find_change(transaction, change_id)
             [described] = self._listing.describe(transaction, [change])
@@ -45,14 +53,13 @@ class Details:
                 described |= {"can_undo": False, "no_undo_reason": damage}
                 seq = 0
             try:
-                rows = self._journal.record_range(transaction, seq, start, stop, unseal=True)
+                rows, count = self._page(transaction, change, seq, window, search, unseal=True)
+                restored = set(record_ids(self._journal.records(transaction, change.partial_seq or 0)))
             except Unavailable as error:
-                rows = self._journal.record_range(transaction, seq, start, stop)
+                (rows, count), restored = self._page(transaction, change, seq, window, search, unseal=False), set()
                 now_error = f"{error.message} Until then, a change to a masked secret can't be shown."
-            volatile = _volatile(transaction, seq)
-        if target := self._registry.target(change.target):
-            rows = [(target.as_configured(shape), row) for shape, row in rows]
-        current = None
+            volatile, history = _volatile(transaction, seq), timeline(transaction, change.id)
+        target, current = self._registry.target(change.target), None
         if rows and now_error is None:
             try:
                 current = self._read_now(change, rows, person)
@@ -62,23 +69,66 @@ class Details:
             more = target.approval_fields(rows)
             described |= more | {"remarks": [*described["remarks"], *more.get("remarks", ())]}
         in_effect = change.done_seq is not None and change.undone_by is None
-        describe = partial(describe_record, current=current, in_effect=in_effect, presenter=target or PLAINLY)
+        records = [
+            describe_record(
+                shape,
+                row,
+                current,
+                in_effect=in_effect and RecordId.of(shape, row[0]) not in restored,
+                volatile=_fields_in(volatile, shape),
+                presenter=target or PLAINLY,
+            )
+            for shape, row in rows
+        ]
         return described | {
             "arguments": arguments,
-            "records": [describe(shape, row, volatile=_fields_in(volatile, shape)) for shape, row in rows],
-            "totals": self._totals_at(change, seq if rows else 0),
+            "records": records,
+            "totals": self._totals_at(change, seq if count or search else 0),
             "is_preview": change.done_seq is None,
             "now_error": now_error,
-            "next_cursor": str(stop) if seq and stop < (change.record_count or 0) else None,
+            "history": history,
+            **window.fields(count),
         }
 
-    def proposal(self, person: Principal, change_id: str) -> Json:
+    def _page(
+        self, transaction: Transaction, change: Change, seq: int, window: Window, search: str | None, *, unseal: bool
+    ) -> tuple[Listed, int]:
+        """With how many there are in all."""
+        count = (change.record_count or 0) if seq else 0
+        if not (search and count):
+            return self._range(transaction, change.target, seq, window, unseal), count
+        found = self._found(change.target, seq, count, search, unseal)
+        return found[window.start : window.stop], len(found)
+
+    def _search(self, target_name: str, seq: int, count: int, search: str, unseal: bool) -> Listed:
+        with self._store.read() as transaction:
+            return containing(self._range(transaction, target_name, seq, Window(0, count), unseal), search)
+
+    def _range(self, transaction: Transaction, target_name: str, seq: int, window: Window, unseal: bool) -> Listed:
+        rows = self._journal.record_range(transaction, seq, window.start, window.stop, unseal=unseal)
+        target = self._registry.target(target_name)
+        shapes = {shape: target.as_configured(shape) if target else shape for shape in {shape for shape, _ in rows}}
+        return [(shapes[shape], row) for shape, row in rows]
+
+    def proposal(self, person: Principal, change_id: str, limit: int) -> Json:
         """What must be in view beside a held call's Approve button. It asks nothing of the target."""
         authorize(person, "view")
         with self._store.read() as transaction:
             change = find_change(transaction, change_id)
-            arguments = self._journal.shown_arguments(transaction, change.id, change.planned_seq)
-        return {"arguments": arguments, "totals": self._totals_at(change, change.planned_seq or 0)}
+            seq, window = change.planned_seq or 0, Window(0, limit)
+            arguments = self._journal.shown_arguments(transaction, change.id, seq)
+            try:
+                rows = self._range(transaction, change.target, seq, window, unseal=True)
+            except Unavailable:
+                rows = self._range(transaction, change.target, seq, window, unseal=False)
+            volatile, barred = (
+                _volatile(transaction, seq),
+                objection(person, "approve", as_it_stands(transaction, change)),
+            )
+        target = self._registry.target(change.target) or PLAINLY
+        records = [describe_record(one, row, volatile=_fields_in(volatile, one), presenter=target) for one, row in rows]
+        totals = self._totals_at(change, seq)
+        return {"arguments": arguments, "totals": totals, "records": records, "no_approve_reason": barred}
 
     def _totals_at(self, change: Change, seq: int) -> list[Json] | None:
         try:
@@ -99,17 +149,15 @@ class Details:
             for total in totals_of(target or PLAINLY, shape, rows, _fields_in(volatile, shape))
         ]
 
-    def _read_now(self, change: Change, rows: Sequence[tuple[Shape, Row]], person: Principal) -> Images:
+    def _read_now(self, change: Change, rows: Listed, person: Principal) -> Images:
         target = self._registry.target(change.target)
         if target is None:
             raise Unavailable(f"{change.target} isn't configured.")
         keys: dict[Shape, list[Key]] = {}
         for shape, (key, _, _) in rows:
             keys.setdefault(shape, []).append(key)
-        if not target.local:
-            return target.read(keys, Scope(person.actor))
-        with self._store.read() as transaction:
-            return target.read(keys, Scope(person.actor, transaction))
+        with reading(self._store, target, person.actor) as scope:
+            return target.read(keys, scope)
 
 
 def _volatile(transaction: Transaction, seq: int) -> list[Json]:

@@ -1,10 +1,9 @@
 """The list of changes and of refusals, newest first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from datetime import datetime
 from itertools import groupby
-from typing import Any
 
 import sqlalchemy as sa
 
@@ -12,38 +11,17 @@ from checkrein.auth.permissions import authorize, may
 from checkrein.auth.tokens import Principal, principals
 from checkrein.changes.change import RESULTS, Change, find_change, has_result
 from checkrein.changes.config import ChangesConfig
+from checkrein.changes.history.selection import Selection as Selection
+from checkrein.changes.history.selection import select
 from checkrein.changes.registry import Registry
-from checkrein.changes.runs import stored_run
 from checkrein.changes.switch import switch_report, switch_state
-from checkrein.changes.tables import NOT_DONE, changes, first_id_since, refusals
+from checkrein.changes.tables import NOT_DONE, changes, refusals
 from checkrein.compat.answers import OF_EVERY_CHANGE
-from checkrein.errors import BadInput
+from checkrein.journal.journal import stored_arguments
 from checkrein.journal.records import Json
 from checkrein.store.engine import Store, Transaction
-from checkrein.store.paging import DEFAULT_LIMIT, check_limit, cursor_number, split_page
+from checkrein.store.paging import split_page
 from checkrein.times import format_time
-
-
-@dataclass(frozen=True, slots=True)
-class Selection:
-    """Which rows to list. `kind`, `result` and `acts_for` apply to changes only."""
-
-    agent: str | None = None
-    run: str | None = None
-    kind: str | None = None
-    result: str | None = None
-    since: datetime | None = None
-    limit: int = DEFAULT_LIMIT
-    cursor: str | None = None
-    acts_for: str | None = None
-
-    def __post_init__(self) -> None:
-        check_limit(self.limit)
-        if self.result not in (None, *RESULTS):
-            raise BadInput(f"result must be one of {', '.join(RESULTS)}.")
-        for name in ("agent", "run", "kind", "acts_for"):
-            if not (getattr(self, name) or "").isprintable():
-                raise BadInput(f"{name} must be one line of printable text.")
 
 
 class Listing:
@@ -55,7 +33,7 @@ class Listing:
     def overview(self, person: Principal, selection: Selection) -> Json:
         """A page of changes, with the switch. The newest refusals come with every page."""
         authorize(person, "view")
-        newest = Selection(selection.agent, selection.run, since=selection.since, limit=selection.limit)
+        newest = replace(selection, cursor=None)
         with self._store.read() as transaction:
             switch = switch_state(transaction)
             page = self.changes_page(transaction, selection)
@@ -105,19 +83,11 @@ class Listing:
             }
 
     def changes_page(self, transaction: Transaction, selection: Selection) -> Json:
-        is_rare = selection.result not in (None, "done")
-        query = _selected(changes, selection, has_better_index=is_rare)
-        if selection.kind is not None:
-            query = query.where(_equals(changes.c.kind, selection.kind, by_index=not (is_rare or selection.run)))
-        if selection.acts_for is not None:
-            query = query.where(changes.c.acts_for == selection.acts_for)
-        if selection.result is not None:
-            query = query.where(has_result(selection.result, transaction.now))
-            query = query if selection.result == "done" else query.where(NOT_DONE)
-        elif selection.run is None:
+        also = []
+        if selection.result is None and selection.run is None and selection.search is None:
             mostly_looking = [target.name for target in self._registry.targets() if target.applied_by_caller]
-            query = query.where((changes.c.result != "unchanged") | changes.c.target.not_in(mostly_looking))
-        found = [Change(*row) for row in transaction.execute(query)]
+            also.append((changes.c.result != "unchanged") | changes.c.target.not_in(mostly_looking))
+        found = [Change(*row) for row in select(transaction, changes, selection, *also)]
         page, next_cursor = split_page(found, selection.limit, lambda change: change.id)
         return {"changes": self.describe(transaction, page), "next_cursor": next_cursor}
 
@@ -168,25 +138,18 @@ def count_held(transaction: Transaction) -> int:
 
 
 def refusals_page(transaction: Transaction, selection: Selection) -> Json:
-    found = transaction.execute(_selected(refusals, selection)).all()
+    found = select(transaction, refusals, selection)
     page, next_cursor = split_page(found, selection.limit, lambda row: row.id)
-    described = [row._asdict() | {"id": str(row.id), "at": format_time(row.at)} for row in page]
-    return {"refusals": described, "next_cursor": next_cursor}
+    tried = stored_arguments(transaction, [row.id for row in page])
+    return {"refusals": [_refusal(row._asdict(), tried.get(row.id)) for row in page], "next_cursor": next_cursor}
 
 
-def _equals(column: sa.ColumnElement[str], value: str, *, by_index: bool) -> sa.ColumnElement[bool]:
-    """SQLite has no statistics here, and would as soon walk an agent's million changes as a run's hundred."""
-    return (column if by_index else column.concat("")) == value
-
-
-def _selected(table: sa.Table, selection: Selection, *, has_better_index: bool = False) -> sa.Select[Any]:
-    query = table.select().order_by(table.c.id.desc()).limit(selection.limit + 1)
-    if selection.agent is not None:
-        query = query.where(_equals(table.c.agent, selection.agent, by_index=not (has_better_index or selection.run)))
-    if selection.run is not None:
-        query = query.where(table.c.run == stored_run(selection.run))
-    if selection.since is not None:
-        query = query.where(table.c.id >= first_id_since(table, selection.since))
-    if selection.cursor is not None:
-        query = query.where(table.c.id < cursor_number(selection.cursor))
-    return query
+def _refusal(columns: Json, arguments: Json | None) -> Json:
+    """A very large call's arguments aren't kept, nor those of calls that were only counted."""
+    evidence = (arguments or {}).get("evidence")
+    return columns | {
+        "id": str(columns["id"]),
+        "at": format_time(columns["at"]),
+        "evidence": evidence if isinstance(evidence, str) else None,
+        "arguments": arguments and {name: one for name, one in arguments.items() if name not in ("evidence", "run")},
+    }

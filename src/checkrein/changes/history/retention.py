@@ -9,7 +9,9 @@ from checkrein.changes.change import has_result
 from checkrein.changes.history.counts import totals
 from checkrein.changes.history.notices import notices
 from checkrein.changes.ledger import Ledger
-from checkrein.changes.tables import SWITCH_LOCK, changes, refusals, switches
+from checkrein.changes.search.indexing import remove_from_index
+from checkrein.changes.search.text_index import purge
+from checkrein.changes.tables import SWITCH_LOCK, change_events, changes, refusals, switches
 from checkrein.content.content import Content
 from checkrein.content.holds import release_up_to
 from checkrein.errors import Refused
@@ -59,6 +61,8 @@ class Retention:
             if progress:
                 progress(reached - start, end - start)
             time.sleep(_PAUSE_SECONDS * (reached < end))
+        if reached > start:
+            purge(self._store)
         if reached > start and self._content:
             self._content.collect(every_byte=True)
         status = "would_prune" if dry_run else "pruned"
@@ -84,9 +88,10 @@ class Retention:
             ]
             details = checkpoint_of(transaction, end) | {"switches": standing, "totals": totals(transaction, end)}
             remove_prefix(transaction, self._ledger.write(transaction, Draft(Event.CHECKPOINT, actor, details)))
-            for column in (changes.c.id, refusals.c.id, notices.c.change_id):
+            for column in (changes.c.id, refusals.c.id, notices.c.change_id, change_events.c.change_id):
                 transaction.execute(column.table.delete().where(column <= end))
             release_up_to(transaction, end)
+            remove_from_index(transaction, 0, end)
         return None
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from checkrein.changes.compare import differing_fields
 from checkrein.changes.records.masked_changes import changed_secrets, secret_lines
+from checkrein.changes.search.terms import record_id
 from checkrein.changes.target import Images, Label, Presenting
 from checkrein.journal.records import Json, Row, Shape, Values
 from checkrein.journal.sealing import masked_field
@@ -35,6 +36,7 @@ def describe_record(
         "layout": presenter.layout(shape),
     }
     shown_key = tuple(record["key"][name] for name in shape.key)
+    record["record_id"] = record_id(shape, shown_key)
     record |= presenter.record_label(shape, shown_key, record["after"] or record["before"] or {})._asdict()
     if volatile and after is not None:
         record["volatile"] = list(volatile)

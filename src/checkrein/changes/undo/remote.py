@@ -55,7 +55,7 @@ class RemoteRestores:
                     self._record_failure(change, attempt.scope.actor, message)
                 raise
             try:
-                done = self._ledger.journal.seal(attempt.entry(records))
+                done = self._ledger.seal(attempt.entry(records))
                 with staged(self._store, done) as done:
                     obstacle = self._record_success(attempt, done)
             except Unavailable as error:
@@ -75,7 +75,7 @@ class RemoteRestores:
 
     def record_unasked(self, before: Change, done: Draft) -> bool:
         """Journals what a rehearsal wrote, unless it was someone else's real restore that showed."""
-        done = self._ledger.journal.seal(done)
+        done = self._ledger.seal(done)
         with staged(self._store, done) as done, self._store.write() as transaction:
             now = find_change(transaction, before.id, lock=True)
             if is_ours := _same_side(now, before) and not now.is_leased(transaction.now):

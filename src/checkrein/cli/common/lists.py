@@ -23,6 +23,8 @@ def paging_options(command: Function) -> Function:
 
 
 def filter_options(command: Function) -> Function:
+    command = click.option("--search", metavar="TEXT", help="Only those that have all these words.")(command)
+    command = click.option("--until", metavar="TIME", help="Only those from before this time or age.")(command)
     command = click.option("--since", metavar="TIME", help="A time with its zone, or an age such as 12h.")(command)
     command = click.option("--run", metavar="ID", help="Only this run's.")(command)
     return click.option("--agent", metavar="NAME", help="Only this agent's.")(command)
@@ -35,7 +37,8 @@ def print_view(answer: dict[str, Any], view: Callable[[dict[str, Any]], Any]) ->
         display(view(answer))
 
 
-def selection_of(since: str | None, **filters: Any) -> "Selection":
+def selection_of(**filters: Any) -> "Selection":
     from checkrein.changes.history.listing import Selection
 
-    return Selection(since=None if since is None else parse_since(since), **filters)
+    times = {name: parse_since(filters[name], name) for name in ("since", "until") if filters[name] is not None}
+    return Selection(**filters | times)

@@ -1,38 +1,42 @@
 // Sends what the page's buttons ask for to the API, and shows the answer.
-import { press, send, toast } from "./api.js";
+import { element, press, send, toast } from "./api.js";
 import { save } from "./forms.js";
 import { refreshContent, refreshOnRequest, refreshStatus } from "./live.js";
 import { clearReport, showReport } from "./reports.js";
+import { showRewound } from "./rewound.js";
 import { setSwitch } from "./switch.js";
 
-function mergeButton({ put, report, change, failure }) {
-  const button = Object.assign(document.createElement("button"), { textContent: "Merge" });
-  Object.assign(button.dataset, { put, report, change, failure, body: JSON.stringify({ merge: true }) });
+// The button for the gentler way that a refusal says would work.
+function wayOut({ put, report, change, failure, body }, { can_merge, can_skip }) {
+  if (!can_merge && !can_skip) return null;
+  const [label, option] = can_merge ? ["Merge, keeping the later edits", "merge"] : ["Undo the other records", "skip_conflicts"];
+  const button = element("button", {}, label);
+  Object.assign(button.dataset, { put, report, change, failure, body: JSON.stringify({ ...JSON.parse(body ?? "{}"), [option]: true }) });
   return button;
 }
 
 function announcement({ status, summary, message }) {
-  return `${status[0].toUpperCase()}${status.slice(1)}: ${summary}${message ? `. ${message}` : ""}`;
+  return `${status[0].toUpperCase()}${status.slice(1).replaceAll("_", " ")}: ${summary}${message ? `. ${message}` : ""}`;
 }
 
 async function decide(request) {
   const box = document.getElementById(request.report);
   const answer = await send("PUT", request.put, request.body);
-  if (answer.ok && request.then) return location.assign(request.then);
+  if (answer.ok && "rewind" in request) return showRewound(answer);
   if (answer.ok) {
-    box.closest(".card").toggleAttribute("data-decided", true);
     clearReport(box);
     toast(announcement(answer));
+    if (answer.left) await showReport(box, `Partly undone. ${answer.message} Since then, ${answer.left.join("; ")}.`, { changeId: request.change });
   } else {
     const isUnknown = answer.unanswered || answer.code === "result_unknown";
     const text = isUnknown || !request.failure ? answer.message : `${request.failure} ${answer.message}`;
     // The row may have been cleared away while the answer was awaited.
     if (!box.isConnected) toast(text);
     await refreshStatus();
-    await showReport(box, text, { changeId: request.change, code: answer.code, button: answer.can_merge ? mergeButton(request) : null });
+    await showReport(box, text, { changeId: request.change, code: answer.code, button: wayOut(request, answer) });
   }
   const plan = box.closest("[data-on-request]");
-  await Promise.all([refreshStatus(), plan ? refreshOnRequest(plan) : refreshContent()]);
+  await Promise.all([refreshStatus(), plan ? refreshOnRequest(plan) : refreshContent({ rearrange: answer.ok && "edit_id" in answer })]);
 }
 
 document.addEventListener("click", ({ target }) => {
@@ -49,3 +53,12 @@ document.addEventListener("submit", (event) => {
   const body = JSON.stringify(Object.fromEntries(new FormData(form)));
   press(event.submitter, () => (form.dataset.tool ? save(form) : decide({ ...form.dataset, body })));
 });
+
+// A filter's address is for sharing, so it holds only what was filled in.
+document.addEventListener("formdata", ({ target, formData }) => {
+  if (!target.matches(".filters")) return;
+  for (const [name, value] of [...formData]) {
+    if (value.trim()) formData.set(name, value.trim());
+    else formData.delete(name);
+  }
+}, true);

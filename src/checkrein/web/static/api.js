@@ -11,7 +11,7 @@ export function toast(text) {
 
 export async function send(method, url, body) {
   try {
-    const response = await fetch(url, { method, body, headers: { "Content-Type": "application/json" } });
+    const response = await fetch(url, { method, body, headers: { "Content-Type": "application/json", "X-Page": "1" } });
     return { ok: response.ok, ...(await response.json()) };
   } catch {
     return { ok: false, unanswered: true, message: "No answer came from the server, so it isn't known whether this worked." };
@@ -28,4 +28,10 @@ export async function press(button, work) {
   } finally {
     button.removeAttribute("aria-busy");
   }
+}
+
+export function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
 }

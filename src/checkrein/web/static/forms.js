@@ -2,28 +2,38 @@
 //   data-tool       the tool
 //   data-body       the arguments that aren't fields
 //   data-expected   the record as the form shows it, or null for a new one. The server refuses if it has changed
+//   data-pairs      a fieldset of names and texts. Like a field's name, it may be `argument.part`
 import { send, toast } from "./api.js";
 import { refreshContent } from "./live.js";
+import { isEdited } from "./morph.js";
 import { clearReport, showReport } from "./reports.js";
 
-function valueOf(field) {
-  if (!field.value.trim()) return null;
-  if (field.type === "number") return field.valueAsNumber;
-  if (field.dataset.type !== "json") return field.value;
-  try {
-    return JSON.parse(field.value);
-  } catch (error) {
-    throw new Error(`${field.name} isn't valid JSON: ${error.message}`);
-  }
+function pairsOf(fieldset) {
+  const pairs = [...fieldset.querySelectorAll(".pair")].map(({ children: [name, text] }) => [name.value.trim(), text.value]);
+  const filled = pairs.filter(([name, text]) => name || text.trim());
+  if (new Set(filled.map(([name]) => name)).size < filled.length) throw new Error(`${fieldset.querySelector("legend").textContent}: a name is there twice.`);
+  return Object.fromEntries(filled);
 }
 
-// Only edited fields are sent, so only those can collide with someone else's edit. A button rests on the whole record.
+function valueOf(field) {
+  if (field.dataset.pairs) return pairsOf(field);
+  if (!field.value.trim()) return null;
+  if (field.type === "number") return field.valueAsNumber;
+  if (field.type === "datetime-local") return new Date(field.valueAsNumber).toISOString();
+  return field.type === "text" ? field.value.trim() : field.value;
+}
+
+// Only edited arguments are sent, so only those can collide with someone else's edit. A button rests on the whole record.
 function argumentsOf(form) {
-  const fields = [...form.querySelectorAll("[name]")];
-  const edited = fields.filter((field) => field.value !== field.defaultValue || field.required);
-  let expected = JSON.parse(form.dataset.expected);
-  if (expected && fields.length) expected = Object.fromEntries(edited.map(({ name }) => [name, expected[name]]));
-  return { ...JSON.parse(form.dataset.body), ...Object.fromEntries(edited.map((field) => [field.name, valueOf(field)])), expected };
+  const shown = JSON.parse(form.dataset.expected);
+  const fields = [...form.querySelectorAll("[name], [data-pairs]")].map((field) => [field, ...(field.name || field.dataset.pairs).split(".")]);
+  const edited = new Set(fields.filter(([field]) => isEdited(field) || (!shown && field.required) || field.type === "number").map(([, name]) => name));
+  const given = {};
+  for (const [field, name, part] of fields.filter(([, name]) => edited.has(name))) {
+    given[name] = part ? { ...given[name], [part]: valueOf(field) } : valueOf(field);
+  }
+  const expected = shown && fields.length ? Object.fromEntries([...edited].map((name) => [name, shown[name]])) : shown;
+  return { ...JSON.parse(form.dataset.body), ...given, expected };
 }
 
 export async function save(form) {
@@ -40,16 +50,17 @@ export async function save(form) {
     await showReport(box, answer.unanswered ? answer.message : `Not saved. ${answer.message}`);
     return refreshContent();
   }
-  clearReport(box);
-  toast(`${answer.summary}.`);
-  close(form);
-  await refreshContent({ rearrange: true });
-}
-
-function close(form) {
+  const editor = form.closest("details");
   form.reset();
-  form.closest("details")?.removeAttribute("open");
-  document.activeElement.blur();
+  editor?.removeAttribute("open");
+  editor?.querySelector("summary").focus();
+  const known = new Set(document.querySelectorAll("[data-rows] > li"));
+  await showReport(box, `Saved. ${answer.summary}.`, { isGood: true });
+  await refreshContent({ rearrange: true });
+  const result = [...document.querySelectorAll("[data-rows] > li.card")].find((row) => !known.has(row));
+  if (answer.status === "created" && result) result.scrollIntoView({ block: "nearest" });
+  else box.scrollIntoView({ block: "nearest" });
+  if (!box.isConnected || result) toast(`${answer.summary}.`);
 }
 
 document.addEventListener("click", ({ target }) => {
@@ -57,4 +68,12 @@ document.addEventListener("click", ({ target }) => {
   clearReport(document.getElementById(target.form.dataset.report));
   target.form.reset();
   refreshContent();
+});
+
+// There is always one more pair to fill in.
+document.addEventListener("input", ({ target }) => {
+  const pair = target.closest(".pair:last-child");
+  if (!pair) return;
+  pair.after(pair.cloneNode(true));
+  for (const field of pair.nextElementSibling.children) field.value = "";
 });

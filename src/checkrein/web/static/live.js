@@ -14,7 +14,7 @@ let isRearrangeDue = false;
 
 async function fetchDocument(url) {
   const response = await fetch(url, { signal: AbortSignal.timeout(15000) });
-  if (response.status === 401) location.assign("/sign-in");
+  if (response.status === 401) location.reload();
   const fetched = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!response.ok) throw new Error(fetched.getElementById("error")?.textContent ?? response.statusText);
   return fetched;
@@ -41,6 +41,14 @@ function morphRegions(fetched, selector) {
   for (const region of document.querySelectorAll(selector)) {
     const fresh = fetched.getElementById(region.id);
     if (fresh) morph(region, fresh);
+  }
+}
+
+// An agent that has just connected can be chosen, and what is chosen stays.
+function addNewOptions(fetched) {
+  for (const select of document.querySelectorAll("select[data-options]")) {
+    const known = new Set([...select.options].map((option) => option.value));
+    select.append(...[...(fetched.getElementById(select.id)?.options ?? [])].filter((option) => !known.has(option.value)));
   }
 }
 
@@ -72,6 +80,7 @@ async function loadContent() {
     const show = rearrange || !isInUse() ? replaceRows : updateRowsInPlace;
     steadily(() => {
       offer.textContent = lists.map((found) => show(...found)).find(Boolean) ?? "";
+      addNewOptions(fetched);
       // The link to older rows goes on from the last that is shown.
       morphRegions(fetched, offer.textContent ? "[data-live]:not(#more)" : "[data-live]");
     }, { rearrange });

@@ -2,10 +2,16 @@
 //   data-keep   belongs to the browser once it is on the page
 
 // What the browser and these scripts set, and the server knows nothing of.
-const OURS = new Set(["open", "style", "aria-busy", "aria-disabled", "data-decided", "role"]);
+const OURS = new Set(["open", "style", "aria-busy", "aria-disabled", "tabindex"]);
+
+// Of a field, or of anything that holds fields.
+export function isEdited(node) {
+  const fields = [node, ...node.querySelectorAll("input, textarea")].filter((field) => "defaultValue" in field);
+  return fields.some((field) => field.value !== field.defaultValue);
+}
 
 function isBeingEdited(form) {
-  return [...form.querySelectorAll("input, textarea")].some((field) => field.value !== field.defaultValue || field === document.activeElement);
+  return isEdited(form) || (form.contains(document.activeElement) && document.activeElement.matches("input, textarea, select"));
 }
 
 function copyAttributes(current, fresh) {

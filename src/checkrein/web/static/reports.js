@@ -1,5 +1,5 @@
 // Why something didn't work, shown on its card for as long as it is true.
-import { send, toast } from "./api.js";
+import { element, send, toast } from "./api.js";
 import { steadily } from "./steady.js";
 
 const watched = new Map();
@@ -10,7 +10,7 @@ async function circumstances(changeId) {
   if (!change.ok) return null;
   const { enabled, agentsOff } = document.getElementById("switch").dataset;
   return {
-    change: JSON.stringify([change.result, change.undone_by, change.undo_unknown]),
+    change: JSON.stringify([change.result, change.undone_by, change.partly_undone, change.undo_unknown]),
     records: JSON.stringify(change.records.map((record) => [record.now, record.changed_since])),
     switches: enabled + agentsOff,
   };
@@ -21,11 +21,12 @@ export function clearReport(box) {
   steadily(() => box.replaceChildren());
 }
 
-export async function showReport(box, text, { changeId, code, button } = {}) {
-  const time = new Date().toLocaleTimeString([], { hour: "2-digit", minute: "2-digit" });
-  const stamp = Object.assign(document.createElement("time"), { textContent: ` (${time}) ` });
+export async function showReport(box, text, { changeId, code, button, isGood = false } = {}) {
+  const time = new Date().toISOString().slice(11, 16);
+  const stamp = element("time", {}, ` (${time} UTC) `);
   // Looked at before the report is shown, so that nothing that someone does on reading it is missed.
   const then = changeId && (await circumstances(changeId));
+  box.classList.toggle("good", isGood);
   steadily(() => box.replaceChildren(text, stamp, button ?? ""));
   if (then) watched.set(box, { changeId, code, then });
 }
@@ -41,7 +42,7 @@ document.addEventListener("refreshed", async () => {
     const now = box.isConnected && (await circumstances(report.changeId));
     if (now && watched.get(box) === report && hasLapsed(report, now)) {
       clearReport(box);
-      toast(`Things have changed since the refusal on #${report.changeId}, so it may no longer hold.`);
+      toast(`Things have changed since the message on #${report.changeId}, so it may no longer hold.`);
     }
   }
 });

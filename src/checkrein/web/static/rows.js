@@ -3,7 +3,7 @@
 //   data-rows="queue"         new rows join at the end
 //   data-rows-src             where to ask for the rows that are on the screen but no longer in the list
 //   data-gone                 what to say on such a row, if there is nowhere to ask
-import { morph } from "./morph.js";
+import { isEdited, morph } from "./morph.js";
 
 const rowsOf = (list) => [...list.children].filter((row) => !row.classList.contains("empty"));
 
@@ -13,7 +13,11 @@ export function departedRows(list, fresh) {
 }
 
 export function replaceRows(list, fresh) {
-  departedRows(list, fresh).forEach((row) => row.remove());
+  for (const row of departedRows(list, fresh)) {
+    // Someone's draft is never cleared away.
+    if (list.dataset.gone && isEdited(row)) row.dataset.gone = list.dataset.gone;
+    else row.remove();
+  }
   list.querySelector(":scope > .empty")?.remove();
   [...fresh.children].forEach((row, index) => {
     const shown = document.getElementById(row.id);
@@ -22,22 +26,26 @@ export function replaceRows(list, fresh) {
   });
 }
 
+// Its neighbours on the screen aren't those in the fresh list, so it keeps its place in its day and its run.
+function morphInPlace(row, fresh) {
+  if (row.dataset.place) fresh.dataset.place = row.dataset.place;
+  morph(row, fresh);
+}
+
 // `elsewhere` holds the departed rows as they are now. Returns what to offer, if anything is held back.
 export function updateRowsInPlace(list, fresh, elsewhere) {
   if (!rowsOf(list).length) return replaceRows(list, fresh);
   const departed = departedRows(list, fresh);
   for (const row of departed) {
     const now = elsewhere?.getElementById(row.id);
-    if (now) morph(row, now);
+    if (now) morphInPlace(row, now);
     else if (list.dataset.gone) row.dataset.gone = list.dataset.gone;
-    // One's own decision leaves a receipt in the row's place.
-    if (row.hasAttribute("data-decided") && list.dataset.rows === "queue") row.setAttribute("role", "status");
   }
   const count = rowsOf(fresh).length;
   const arrived = [];
   for (const row of [...fresh.children]) {
     const shown = document.getElementById(row.id);
-    if (shown) morph(shown, row);
+    if (shown) morphInPlace(shown, row);
     else arrived.push(row);
   }
   if (list.dataset.rows === "queue") {

@@ -52,6 +52,17 @@ function scrollToKeep(element, top) {
   scrollBy(0, shift);
 }
 
+// If what had the focus is gone, the keyboard goes on from its card, and never from another button.
+function keepingFocus(update) {
+  const focused = document.activeElement;
+  const around = [focused.closest(".card"), focused.closest("#switch"), document.querySelector("main")];
+  update();
+  if (focused === document.body || (document.activeElement === focused && !focused.disabled)) return;
+  const next = focused.isConnected && !focused.disabled ? focused : around.find((box) => box?.isConnected);
+  if (next !== focused) next.tabIndex = -1;
+  next.focus({ preventScroll: true });
+}
+
 // Runs `update`. Unless the person asked for the page to be rearranged, no card shrinks, and growth is scrolled away.
 export function steadily(update, { rearrange = false } = {}) {
   const before = placesOfButtons();
@@ -60,7 +71,7 @@ export function steadily(update, { rearrange = false } = {}) {
   const top = held?.getBoundingClientRect().top;
   const heights = [...document.querySelectorAll("main .card, main [data-live]:not([data-rows])")].map((box) => [box, box.getBoundingClientRect().height]);
   if (!holding) heights.forEach(([box]) => (box.style.minHeight = ""));
-  update();
+  keepingFocus(update);
   if (holding) {
     const shrunk = heights.filter(([box, height]) => box.getBoundingClientRect().height < height);
     shrunk.forEach(([box, height]) => (box.style.minHeight = `${height}px`));

@@ -10,6 +10,7 @@ down_revision = "0001"
 
 
 def upgrade() -> None:
+    _add_search()
     _upgrade_alerting()
     op.add_column("changes", sa.Column("partial_seq", Int64))
     op.add_column("changes", sa.Column("restoring", sa.Text))
@@ -146,4 +147,41 @@ def _add_staged_pages() -> None:
     )
     op.execute(
         f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} FOR EACH ROW EXECUTE FUNCTION {table}_may_go()"
+    )
+
+
+def _add_search() -> None:
+    """The backlog's row has whoever opens the store index the entries that are already there."""
+    op.create_table(
+        "change_events",
+        sa.Column("change_id", Int64, nullable=False),
+        sa.Column("seq", Int64, nullable=False),
+        sa.PrimaryKeyConstraint("change_id", "seq", name="change_events_pkey"),
+    )
+    op.create_index("change_events_by_seq", "change_events", ["seq"])
+    op.create_table(
+        "search_terms",
+        sa.Column("id", Int64, nullable=False, autoincrement=False),
+        sa.Column("terms", sa.Text, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="search_terms_pkey"),
+    )
+    op.create_table("search_backlog", sa.Column("after_seq", Int64, nullable=False))
+    op.execute("INSERT INTO search_backlog SELECT 0 FROM journal_head WHERE seq > 0")
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute(
+            "CREATE INDEX search_index ON search_terms USING gin (string_to_array(terms, ' ')) "
+            "WITH (gin_pending_list_limit = 256)"
+        )
+        return
+    op.execute(
+        """CREATE VIRTUAL TABLE search_index USING fts5(terms, content = search_terms, content_rowid = id,
+        tokenize = "ascii tokenchars '_'", detail = none, columnsize = 0)"""
+    )
+    op.execute(
+        """CREATE TRIGGER search_terms_added AFTER INSERT ON search_terms BEGIN
+        INSERT INTO search_index (rowid, terms) VALUES (new.id, new.terms); END"""
+    )
+    op.execute(
+        """CREATE TRIGGER search_terms_removed AFTER DELETE ON search_terms BEGIN
+        INSERT INTO search_index (search_index, rowid, terms) VALUES ('delete', old.id, old.terms); END"""
     )

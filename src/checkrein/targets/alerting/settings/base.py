@@ -76,9 +76,10 @@ class SettingType(ABC):
             return f"{'Already had' if edit.already_exists else 'No change to'} {label}"
         if edit.before is None or edit.after is None:
             return f"{'Created' if edit.before is None else 'Deleted'} {label}"
-        if list(changed) == ["enabled"]:
-            return f"{'Enabled' if edit.after['enabled'] else 'Disabled'} {label}"
-        return f"Changed {', '.join(changed)} of {label}"
+        return self.describe_update(edit.before, edit.after, changed)
+
+    def describe_update(self, before: Json, after: Json, changed: Sequence[str]) -> str:
+        return f"Changed {', '.join(changed)} of {self.label(after)}"
 
     def listed(self, images: list[Json]) -> Json:
         return {f"{self.image_name}s": images}

@@ -25,6 +25,7 @@ from checkrein.targets.alerting.promql import checked_expression
 from checkrein.targets.alerting.promtool import check_with_promtool
 from checkrein.targets.alerting.settings.base import Edit, SettingType, WriteTool
 from checkrein.targets.alerting.settings.storage import Settings
+from checkrein.targets.alerting.settings.summaries import rule_edit
 from checkrein.targets.alerting.templates import checked_template
 from checkrein.times import format_time
 from checkrein.validation import StrictModel, parse
@@ -92,6 +93,9 @@ class CustomRules(SettingType):
 
     def label(self, image: Json) -> str:
         return f"the rule {to_json(mask(image['name']))}"
+
+    def describe_update(self, before: Json, after: Json, changed: Sequence[str]) -> str:
+        return rule_edit(before, after, changed, self.label(before))
 
     def identity(self, image: Json) -> object:
         return image["name"]

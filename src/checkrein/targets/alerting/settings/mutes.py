@@ -14,6 +14,7 @@ from checkrein.targets.alerting.ids import new_id
 from checkrein.targets.alerting.matching import CONDITIONS, Matcher, match_summary
 from checkrein.targets.alerting.settings.base import Edit, SettingType, WriteTool, given_fields
 from checkrein.targets.alerting.settings.storage import Settings
+from checkrein.targets.alerting.settings.summaries import mute_edit
 from checkrein.times import format_time, parse_time
 from checkrein.validation import StrictModel
 
@@ -70,6 +71,9 @@ class Mutes(SettingType):
 
     def label(self, image: Json) -> str:
         return f"the mute where {image['match_summary']}"
+
+    def describe_update(self, before: Json, after: Json, changed: Sequence[str]) -> str:
+        return mute_edit(before, after, changed, self.label(after))
 
     def identity(self, image: Json) -> object:
         matcher = Matcher.of(image)

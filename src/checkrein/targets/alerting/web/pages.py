@@ -1,19 +1,28 @@
 """The pages for settings, and for the alerts that a change has muted."""
 
+from collections.abc import Callable
+
 from fastapi import APIRouter
 from fastapi.responses import HTMLResponse
 
+from checkrein.errors import NotFound
+from checkrein.targets.alerting.config import AlertingConfig
+from checkrein.targets.alerting.settings.base import SettingType
+from checkrein.targets.alerting.settings.custom_rules import CustomRules
+from checkrein.targets.alerting.settings.mutes import Mutes
+from checkrein.targets.alerting.settings.thresholds import ThresholdOverrides
 from checkrein.targets.alerting.web.api import Alerting
-from checkrein.web.requests import Page
+from checkrein.targets.alerting.web.overview import settings_page
+from checkrein.web.requests import Page, Searched
 from checkrein.web.visit import Visiting
 
 router = APIRouter(include_in_schema=False)
 
-_SETTINGS = (
-    ("mutes", "mute", "get_mute_rules"),
-    ("rules", "custom_rule", "get_custom_alert_rules"),
-    ("thresholds", "threshold_override", "get_alert_threshold_overrides"),
-)
+_TYPES: dict[str, Callable[[AlertingConfig], SettingType]] = {
+    "mutes": Mutes,
+    "rules": CustomRules,
+    "thresholds": ThresholdOverrides,
+}
 
 
 @router.get("/changes/{change_id}/muted-alerts")
@@ -23,13 +32,16 @@ def muted_alerts(visit: Visiting, alerting: Alerting, change_id: str, page: Page
     return visit.page(f"{__package__}:muted_alerts.html", change=change, listed=listed)
 
 
-def _add_settings_page(name: str, kind: str, tool: str) -> None:
-    @router.get(f"/settings/{name}")
-    def settings(visit: Visiting, alerting: Alerting, page: Page) -> HTMLResponse:
-        listed = visit.services.edits.read(visit.person, tool, page.model_dump())
-        delivery = next((one for one in alerting.deliveries() if one["kind"] == kind), None)
-        return visit.page(f"{__package__}:{name}.html", listed=listed, delivery=delivery)
+@router.get("/settings/edits")
+def edits(visit: Visiting, page: Page) -> HTMLResponse:
+    listed = visit.services.histories.edits(visit.person, "alerting", page.limit, page.cursor)
+    return visit.page(f"{__package__}:edits.html", listed=listed)
 
 
-for _page_of_settings in _SETTINGS:
-    _add_settings_page(*_page_of_settings)
+@router.get("/settings/{name}")
+def settings(visit: Visiting, alerting: Alerting, name: str, asked: Searched) -> HTMLResponse:
+    if name not in _TYPES:
+        raise NotFound(f"The settings are {', '.join(_TYPES)}.")
+    config: AlertingConfig = visit.services.config.section(alerting.name)
+    listed = settings_page(alerting, config, _TYPES[name](config), visit.person, asked)
+    return visit.page(f"{__package__}:{name}.html", listed=listed, thresholds=config.thresholds)

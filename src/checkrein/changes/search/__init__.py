@@ -1,0 +1,1 @@
+"""Finds changes by their words, and the entries that touched a record."""

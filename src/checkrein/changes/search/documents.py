@@ -1,0 +1,54 @@
+"""The terms of a call and of its records. They come from what is stored masked, so no secret is among them."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from checkrein.changes.search.terms import exact_term, record_id, terms_in
+from checkrein.journal.pages import unpack
+from checkrein.journal.records import Json, columns
+from checkrein.journal.sealing import masked, masked_field, shown
+
+_NAMING_FIELD = re.compile(r"name|title|label|path|server|host|email|slug|summary|pattern", re.IGNORECASE)
+_MOST_OF_A_NAME = 300
+_MOST_OF_AN_ARGUMENT = 4000
+_MOST_OF_ARGUMENTS = 16_000
+
+
+def call_terms(agent: str, details: Json, stored_arguments: str | None, *, is_old: bool = False) -> set[str]:
+    """`is_old` is for the entries of a release that knew fewer kinds of secret."""
+    said = [details.get(name) or "" for name in ("summary", "evidence", "message", "tool", "code")]
+    arguments = shown(msgspec.json.decode(stored_arguments or "{}"))
+    if is_old:
+        said, arguments = masked([said, arguments])
+    given = " ".join(_texts(arguments.values(), _MOST_OF_AN_ARGUMENT))[:_MOST_OF_ARGUMENTS]
+    filters = {"agent": agent, "run": details.get("run"), "kind": details.get("kind")}
+    return terms_in([*said, given]) | {exact_term(name, value) for name, value in filters.items() if value}
+
+
+def record_terms(pages: Mapping[int, str], *, with_words: bool, is_old: bool = False) -> dict[int, str]:
+    """By page: a term for each record, and the words of the keys and of the names, before and after."""
+    found = {}
+    for position, data in pages.items():
+        page = unpack(data, None)
+        shape, terms = page.shape, set[str]()
+        if with_words:
+            texts = [value for _, value in shape.scope]
+            for name, values in columns(shape, page.rows):
+                if name in shape.key or _NAMING_FIELD.search(name):
+                    texts += _texts([masked_field(name, one) for one in values] if is_old else values, _MOST_OF_A_NAME)
+            terms = terms_in(texts)
+        found[position] = " ".join([*terms, *(f"_{record_id(shape, key)}" for key, _, _ in page.rows)])
+    return found
+
+
+def _texts(values: Iterable[Any], longest: int) -> Iterator[str]:
+    for value in values:
+        if isinstance(value, dict):
+            yield from _texts([*value, *value.values()], longest)
+        elif isinstance(value, list | tuple):
+            yield from _texts(value, longest)
+        elif value is not None and not isinstance(value, bool):
+            yield str(value)[:longest]

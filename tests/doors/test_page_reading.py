@@ -1,0 +1,132 @@
+"""The page answers an incident's questions, in words meant for a person."""
+
+import html
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from checkrein.presentation.prose import for_page
+from tests.doors.test_page_steadiness import poll
+from tests.support.incident import stage_incident
+from tests.support.npm import script
+from tests.support.shops import SQLiteShop
+
+
+@pytest.fixture
+def site(sqlite_site):
+    return sqlite_site
+
+
+def words(response):
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", " ", response.text)).split())
+
+
+def test_every_page_has_the_switch_and_plain_words(site):
+    paths = stage_incident(site)
+    browser = site.http("admin")
+    said = {path: words(browser.get(path)) for path in [*paths, "/?search=*"]}
+    for path, text in said.items():
+        assert "Changes Held 1 Refusals Agents Settings" in text, path
+        assert "Switch off" in text, path
+        assert not re.search(r'person:|agent:|\{"|Errno| --[a-z]|[Tt]ell a person', text), path
+    for path, phrase in [
+        ("/", "triage 5"),
+        ("/refusals", "It is noisy."),
+        ("/agents", "5 of 5 changes in the last hour used up lifts at"),
+        ("/agents", "a record's table is products and the operation is update and it changes the field price"),
+        ("/run?run=restock", "products: 190 rows updated stock set to 20 in 190"),
+        ("/settings/mutes", "is matched as plain text"),
+        ("/settings/thresholds", "default 80, at least 50 and at most 95"),
+        ("/?search=*", "search needs a letter or a digit"),
+        (paths[-1], "Edited by colleague"),
+    ]:
+        assert phrase in said[path], path
+
+
+@pytest.mark.parametrize(
+    ("message", "said"),
+    [
+        ("Since then, person:ann changed it. A merge would work: undo 7 --merge", "Since then, ann changed it."),
+        ('Someone deleted row {"table":"t","id":1}.', "Someone deleted row (table t, id 1)."),
+        ("It can't be reached: [Errno 111] Connection refused.", "It can't be reached: Connection refused."),
+        ("It is off. Stop, and tell the person you work for.", "It is off."),
+        ('It runs "agent:x" on http://server:9093.', 'It runs "agent:x" on http://server:9093.'),
+    ],
+)
+def test_a_message_is_reworded_for_the_page(message, said):
+    assert for_page(message) == said
+
+
+def test_a_runs_records_and_the_settings_are_searched_and_paged_both_ways(site):
+    stage_incident(site)
+    browser = site.http("viewer")
+    assert "← Previous 181 to 190 of 190 Timeline" in words(browser.get("/run?run=restock&records=180"))
+    assert "1 to 20 of 36 Next →" in words(browser.get("/run?run=restock&search=+part+18"))
+    for server in ("b", "c", "a"):
+        site.edit("set_alert_threshold_override", key="cpu", server=server, value=60)
+    pages = [words(browser.get(f"/settings/thresholds?limit=2&cursor={start}")) for start in (0, 2)]
+    assert re.findall(r"cpu is \d+ on (\w+)", " ".join(pages)) == ["a", "b", "c", "db2"]
+    assert re.findall(r"cpu is \d+ on (\w+)", words(browser.get("/settings/thresholds?search=DB"))) == ["db2"]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 390)])
+def test_every_page_fits_and_axe_finds_nothing_serious(site, open_page, scheme, width):
+    paths = stage_incident(site)
+    page = open_page(color_scheme=scheme, viewport={"width": width, "height": 800})
+    page.add_init_script(path=script("axe-core/axe.min.js"))
+    problems = []
+    for path in [*paths, "/sign-in"]:
+        page.goto(path)
+        page.evaluate("document.querySelectorAll('details[id^=editor]').forEach((one) => (one.open = true))")
+        found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false}).then((all) => all.violations)")
+        serious = (one for one in found if one["impact"] in ("serious", "critical"))
+        problems += [(path, one["id"], one["nodes"][0]["html"]) for one in serious]
+        fits = "[...document.querySelectorAll('html, header nav')].every((one) => one.scrollWidth <= one.clientWidth)"
+        problems += [] if page.evaluate(fits) else [(path, "too wide")]
+    assert problems == []
+
+
+@pytest.mark.full
+def test_from_a_servers_name_to_who_touched_it_and_back(site, open_page):
+    mute = site.edit("create_mute_rule", server_name="payments-3", metric_name="DiskFull")["mute_rule"]
+    site.call("update_mute_rule", id=mute["id"], server_name=None)
+    site.edit("update_mute_rule", id=mute["id"], reason="Mine.")
+    page = open_page()
+    site.create_rule(agent="newcomer")
+    poll(page)
+    expect(page.get_by_role("combobox", name="Agent")).to_contain_text("newcomer")
+    page.get_by_role("searchbox").fill(" payments-3 ")
+    page.keyboard.press("Enter")
+    expect(page).to_have_url("/?search=payments-3")
+    page.locator("#activity svg a").first.click()
+    expect(page).to_have_url(re.compile("search=payments-3&since=.*&until="))
+    page.get_by_role("link", name="Widened the mute from payments-3 to every server").click()
+    page.get_by_role("link", name="History").click()
+    page.get_by_role("button", name="Undo").first.press("Enter")
+    expect(page.get_by_role("listitem").first).to_contain_text("Undid edit")
+    assert page.evaluate("document.activeElement.closest('main') !== null")
+    assert site.mutes()[0]["reason"] is None
+
+
+@pytest.mark.full
+def test_a_change_is_undone_in_part_and_a_rewind_says_what_it_skipped(site, open_page):
+    shop = SQLiteShop(site)
+    shop.create("CREATE TABLE products (id {id}, price integer)", ["products"])
+    shop.run("INSERT INTO products VALUES (1, 10), (2, 20)")
+    change = shop.execute("UPDATE products SET price = 0")
+    shop.run("UPDATE products SET price = 5 WHERE id = 2")
+    page = open_page()
+    page.get_by_role("button", name="Undo").press("Enter")
+    page.get_by_role("button", name="Undo the other records").press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("Partly undone. It leaves 1 of 2 records untouched")
+    expect(page.get_by_role("button", name="Undo the rest")).to_be_visible()
+    assert page.evaluate("document.activeElement.id") == f"change-{change['change_id']}"
+    assert [record["changed_since"] for record in site.show(change)["records"]] == [[], ["price"]]
+    site.create_mute()
+    page.goto(f"/changes/{change['change_id']}")
+    page.get_by_role("link", name="Rewind this and the rest of its run").click()
+    page.get_by_role("button", name="Rewind the rest, leaving 1 conflict").click()
+    expect(page.get_by_role("heading", name="Undid 1 change, leaving 1")).to_be_visible()
+    expect(page.locator("#rewound .badge")).to_have_text(["undone", "skipped"])
