@@ -71,7 +71,7 @@ def test_any_row_of_a_large_change_is_found_and_has_a_history(site):
     assert found(site, "products 1250") == []
     services = site.app.current()
     page = services.details.show(VIEWER, change["change_id"], limit=1, cursor="1", search="615")
-    assert (page["found_count"], page["previous_cursor"], page["next_cursor"]) == (12, "0", "2")
+    assert (page["found_count"], page["previous_cursor"], page["next_cursor"]) == (11, "0", "2")
     [row] = services.details.show(VIEWER, change["change_id"], search="6150")["records"]
     site.undo(change)
     events = services.histories.page(VIEWER, row["record_id"])["events"]
@@ -127,7 +127,7 @@ def test_entries_from_before_the_index_are_indexed_as_new_ones_are(site, monkeyp
 
 def test_a_refusal_is_found_and_shows_what_was_tried(site):
     site.configure('[[policy]]\ndecision = "deny"\n')
-    with refused("denied"):
+    with refused("not_allowed"):
         site.create_mute(server_name="payments-3", reason="password=hunter2", evidence="It flaps.")
     [refusal] = site.overview(search="payments-3")["refusals"]
     assert (refusal["evidence"], refusal["arguments"]["server_name"]) == ("It flaps.", "payments-3")

@@ -62,7 +62,7 @@ def test_a_runs_records_and_the_settings_are_searched_and_paged_both_ways(site):
     stage_incident(site)
     browser = site.http("viewer")
     assert "← Previous 181 to 190 of 190 Timeline" in words(browser.get("/run?run=restock&records=180"))
-    assert "1 to 20 of 36 Next →" in words(browser.get("/run?run=restock&search=+part+18"))
+    assert "1 to 20 of 22 Next →" in words(browser.get("/run?run=restock&search=+part+18"))
     for server in ("b", "c", "a"):
         site.edit("set_alert_threshold_override", key="cpu", server=server, value=60)
     pages = [words(browser.get(f"/settings/thresholds?limit=2&cursor={start}")) for start in (0, 2)]

@@ -43,7 +43,7 @@ def stage_incident(site):
     site.call("update_custom_alert_rule", id=rule["id"], definition={"expr": "lag > 60", "for": "5m"})
     widened = site.call("update_mute_rule", id=mute["id"], server_name=None, evidence="It fired 14 times overnight.")
     site.send_alerts(*(alert(server=f"db{number}") for number in range(3)))
-    with refused("denied"):
+    with refused("not_allowed"):
         site.call("delete_custom_alert_rule", id=rule["id"], evidence="It is noisy.")
     sql = "UPDATE products SET price = CASE WHEN id < 10 THEN price - 1 ELSE 0 END"
     held = shop.execute(sql, agent="pricing", run="sale", evidence="Ticket 812 asks for a sale.")

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from checkrein.api.answers import ChangeDetail, ChangeList, Decision, RefusalList, Rewind, SwitchState
+from checkrein.api.answers import ChangeDetail, ChangeList, Decision, RecordHistory, RefusalList, Rewind, SwitchState
 from checkrein.app.installation import Installation
 from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
@@ -25,19 +25,33 @@ class Operator:
         kind: str | None = None,
         result: str | None = None,
         since: datetime | None = None,
+        until: datetime | None = None,
+        search: str | None = None,
         acts_for: str | None = None,
         limit: int = DEFAULT_LIMIT,
         cursor: str | None = None,
     ) -> ChangeList:
         """Newest first."""
-        selection = Selection(agent, run, kind, result, since, limit, cursor, acts_for=acts_for)
+        selection = Selection(
+            agent, run, kind, result, since, limit, cursor, acts_for=acts_for, until=until, search=search
+        )
         return ChangeList(**self._installation.current().listing.overview(self._person, selection))
 
     def refusals(
-        self, *, agent: str | None = None, limit: int = DEFAULT_LIMIT, cursor: str | None = None
+        self,
+        *,
+        agent: str | None = None,
+        until: datetime | None = None,
+        search: str | None = None,
+        limit: int = DEFAULT_LIMIT,
+        cursor: str | None = None,
     ) -> RefusalList:
-        selection = Selection(agent, limit=limit, cursor=cursor)
+        selection = Selection(agent, limit=limit, cursor=cursor, until=until, search=search)
         return RefusalList(**self._installation.current().listing.refusals(self._person, selection))
+
+    def record_history(self, record_id: str, *, limit: int = DEFAULT_LIMIT, cursor: str | None = None) -> RecordHistory:
+        """All that touched one record, people's edits included, newest first."""
+        return RecordHistory(**self._installation.current().histories.page(self._person, record_id, limit, cursor))
 
     def show(self, change_id: str, *, limit: int = DEFAULT_LIMIT, cursor: str | None = None) -> ChangeDetail:
         """One change with a page of its records: before, after, and as they are now."""

@@ -19,6 +19,8 @@ _FOR_AN_AGENT = re.compile(
 _EVENTS = {
     "called": "Made",
     "done": "Made",
+    "approval_given": "Approved",
+    "content_removed": "Its stored content was removed",
     "person_edited": "Edited",
     "unknown": "Its result became unknown",
     "failed": "It failed",
