@@ -105,7 +105,9 @@ class RefusalFilters(SearchedPage):
     until: str | None = None
 
     def selection(self) -> Selection:
-        times = {name: parse_since(text, name) for name in ("since", "until") if (text := getattr(self, name))}
+        times: dict[str, Any] = {
+            name: parse_since(text, name) for name in ("since", "until") if (text := getattr(self, name))
+        }
         return Selection(**self.model_dump() | times)
 
 

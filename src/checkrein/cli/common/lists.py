@@ -40,5 +40,7 @@ def print_view(answer: dict[str, Any], view: Callable[[dict[str, Any]], Any]) ->
 def selection_of(**filters: Any) -> "Selection":
     from checkrein.changes.history.listing import Selection
 
-    times = {name: parse_since(filters[name], name) for name in ("since", "until") if filters[name] is not None}
+    times: dict[str, Any] = {
+        name: parse_since(filters[name], name) for name in ("since", "until") if filters[name] is not None
+    }
     return Selection(**filters | times)

@@ -13,7 +13,7 @@ from checkrein.journal.sealing import masked
 from checkrein.store.engine import Transaction
 from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.alerting.matching import in_force
-from checkrein.targets.alerting.monitoring.delivery import MUTES, RULES, Delivery, read_deliveries
+from checkrein.targets.alerting.monitoring.delivery import MUTES, RULES, THRESHOLDS, Delivery, read_deliveries
 from checkrein.targets.alerting.monitoring.effects import latest_changes
 from checkrein.targets.alerting.plugin import AlertingPlugin
 from checkrein.targets.alerting.settings.base import SettingType
@@ -62,8 +62,10 @@ def _state(
 ) -> Json:
     id_, image = setting
     service = "Alertmanager" if kind == MUTES else "Prometheus"
+    if delivery is None and kind == THRESHOLDS:
+        return remark("unconfirmed", detail="It is at /metrics, and no Prometheus is configured to confirm that.")
     if delivery is None:
-        return remark("not delivered", detail=f"Nothing is configured that would confirm its delivery to {service}.")
+        return remark("not delivered", detail=f"It is only stored here, since no {service} is configured.")
     if written > delivery.reached_seq:
         if delivery.problem:
             return remark("failing", tone="bad", detail=f"{delivery.problem} Nothing is lost: it is tried again.")
