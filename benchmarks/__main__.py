@@ -15,6 +15,7 @@ NAMES = (
     "monitoring",
     "evals",
     "scale",
+    "search",
     "load",
     "shell_rules",
     "switch",

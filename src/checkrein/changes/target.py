@@ -255,7 +255,7 @@ class Presenting:
     def record_label(self, shape: Shape, key: Key, image: Json) -> Label:
         """`key` and `image` are masked. Only in a tree may the group differ between the records of one shape."""
         name = " / ".join(str(part) for part in key if part is not None)
-        return Label(" / ".join(value for _, value in shape.scope), name)
+        return Label(" / ".join(value for _, value in shape.scope), f"{shape.kind.replace('_', ' ')} {name}")
 
     def readable(self, shape: Shape, values: Values) -> Values:
         """An image with the text of whatever it only refers to. It is asked only about the records that are shown."""

@@ -85,7 +85,7 @@ def _record(record: Json, *, is_preview: bool) -> Iterator[RenderableType]:
     if set(record.get("volatile", ())) & set(record["key"]):
         key += " (made afresh when it runs)"
     drift = f", and changed since: {', '.join(record['changed_since'])}" if record.get("changed_since") else ""
-    yield plain(f"{'├─' if in_tree else record['kind']} {key} {'would be ' * is_preview}{verb}{drift}")
+    yield plain(f"{'├─ ' * in_tree}{key} {'would be ' * is_preview}{verb}{drift}")
     rows: list[list[str | Text]] = []
     diffs = text_diffs(record)
     for field in table_fields(record, diffs):

@@ -15,6 +15,9 @@ _NAMING_FIELD = re.compile(r"name|title|label|path|server|host|email|slug|summar
 _MOST_OF_A_NAME = 300
 _MOST_OF_AN_ARGUMENT = 4000
 _MOST_OF_ARGUMENTS = 16_000
+# The terms are stored under the lock that the switch waits for, so one change's characters are limited.
+_NAMES_UP_TO = 3_000_000
+_KEYS_UP_TO = 5_000_000
 
 
 def call_terms(agent: str, details: Json, stored_arguments: str | None, *, is_old: bool = False) -> set[str]:
@@ -30,16 +33,17 @@ def call_terms(agent: str, details: Json, stored_arguments: str | None, *, is_ol
 
 def record_terms(pages: Mapping[int, str], *, with_words: bool, is_old: bool = False) -> dict[int, str]:
     """By page: a term for each record, and the words of the keys and of the names, before and after."""
-    found = {}
+    found, spent = {}, 0
     for position, data in pages.items():
         page = unpack(data, None)
         shape, terms = page.shape, set[str]()
-        if with_words:
+        if with_words and spent < _KEYS_UP_TO:
             texts = [value for _, value in shape.scope]
             for name, values in columns(shape, page.rows):
-                if name in shape.key or _NAMING_FIELD.search(name):
+                if name in shape.key or (spent < _NAMES_UP_TO and _NAMING_FIELD.search(name)):
                     texts += _texts([masked_field(name, one) for one in values] if is_old else values, _MOST_OF_A_NAME)
             terms = terms_in(texts)
+            spent += sum(map(len, terms))
         found[position] = " ".join([*terms, *(f"_{record_id(shape, key)}" for key, _, _ in page.rows)])
     return found
 
