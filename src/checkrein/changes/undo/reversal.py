@@ -53,7 +53,7 @@ class Reversal:
             }
             return {shape: by_key for shape, by_key in kept.items() if by_key}
 
-        return replace(self, expected=rest(self.expected), wanted=rest(self.wanted))
+        return replace(self, expected=rest(self.expected), wanted=rest(self.wanted)) if left else self
 
     def entry(self, actor: str, records: Records, details: Json, *, in_part: bool = False) -> Draft:
         """It holds all that the next reversal must reverse, whichever attempt wrote it."""

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from operator import itemgetter
 from typing import Any
 
 from checkrein.changes.records.describing import describe_record
 from checkrein.journal.records import Json, Records, count_records
+from checkrein.targets.sql.database import count_verbs
 
 LONGEST_VALUE = 10_000
 LONGEST_ANSWER = 200_000
@@ -18,9 +18,8 @@ _LONGEST_NAME = 100
 def summarise(records: Records) -> str:
     parts = []
     for shape, rows in records.items():
-        inserted, deleted = (list(map(itemgetter(image), rows)).count(None) for image in (1, 2))
-        counts = {"inserted": inserted, "updated": len(rows) - inserted - deleted, "deleted": deleted}
-        parts.append(f"{dict(shape.scope)['table']}: " + ", ".join(f"{n:,} {verb}" for verb, n in counts.items() if n))
+        counts = (f"{count:,} {verb.removesuffix('e')}ed" for verb, count in count_verbs(rows).items())
+        parts.append(f"{dict(shape.scope)['table']}: {', '.join(counts)}")
     return "; ".join(parts) or "No row changed"
 
 

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 from checkrein.errors import BadInput, Refused, Unavailable
@@ -12,6 +13,13 @@ from checkrein.targets.sql.config import DatabaseConfig
 from checkrein.targets.sql.schema import Column, Table
 
 NetChange = dict[Table, list[Row]]
+
+
+def count_verbs(rows: Sequence[Row]) -> dict[str, int]:
+    """How many of the rows were inserted, updated and deleted, leaving out the zeros."""
+    inserts, deletes = (list(map(itemgetter(image), rows)).count(None) for image in (1, 2))
+    counts = {"insert": inserts, "update": len(rows) - inserts - deletes, "delete": deletes}
+    return {verb: count for verb, count in counts.items() if count}
 
 
 @dataclass(slots=True)

@@ -5,16 +5,15 @@ An approval lets only these differ from the preview. So a value that reads other
 
 from collections.abc import Iterator, Sequence
 
-from checkrein.journal.records import Row
 from checkrein.targets.sql.analysis.clauses import Tokens, Write
 from checkrein.targets.sql.analysis.expressions import is_volatile, reads_other_rows
-from checkrein.targets.sql.database import NetChange
+from checkrein.targets.sql.database import NetChange, count_verbs
 from checkrein.targets.sql.schema import Column, Table, picker
 
 
 def volatile_columns(writes: Sequence[Write], net: NetChange, logs: set[Table]) -> dict[Table, set[str]]:
     """`writes` are the agent's own. `logs` are the tables in which triggers noted the change."""
-    events = {table: set(map(_event, rows)) for table, rows in net.items()}
+    events = {table: set(count_verbs(rows)) for table, rows in net.items()}
     fired = {table: [one for one in table.triggers if one.events & events[table]] for table in net}
     by_triggers = [write for triggers in fired.values() for trigger in triggers for write in trigger.writes]
     found = {}
@@ -32,10 +31,6 @@ def volatile_columns(writes: Sequence[Write], net: NetChange, logs: set[Table]) 
     if any(names for table, names in found.items() if table not in logs):
         found |= {table: set(table.names) for table in logs}  # A log may quote the whole row.
     return {table: table.with_derived(names) for table, names in found.items()}
-
-
-def _event(row: Row) -> str:
-    return "insert" if row[1] is None else "delete" if row[2] is None else "update"
 
 
 def _assignments(table: Table, writes: Sequence[Write]) -> Iterator[tuple[str, bool | None]]:

@@ -6,9 +6,10 @@ Integers, booleans and floats become their JSON kind. Every other value stays in
 import csv
 import re
 from collections.abc import Callable, Sequence
-from itertools import chain
 from operator import itemgetter
 from typing import Any
+
+Rows = list[tuple[Any, ...]]
 
 EXACT_TEXT = {
     "TimeZone": "UTC",
@@ -44,19 +45,35 @@ def typed(text: str | None, type_oid: int) -> Any:
     return text if text is None or type_oid not in _CONVERTERS else _CONVERTERS[type_oid](text)
 
 
-def parse_rows(texts: Sequence[str], type_oids: Sequence[int]) -> list[tuple[Any, ...]]:
-    batches = (texts[start : start + _BATCH] for start in range(0, len(texts), _BATCH))
-    return list(chain.from_iterable(_parse_batch(batch, type_oids) for batch in batches))
+def parse_rows(texts: Sequence[str], type_oids: Sequence[int]) -> Rows:
+    return parse_sides([texts], type_oids)[0]
 
 
-def _parse_batch(texts: Sequence[str], type_oids: Sequence[int]) -> list[tuple[Any, ...]]:
+def parse_sides(sides: Sequence[Sequence[str]], type_oids: Sequence[int]) -> list[Rows]:
+    """Such as rows before and after. Where they run in parallel, an unchanged column is held only once."""
+    parsed: list[Rows] = [[] for _ in sides]
+    for start in range(0, max(map(len, sides)), _BATCH):
+        converted: dict[int, tuple[Sequence[str], Sequence[Any]]] = {}
+        for texts, rows in zip(sides, parsed, strict=True):
+            if batch := texts[start : start + _BATCH]:
+                rows += _parse_batch(batch, type_oids, converted)
+    return parsed
+
+
+def _parse_batch(
+    texts: Sequence[str], type_oids: Sequence[int], converted: dict[int, tuple[Sequence[str], Sequence[Any]]]
+) -> Rows:
     """The csv module is many times faster than a pattern, but can't tell an empty string from NULL."""
-    longest = csv.field_size_limit()
-    awkward = {n: text for n, text in enumerate(texts) if '""' in text or len(text) > longest or len(text) == 2}
+    longest, awkward = csv.field_size_limit(), {}
+    if "()" in texts or sum(map(len, texts)) > longest or '""' in "".join(texts):
+        awkward = {n: text for n, text in enumerate(texts) if '""' in text or len(text) > longest or len(text) == 2}
     filler = f"({',' * len(type_oids)})"
     plain = [filler if n in awkward else text for n, text in enumerate(texts)] if awkward else texts
     fields = csv.reader(map(_WITHOUT_PARENTHESES, plain), escapechar="\\")
-    rows = list(zip(*map(_converted, zip(*fields, strict=False), type_oids), strict=True))
+    for position, (column, type_oid) in enumerate(zip(zip(*fields, strict=False), type_oids, strict=False)):
+        if position not in converted or converted[position][0] != column:
+            converted[position] = column, _converted(column, type_oid)
+    rows = list(zip(*(values for _, values in converted.values()), strict=True))
     for number, text in awkward.items():
         rows[number] = tuple(map(typed, _split(text), type_oids))
     return rows

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -16,7 +16,7 @@ from checkrein.targets.sql.database import Database, Edits, NetChange, OutsideTh
 from checkrein.targets.sql.postgres import computed
 from checkrein.targets.sql.postgres.catalog import Connection, PostgresTable, read_tables
 from checkrein.targets.sql.postgres.connecting import KeyViolation, Limits, first_line
-from checkrein.targets.sql.postgres.row_text import parse_rows
+from checkrein.targets.sql.postgres.row_text import parse_sides
 from checkrein.targets.sql.postgres.writes import restoring_statement
 from checkrein.targets.sql.schema import Column, Table, picker
 
@@ -116,12 +116,11 @@ class PostgresSession(Session):
         images: dict[PostgresTable, tuple[dict[Key, Values], dict[Key, Values]]] = {}
         for leaf, sides in by_leaf.items():
             table = owners[leaf]
-            for by_key, texts in zip(images.setdefault(table, ({}, {})), sides, strict=True):
-                if table.virtual and texts:
-                    with self._limits.enforced():
-                        texts[:] = computed.with_virtual_columns(self._connection, table, leaf, texts)
-                by_key.update(_by_key(table, table.leaves[leaf], texts))
-                texts.clear()
+            for texts in filter(None, sides) if table.virtual else ():
+                with self._limits.enforced():
+                    texts[:] = computed.with_virtual_columns(self._connection, table, leaf, texts)
+            for by_key, rows in zip(images.setdefault(table, ({}, {})), _parsed(table, leaf, sides), strict=True):
+                by_key.update(zip(map(table.key_of, rows), rows, strict=True))
         return {table: rows for table, (old, new) in images.items() if (rows := _paired(old, new))}
 
     def read(self, table: Table, keys: Sequence[Key]) -> dict[Key, Values]:
@@ -129,7 +128,8 @@ class PostgresSession(Session):
         asked = [self._key, known.oid, list(table.key), to_json(list(zip(*keys, strict=True))), self._locking]
         with self._limits.enforced():
             found = self._connection.execute("SELECT checkrein.read(%s, %s::oid, %s, %s::json, %s)", asked).fetchall()
-        return dict(_by_key(known, known.names, list(map(itemgetter(0), found))))
+        [rows] = parse_sides([list(map(itemgetter(0), found))], known.type_oids)
+        return dict(zip(map(known.key_of, rows), rows, strict=True))
 
     def unset_values(self, table: Table, column: Column) -> Collection[Any]:
         with self._limits.enforced():
@@ -174,11 +174,14 @@ def _cancelled(events: list[Any]) -> tuple[list[str], list[str]]:
     return list(Counter(old) - Counter(new)), list(Counter(new) - Counter(old))
 
 
-def _by_key(table: PostgresTable, order: Sequence[str], texts: list[str]) -> Iterator[tuple[Key, Values]]:
-    rows = parse_rows(texts, [table.type_oids[table.names.index(name)] for name in order])
-    if order != table.names:
-        rows = list(map(picker([order.index(name) for name in table.names]), rows))
-    return zip(map(table.key_of, rows), rows, strict=True)
+def _parsed(table: PostgresTable, leaf: int, sides: Sequence[list[str]]) -> list[list[tuple[Any, ...]]]:
+    """In the table's order of columns. The texts are let go of, since they may be many."""
+    order = table.leaves[leaf]
+    parsed = parse_sides(sides, [table.type_oids[position] for position in table.positions(order)])
+    for texts in sides:
+        texts.clear()
+    reorder = picker([order.index(name) for name in table.names])
+    return parsed if order == table.names else [list(map(reorder, rows)) for rows in parsed]
 
 
 def _paired(old: dict[Key, Values], new: dict[Key, Values]) -> list[Row]:

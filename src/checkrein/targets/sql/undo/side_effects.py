@@ -6,7 +6,7 @@ from checkrein.changes.compare import KEPT, ChangedSince, differing_fields
 from checkrein.errors import Refused
 from checkrein.journal.records import Key, Row, Values
 from checkrein.targets.sql.analysis.clauses import Write
-from checkrein.targets.sql.database import Edits, NetChange
+from checkrein.targets.sql.database import Edits, NetChange, count_verbs
 from checkrein.targets.sql.schema import Table, picker
 from checkrein.targets.sql.undo.edits import edits_between, named
 from checkrein.text import counted
@@ -26,15 +26,12 @@ class LeftDifferent(Refused):
 
 def logs_in(net: NetChange, writes: Sequence[Write]) -> set[Table]:
     """The tables, such as an audit trail, to which only triggers added rows."""
-    gained = {table.name for table, rows in net.items() if any(before is None for _, before, _ in rows)}
-    return {
-        table
-        for table, rows in net.items()
-        if not any(map(table.is_target_of, writes))
-        and any(other.triggers for other in net)
-        and all(before is None for _, before, _ in rows)
-        and _is_a_log(table, net, gained)
-    }
+    if not any(table.triggers for table in net):
+        return set()
+    verbs = {table: set(count_verbs(rows)) for table, rows in net.items()}
+    gained = {table.name for table in net if "insert" in verbs[table]}
+    added_to = (table for table in net if verbs[table] == {"insert"} and not any(map(table.is_target_of, writes)))
+    return {table for table in added_to if _is_a_log(table, net, gained)}
 
 
 def _is_a_log(table: Table, changed: Collection[Table], gained: Collection[str]) -> bool:

@@ -82,8 +82,15 @@ def _absorb(net: NetChange, state: State, effects: SideEffects) -> None:
         for part, known in state.items():
             if part.table is table:
                 project = picker(table.positions(part.shape.fields)) if table.names != part.shape.fields else None
-                known.update((key, project(new) if project and new else new) for key, _, new in rows if key in known)
-                rows = [row for row in rows if row[0] not in known]
+                others = []
+                for row in rows:
+                    key, _, new = row
+                    if key not in known:
+                        others.append(row)
+                        continue
+                    new, wanted = project(new) if project and new else new, part.wanted[key]
+                    known[key] = wanted if new == wanted else new  # One copy is enough.
+                rows = others
         if rows:
             effects.add(table, rows)
 
