@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator
 from itertools import count, product
 from pathlib import Path
+from statistics import fmean
 
 from click.testing import CliRunner
 
@@ -21,16 +22,15 @@ TRIALS = 2000
 def run(folder: Path) -> Iterator[object]:
     yield from _harness(folder)
     with_defects = sum(bool(stored.case.defects) for stored in load_corpus(CORPUS))
+    yield from weighed(with_defects)
     for cases in (3, 6, 10, with_defects, 100):
         settings = list(product((1, 3, 10), REVIEWERS))
         same = [simulate(cases, *one, trials=TRIALS, seed=seed) for seed, one in enumerate(settings)]
-        weighed = [simulate_weighing(cases, *one, trials=TRIALS, seed=seed) for seed, one in enumerate(settings)]
-        wrong = (shares["better"] + shares["worse"] for shares in weighed)
         gained = [
             simulate(cases, *one, 0.1, lumpy=lumpy, trials=TRIALS // 2) for one in settings for lumpy in (False, True)
         ]
         yield (
-            f"{cases:>3} cases: identical arms called different {_span(wrong)}, "
+            f"{cases:>3} cases: identical arms called different {_span(one.better + one.worse for one in same)}, "
             f"recall covered {_span(one.covers_recall for one in same)}, "
             f"difference covered {_span(one.covers_difference for one in same + gained)}"
         )
@@ -39,10 +39,19 @@ def run(folder: Path) -> Iterator[object]:
         found = (
             gain
             for gain in gains
-            if simulate_weighing(with_defects, repeats, reviewer, gain, lumpy=lumpy, trials=300)["better"] >= 0.8
+            if simulate(with_defects, repeats, reviewer, gain, lumpy=lumpy, trials=300).better >= 0.8
         )
         least = next(found, "no gain up to 0.33")
         yield f"{with_defects} cases, {repeats:>2} repeats, {reviewer}: detects {least} four times in five"
+
+
+def weighed(cases: int) -> Iterator[str]:
+    """The whole answer, from recall, false blocks and noise. The other simulations are of recall alone."""
+    settings = enumerate(product((1, 3, 10), REVIEWERS))
+    undecided = fmean(simulate_weighing(cases, *one, trials=300, seed=seed)["can't tell"] for seed, one in settings)
+    yield f"{cases} cases, three criteria: identical arms called different {1 - undecided:.1%}"
+    found = simulate_weighing(cases, 3, "middling", 0.2, trials=500)["better"]
+    yield f"{cases} cases, three criteria, 3 repeats: an even gain of 20 points is called better {found:.0%}"
 
 
 def _harness(folder: Path) -> Iterator[object]:
