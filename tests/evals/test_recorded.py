@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.support.tools import ROOT
+
 FIRST_PUSH = "--- a/app.py\n+++ b/app.py\n@@ -9,2 +9,3 @@\n total = sum(cart)\n+ratio = total / count\n done()"
 THREAD = {"key": "t", "path": "app.py", "line": 10, "body": "**issue (blocking):** An empty cart crashes."}
 NIT = {"id": "nit", "path": "app.py", "line": 10, "severity": "advisory", "message": "Hmm."}
@@ -13,6 +15,10 @@ def replayed(lab, verdict, findings=None, comments=None, status=0, **fields):
     given = {} if findings is None else {"findings": [{"finding": one} for one in findings]}
     lab.case(expected={"verdict": verdict, "postedCommentCount": comments}, **{"live": None} | given | fields)
     return lab.eval("replay", "corpus", status=status)["cases"][0]
+
+
+def test_the_example_of_each_stage_passes(lab):
+    assert lab.eval("replay", ROOT / "examples/replay", "--fail-if-skipped")["passed"] == 6
 
 
 @pytest.mark.parametrize("diff", [{}, {"diff": None}])
