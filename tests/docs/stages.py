@@ -99,6 +99,7 @@ class Stage:
         self._monkeypatch.chdir(project.folder)
         shutil.copytree(ROOT / "corpus" / "defect" / "sql-injection-in-search", "corpus/case")
         shutil.copytree(ROOT / "examples" / "ab", "examples/ab")
+        shutil.copytree(ROOT / "examples" / "replay", "examples/replay")
         arm = tomli_w.dumps({"command": "echo []"})
         project.commit(dict.fromkeys(("old.toml", "new.toml", "review/arm.toml"), arm))
         self._monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
