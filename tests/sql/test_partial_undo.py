@@ -1,6 +1,7 @@
 """Undo of what can still be undone, after the data or the schema has moved on."""
 
 import pytest
+from playwright.sync_api import expect
 
 from checkrein.errors import Refused
 from tests.support.site import refused
@@ -121,6 +122,20 @@ def test_a_supplied_value_is_text_and_reaches_only_the_rows_that_come_back(empty
     assert empty.rows("SELECT n, note FROM t ORDER BY id") == [(0, text), (0, "mine")]
     empty.site.redo(answer)
     assert empty.rows("SELECT id, n FROM t") == [(2, 1)]
+
+
+def test_the_page_asks_for_a_value_and_offers_the_other_rows(lite, open_page):
+    lite.create("CREATE TABLE t (id integer PRIMARY KEY); INSERT INTO t VALUES (1), (2)", ["t"])
+    lite.execute("DELETE FROM t")
+    lite.run("ALTER TABLE t ADD size integer NOT NULL")
+    page = open_page()
+    page.get_by_role("button", name="Undo").click()
+    page.get_by_label("t.size").fill("5")
+    lite.run("INSERT INTO t VALUES (2, 9)")
+    for button in ("Undo with these values", "Undo the other records"):
+        page.get_by_role("button", name=button).click()
+    expect(page.get_by_text("Partly undone.")).to_be_visible()
+    assert lite.rows("SELECT * FROM t") == [(1, 5), (2, 9)]
 
 
 def test_another_kind_of_change_takes_no_values(sqlite_site):

@@ -15,6 +15,20 @@ function wayOut({ put, report, change, failure, body }, { can_merge, can_skip })
   return button;
 }
 
+// Asks for the values that deleted rows need, in columns that were added since the change.
+function valuesForm(request, names) {
+  const inputs = new Map(names.map((name) => [name, element("input", {})]));
+  const labels = [...inputs].map(([name, input]) => element("label", {}, `${name} `, input));
+  const form = element("form", {}, ...labels, " ", element("button", {}, "Undo with these values"));
+  form.addEventListener("submit", (event) => {
+    event.preventDefault();
+    const asked = JSON.parse(request.body ?? "{}");
+    const values = { ...asked.values, ...Object.fromEntries([...inputs].map(([name, input]) => [name, input.value])) };
+    press(event.submitter, () => decide({ ...request, body: JSON.stringify({ ...asked, values }) }));
+  });
+  return form;
+}
+
 function announcement({ status, summary, message }) {
   return `${status[0].toUpperCase()}${status.slice(1).replaceAll("_", " ")}: ${summary}${message ? `. ${message}` : ""}`;
 }
@@ -33,7 +47,8 @@ async function decide(request) {
     // The row may have been cleared away while the answer was awaited.
     if (!box.isConnected) toast(text);
     await refreshStatus();
-    await showReport(box, text, { changeId: request.change, code: answer.code, button: wayOut(request, answer) });
+    const button = answer.needs_values ? valuesForm(request, answer.needs_values) : wayOut(request, answer);
+    await showReport(box, text, { changeId: request.change, code: answer.code, button });
   }
   const plan = box.closest("[data-on-request]");
   await Promise.all([refreshStatus(), plan ? refreshOnRequest(plan) : refreshContent({ rearrange: answer.ok && "edit_id" in answer })]);
