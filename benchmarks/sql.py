@@ -19,7 +19,7 @@ from tests.support.shops import PostgresShop, Shop, SQLiteShop
 from tests.support.site import ADMIN, Site
 
 SIZES = (10_000, 100_000)
-TARGETS = {"sqlite": (25, 35), "postgresql": (12, 15)}
+TARGETS = {"sqlite": (25, 35), "postgresql": (6, 9)}
 TABLE = """
 CREATE TABLE {name} (id integer PRIMARY KEY, customer integer, status text, total integer, note text);
 INSERT INTO {name} WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {rows})
@@ -95,6 +95,6 @@ def run(folder: Path) -> Iterator[Ratio]:
                         yield Ratio(f"{shop.engine}: both, per 1,000 rows, larger / smaller", *per_row[::-1], 1)
                         with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as fresh:
                             peak = fresh.submit(peak_megabytes, shop.site.locations).result()
-                        yield Ratio(f"{name}: peak memory / limit", peak, 300, 1, "MB")
+                        yield Ratio(f"{name}: peak memory / limit", peak, 200, 1, "MB")
                     elif server:
                         yield from cost_to_the_application(shop)
