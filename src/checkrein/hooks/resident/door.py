@@ -13,14 +13,12 @@ from checkrein.errors import BadInput, CheckreinError, Refused, Unavailable
 from checkrein.hooks.accepted_config import AcceptedConfig
 from checkrein.hooks.config import SECTION
 from checkrein.hooks.events import Answer, Event, ToolCall, blocked, prompted, warned
-from checkrein.hooks.installing import installed_setup
 from checkrein.hooks.resident.open_calls import OpenCall, OpenCalls
 from checkrein.hooks.resident.recorder import Recorder
 from checkrein.hooks.resident.sessions import Session, Sessions
 from checkrein.hooks.setups import Setup, check_outside
 from checkrein.hooks.tools import TOOLS, summary_of
 from checkrein.journal.records import Json
-from checkrein.workspaces.roots import workspace_root
 
 
 class Door:
@@ -53,8 +51,8 @@ class Door:
             case "prompt" | "end":
                 self.finish(own)
         if event.moment in ("start", "prompt"):
-            self._recorder(self._workspace_of(event, session))
-        problem = self._config.problem() or _lost_hooks(event, session)
+            self._recorder(session.workspace_for(event.folder, self._setup))
+        problem = self._config.problem() or session.lost_hooks(event.client)
         return warned(event.client, f"Checkrein: {problem}") if problem else Answer()
 
     def finish(self, calls: Iterable[OpenCall], *, seen: bool = False) -> None:
@@ -75,15 +73,6 @@ class Door:
         for recorder in self.recorders.values():
             recorder.close()
 
-    def _workspace_of(self, event: Event, session: Session) -> Path:
-        """It is where the session began, wherever a command runs, unless that is in another project with hooks."""
-        folder = event.folder.resolve()
-        if session.workspace is None:
-            session.workspace = self._setup.project_around(folder) or workspace_root(folder)
-        if folder.is_relative_to(session.workspace):
-            return session.workspace
-        return self._setup.project_around(folder) or session.workspace
-
     def _recorder(self, root: Path) -> Recorder:
         with self._lock:
             if root not in self.recorders:
@@ -94,7 +83,7 @@ class Door:
     def _begin(self, event: Event, call: ToolCall, session: Session) -> Answer:
         root, ready = event.folder, None
         try:
-            recorder = self._recorder(root := self._workspace_of(event, session))
+            recorder = self._recorder(root := session.workspace_for(event.folder, self._setup))
             self._note_arrival(event.client.name, root)
             recorder.get_ready()
             ready = recorder
@@ -144,15 +133,6 @@ class Door:
         for mark in (self._setup.arrival_mark(client_name, root), self._setup.arrival_mark(client_name, None)):
             mark.parent.mkdir(exist_ok=True)
             mark.touch()
-
-
-def _lost_hooks(event: Event, session: Session) -> str | None:
-    """A command can delete them without naming them, as `git clean` does. This may be the last event to arrive."""
-    files = (event.client.settings_file(scope) for scope in (session.workspace, None))
-    had_hooks, session.has_hooks = session.has_hooks, any(map(installed_setup, files))
-    if had_hooks and not session.has_hooks:
-        return "its hooks are gone from the settings, so later calls may go unseen. Run: checkrein hooks install"
-    return None
 
 
 def _opened(event: Event, call: ToolCall, root: Path, answer: Json) -> OpenCall:

@@ -7,8 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from checkrein.changes.gate.request import MAX_EVIDENCE_LENGTH
+from checkrein.hooks.clients import Client
 from checkrein.hooks.events import Event
+from checkrein.hooks.setups import FROM_HOME, Setup
 from checkrein.redaction import excerpt
+from checkrein.workspaces.roots import workspace_root
 
 _MOST_SESSIONS = 500
 _SHELLS = ("sh", "bash", "dash", "zsh", "fish")
@@ -25,6 +28,24 @@ class Session:
 
     def has_died(self) -> bool:
         return self.is_lasting and not os.access(f"/proc/{self.process}", os.F_OK)
+
+    def workspace_for(self, folder: Path, setup: Setup) -> Path:
+        """It is where the session began, wherever a command runs, unless that is in another project with hooks."""
+        folder = folder.resolve()
+        if self.workspace is None:
+            self.workspace = setup.project_around(folder) or workspace_root(folder)
+        if folder.is_relative_to(self.workspace):
+            return self.workspace
+        return setup.project_around(folder) or self.workspace
+
+    def lost_hooks(self, client: Client) -> str | None:
+        """A command can delete them without naming them, as `git clean` does. This may be the last event to arrive."""
+        files = (client.settings_file(scope) for scope in (self.workspace, None))
+        had_hooks = self.has_hooks
+        self.has_hooks = any(file.is_file() and FROM_HOME.encode() in file.read_bytes() for file in files)
+        if had_hooks and not self.has_hooks:
+            return "its hooks are gone from the settings, so later calls may go unseen. Run: checkrein hooks install"
+        return None
 
     def evidence(self, description: str) -> str:
         said = (("The agent's description", description), ("The person's prompt", self.prompt))

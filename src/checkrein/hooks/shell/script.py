@@ -1,7 +1,5 @@
 """Lists the simple commands of a command line, following `cd` and plain variables from one to the next."""
 
-import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,15 +8,14 @@ from tree_sitter import Node
 
 from checkrein.errors import BadInput
 from checkrein.hooks.shell.command import Command, Word
-from checkrein.hooks.shell.programs import sort_arguments
 from checkrein.hooks.shell.syntax import Heredoc, parse, substitutions, text_of
-from checkrein.hooks.shell.words import fields_of, value_of
+from checkrein.hooks.shell.variables import Variables
+from checkrein.hooks.shell.words import fields_of, guessed_commands, value_of
 from checkrein.hooks.shell.wrappers import started_by_find, unwrap
 
 MOST_WORDS = 20_000
 _MOST_SCRIPTS = 500
 _MOST_TURNS = 8
-_SEPARATORS = re.compile(r"[;&|\n(){}`]+|\b(?:then|do|else|if|while)\s")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,13 +26,13 @@ class Script:
 
 
 def read_script(text: str, folder: str, variables: Mapping[str, str]) -> Script:
-    reader = _Reader({**variables, "PWD": folder})
+    reader = _Reader(Variables(variables, PWD=folder))
     reader.read(text)
     return Script(reader.commands, reader.doubtful)
 
 
 class _Reader:
-    def __init__(self, variables: dict[str, str]) -> None:
+    def __init__(self, variables: Variables) -> None:
         self.commands: list[Command] = []
         self.doubtful: list[str] = []
         self._variables = variables
@@ -59,10 +56,8 @@ class _Reader:
 
     def _guess(self, text: str) -> None:
         self.doubtful.append(text)
-        home = self._variables.get("HOME", "~")
-        for piece in _SEPARATORS.split(re.sub(r"(?<=\s)~(?=[/\s]|$)|\$HOME\b", lambda _: home, text)):
-            if words := [Word(word.strip("'\""), 0 if "$" in word else None) for word in piece.split()]:
-                self._add(Command(words, self._variables.get("PWD"), self._elsewhere))
+        for words in guessed_commands(text, self._variables.get("HOME", "~")):
+            self._add(Command(words, self._variables.get("PWD"), self._elsewhere))
 
     def _add(self, command: Command) -> list[Word]:
         """Returns the scripts that it hands to a shell."""
@@ -74,7 +69,7 @@ class _Reader:
 
     @contextmanager
     def _subshell(self) -> Iterator[None]:
-        before = dict(self._variables), self._piped_from, self._elsewhere
+        before = Variables(self._variables), self._piped_from, self._elsewhere
         yield
         self._variables, self._piped_from, self._elsewhere = before
 
@@ -115,11 +110,11 @@ class _Reader:
     def _loop(self, node: Node) -> None:
         """Its body is read once for each value, if they are few. Loops within loops would multiply that."""
         variable, body = node.child_by_field_name("variable"), node.child_by_field_name("body")
-        words = [word for value in node.children_by_field_name("value") for word in self._words(value)]
+        words = [word for value in node.children_by_field_name("value") for word in fields_of(value, self._word(value))]
         is_followed = 0 < len(words) <= _MOST_TURNS and self._words_read < MOST_WORDS / 100
         for value in dict.fromkeys(word.text if word.known else None for word in words) if is_followed else [None]:
             if variable and body:
-                self._set(text_of(variable), value)
+                self._variables.set(text_of(variable), value)
                 self._visit(body)
 
     def _pipeline(self, stages: Sequence[Node], redirects: Sequence[Node]) -> None:
@@ -150,19 +145,16 @@ class _Reader:
         name, value = text_of(node.children[0]), node.child_by_field_name("value")
         word = self._word(value) if value else Word("")
         self._words_read += 1
-        self._set(name, word.text if word.known and node.children[1].type == "=" and len(word.text) < 4096 else None)
+        self._variables.set(
+            name, word.text if word.known and node.children[1].type == "=" and len(word.text) < 4096 else None
+        )
         return Word(f"{name}={word.text}")
-
-    def _set(self, name: str, value: str | None) -> None:
-        self._variables.pop(name, None)
-        if value is not None:
-            self._variables[name] = value
 
     def _simple(self, nodes: Sequence[Node], redirects: Sequence[Node]) -> None:
         command = Command([], self._variables.get("PWD"), self._elsewhere, piped_from=self._piped_from)
         for node in nodes:
             if node.type != "variable_assignment":
-                command.words += self._words(node)
+                command.words += fields_of(node, self._word(node))
             elif command.words:
                 command.words.append(self._assign(node))
             else:
@@ -171,9 +163,6 @@ class _Reader:
         for redirect in redirects:
             self._redirect(command, redirect)
         self._start(command)
-
-    def _words(self, node: Node) -> list[Word]:
-        return fields_of(node, self._word(node))
 
     def _redirect(self, command: Command, node: Node) -> None:
         operator = next((child.type for child in node.children if not child.is_named), "")
@@ -194,23 +183,11 @@ class _Reader:
 
     def _start(self, command: Command) -> None:
         scripts = self._add(command)
-        if command.program in ("cd", "pushd", "popd"):
-            self._change_folder(command)
+        self._variables.follow(command)
         for words in started_by_find(command):
             self._start(Command(words, command.folder, command.elsewhere))
         for script in scripts:
             with self._subshell():
                 self._elsewhere = command.elsewhere
-                self._set("PWD", command.folder)
+                self._variables.set("PWD", command.folder)
                 self.read(script.text)
-
-    def _change_folder(self, command: Command) -> None:
-        operands = sort_arguments(command.words[1:], "").operands
-        if command.program == "popd" or (operands and operands[0].text == "-"):
-            folder = self._variables.get("OLDPWD")
-        elif operands:
-            folder = command.path(operands[0]) if operands[0].known else None
-        else:
-            folder = self._variables.get("HOME")
-        self._set("OLDPWD", command.folder)
-        self._set("PWD", folder and os.path.normpath(folder))

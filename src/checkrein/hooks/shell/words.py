@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from tree_sitter import Node
 
@@ -11,6 +11,7 @@ from checkrein.hooks.shell.syntax import text_of
 
 _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?[-?=][^}]*)?\}")
 _BRACES = re.compile(r"\{([^{},]*+,[^{}]*+)\}")
+_SEPARATORS = re.compile(r"[;&|\n(){}`]+|\b(?:then|do|else|if|while)\s")
 _TILDE = re.compile(r"~[\w.-]*(?=/|$)")
 
 Substitute = Callable[[Node], Sequence[Command]]
@@ -33,6 +34,13 @@ def fields_of(node: Node, word: Word) -> list[Word]:
     if has_braces and (braces := _BRACES.search(word.text)):
         return [Word(word.text[: braces.start()] + one + word.text[braces.end() :]) for one in braces[1].split(",")]
     return [word]
+
+
+def guessed_commands(text: str, home: str) -> Iterator[list[Word]]:
+    """For text that the grammar can't read: it is cut at everything that might separate commands."""
+    for piece in _SEPARATORS.split(re.sub(r"(?<=\s)~(?=[/\s]|$)|\$HOME\b", lambda _: home, text)):
+        if words := [Word(word.strip("'\""), 0 if "$" in word else None) for word in piece.split()]:
+            yield words
 
 
 def _unquoted(node: Node, variables: Mapping[str, str], substitute: Substitute) -> Word:
