@@ -12,7 +12,7 @@ from tests.support import postgres
 from tests.support.models import model_server
 from tests.support.site import Site
 
-_OF_JOBS_AND_ACCOUNTS = ("GITHUB_", "GH_", "GITEA_", "OPENAI_", "ANTHROPIC_")
+_OF_JOBS_AND_ACCOUNTS = ("GITHUB_", "GH_", "GITEA_", "OPENAI_", "ANTHROPIC_", "OTEL_")
 
 
 _REAL_SERVERS = {"postgresql", "chromium"}

@@ -3,17 +3,19 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from checkrein.app.installation import Installation
 from checkrein.app.plugin import Job, Plugin
 from checkrein.changes.history.notices import Notifier, NotifyConfig
 from checkrein.errors import CheckreinError
+from checkrein.telemetry.exporting import exporting
 
 log = logging.getLogger(__name__)
 
 NOTICE_SECONDS = 1.0
+LOG_RECORD_SECONDS = 1.0
 SETTLE_SECONDS = 5.0
 TIDY_SECONDS = 5.0
 RETENTION_SECONDS = 600.0
@@ -37,24 +39,15 @@ def in_background(app: Installation, more: Sequence[Job] = ()) -> Iterator[None]
         if (config := app.current().config).notify.urls:
             send(config.notify, config.server.url or app.sign_ins.noted_address())
 
-    def attempt(job: Callable[[], object]) -> bool:
-        try:
-            app.current()
-            job()
-        except CheckreinError as error:
-            log.warning("%s", error)
-        except Exception:
-            log.exception("A background job failed. It will run again.")
-        else:
-            return True
-        return False
-
     def repeat(job: Callable[[], object], seconds: float) -> None:
         while not stopping.wait(seconds):
-            if not attempt(job):
+            if not _attempt(app, job):
                 stopping.wait(PAUSE_AFTER_FAILURE_SECONDS)
 
+    telemetry = ExitStack()
+    shippers = telemetry.enter_context(exporting(app.store, app.ledger.journal))
     jobs = [
+        *(Job(send, LOG_RECORD_SECONDS) for send in shippers),
         Job(send_notices, NOTICE_SECONDS),
         Job(lambda: app.current().outcomes.settle(SETTLER), SETTLE_SECONDS),
         Job(app.tidy, TIDY_SECONDS),
@@ -69,5 +62,21 @@ def in_background(app: Installation, more: Sequence[Job] = ()) -> Iterator[None]
         stopping.set()
         for thread in threads:
             thread.join()
-        attempt(lambda: send_notices(notifier.drain))  # An agent may hang up straight after a call that was held.
+        _attempt(app, lambda: send_notices(notifier.drain))  # An agent may hang up straight after a call that was held.
         notifier.close()
+        with telemetry:
+            for send in shippers:
+                _attempt(app, send)
+
+
+def _attempt(app: Installation, job: Callable[[], object]) -> bool:
+    try:
+        app.current()
+        job()
+    except CheckreinError as error:
+        log.warning("%s", error)
+    except Exception:
+        log.exception("A background job failed. It will run again.")
+    else:
+        return True
+    return False

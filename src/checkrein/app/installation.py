@@ -105,9 +105,9 @@ class Installation:
         with self.store.read() as transaction:
             return verify_with_content(transaction, noted_head, progress)
 
-    def export(self, progress: Progress | None = None) -> Iterator[Json]:
+    def export(self, progress: Progress | None = None, *, after: int = 0) -> Iterator[Json]:
         with self.store.read() as transaction:
-            yield from export_entries(transaction, self.ledger.journal, progress)
+            yield from export_entries(transaction, self.ledger.journal, progress, after)
 
     def reindex(self) -> int:
         with self.store.write() as transaction:

@@ -2,19 +2,25 @@
 
 import click
 
-from checkrein.cli.common.options import json_option, location_options, open_app, person, print_json, wants_json
+from checkrein.cli.common.backend import open_backend
+from checkrein.cli.common.options import (
+    backend_options,
+    json_option,
+    print_json,
+    wants_json,
+)
 
 
 @click.command()
 @json_option
-@location_options
+@backend_options
 def agents() -> None:
     """List the agents, each with its own switch and limits."""
     from checkrein.terminal.tables import display, table
     from checkrein.terminal.views import describe_limits
 
-    app = open_app()
-    listed = app.oversight.agents(person(app))
+    backend = open_backend()
+    listed = backend.agents()
     if wants_json():
         print_json(listed)
         return

@@ -2,20 +2,19 @@
 
 import click
 
+from checkrein.cli.common.backend import open_backend
 from checkrein.cli.common.decisions import announce, change_id_argument
 from checkrein.cli.common.options import (
+    backend_options,
     json_option,
-    location_options,
-    open_app,
-    person,
 )
 
 
 @click.command()
 @change_id_argument
 @json_option
-@location_options
+@backend_options
 def approve(change_id: str) -> None:
     """Run a held call, if its target still matches the preview."""
-    app = open_app(create=False)
-    announce(app, app.approvals.approve(person(app), change_id))
+    backend = open_backend(create=False)
+    announce(backend, backend.approve(change_id))

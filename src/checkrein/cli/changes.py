@@ -4,12 +4,11 @@ from typing import Any
 
 import click
 
+from checkrein.cli.common.backend import open_backend
 from checkrein.cli.common.lists import filter_options, paging_options, print_view, selection_of
 from checkrein.cli.common.options import (
+    backend_options,
     json_option,
-    location_options,
-    open_app,
-    person,
 )
 from checkrein.terminal import views
 
@@ -21,9 +20,9 @@ from checkrein.terminal import views
 @click.option("--for", "acts_for", metavar="PERSON", help="Only changes by agents that acted for this person.")
 @paging_options
 @json_option
-@location_options
+@backend_options
 def changes(**filters: Any) -> None:
     """List agents' changes, newest first."""
     selection = selection_of(**filters)
-    app = open_app()
-    print_view(app.listing.overview(person(app), selection), views.changes_view)
+    backend = open_backend()
+    print_view(backend.changes(selection), views.changes_view)

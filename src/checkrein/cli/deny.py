@@ -2,12 +2,11 @@
 
 import click
 
+from checkrein.cli.common.backend import open_backend
 from checkrein.cli.common.decisions import announce, change_id_argument
 from checkrein.cli.common.options import (
+    backend_options,
     json_option,
-    location_options,
-    open_app,
-    person,
 )
 
 
@@ -15,8 +14,10 @@ from checkrein.cli.common.options import (
 @change_id_argument
 @click.option("--reason", help="What the agent is told.")
 @json_option
-@location_options
+@backend_options
 def deny(change_id: str, reason: str | None) -> None:
     """Turn a held call down."""
-    app = open_app(create=False, configured=False)  # Saying no must work even while the configuration is broken.
-    announce(app, app.approvals.deny(person(app), change_id, reason))
+    backend = open_backend(
+        create=False, configured=False
+    )  # Saying no must work even while the configuration is broken.
+    announce(backend, backend.deny(change_id, reason))

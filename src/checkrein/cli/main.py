@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from checkrein.cli.common.options import LazyGroup, location_options, print_json, wants_json
+from checkrein.cli.common.options import LazyGroup, backend_options, print_json, wants_json
 from checkrein.errors import BadInput, CheckreinError, Forbidden, Refused
 from checkrein.terminal.text import safe
 
@@ -48,7 +48,7 @@ class _Commands(LazyGroup):
     names=_COMMANDS,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-@location_options
+@backend_options
 @click.version_option(package_name="checkrein")
 def main() -> None:
     """A gate between AI agents and what they touch: checked, journaled and undoable.

@@ -4,12 +4,11 @@ from typing import Any
 
 import click
 
+from checkrein.cli.common.backend import open_backend
 from checkrein.cli.common.lists import filter_options, paging_options, print_view, selection_of
 from checkrein.cli.common.options import (
+    backend_options,
     json_option,
-    location_options,
-    open_app,
-    person,
 )
 from checkrein.terminal import views
 
@@ -18,9 +17,9 @@ from checkrein.terminal import views
 @filter_options
 @paging_options
 @json_option
-@location_options
+@backend_options
 def refusals(**filters: Any) -> None:
     """List the calls that the gate refused, newest first."""
     selection = selection_of(**filters)
-    app = open_app()
-    print_view(app.listing.refusals(person(app), selection), views.refusals_view)
+    backend = open_backend()
+    print_view(backend.refusals(selection), views.refusals_view)

@@ -7,13 +7,12 @@ from typing import Any
 
 import click
 
+from checkrein.cli.common.backend import open_backend
 from checkrein.cli.common.decisions import dry_run_option
 from checkrein.cli.common.options import (
+    backend_options,
     confirm,
     json_option,
-    location_options,
-    open_app,
-    person,
     print_json,
     wants_json,
 )
@@ -30,7 +29,7 @@ from checkrein.times import parse_since
 @dry_run_option
 @click.option("--yes", is_flag=True, help="Don't ask before going ahead.")
 @json_option
-@location_options
+@backend_options
 def rewind(
     run: str | None,
     first: str | None,
@@ -47,8 +46,8 @@ def rewind(
     from checkrein.terminal.views import rewind_view
 
     change_range = ChangeRange(run, agent, None if since is None else parse_since(since), first)
-    app = open_app(create=False)
-    attempt = partial(app.rewind.rewind, person(app), change_range, skip_conflicts=skip_conflicts, merge=merge)
+    backend = open_backend(create=False)
+    attempt = partial(backend.rewind, change_range, skip_conflicts=skip_conflicts, merge=merge)
     answer = attempt(dry_run=dry_run or not yes)
     if answer["status"] == "would_rewind" and not dry_run:
         if answer["changes"]:

@@ -4,7 +4,13 @@ from typing import Any
 
 import click
 
-from checkrein.cli.common.options import json_option, location_options, open_app, person, print_json, wants_json
+from checkrein.cli.common.backend import open_backend
+from checkrein.cli.common.options import (
+    backend_options,
+    json_option,
+    print_json,
+    wants_json,
+)
 from checkrein.errors import Unavailable
 from checkrein.presentation.switch import switch_failure
 from checkrein.terminal.text import one_line
@@ -14,17 +20,17 @@ from checkrein.terminal.text import one_line
 @click.argument("position", required=False, type=click.Choice(["on", "off"], case_sensitive=False))
 @click.option("--agent", metavar="NAME", help="One agent's own switch.")
 @json_option
-@location_options
+@backend_options
 def switch(position: str | None, agent: str | None) -> None:
     """Show or set the switch. While it is off, every agent write is refused."""
     # Switching off a new store, made at a mistyped address, would look like success and stop nothing.
     # And a broken configuration mustn't stand in the way of an emergency stop.
-    app = open_app(create=position != "off", configured=False)
+    backend = open_backend(create=position != "off", configured=False)
     if position is None:
-        state = app.switch.state(agent)
+        state = backend.switch_state(agent)
     else:
         try:
-            state = app.switch.set(person(app), enabled=position == "on", agent=agent)
+            state = backend.set_switch(enabled=position == "on", agent=agent)
         except Unavailable as error:
             raise Unavailable(switch_failure(error.message, enabled=position == "on", agent=agent)) from error
     if wants_json():

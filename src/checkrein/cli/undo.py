@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from checkrein.cli.common.backend import Local, open_backend
 from checkrein.cli.common.decisions import announce, reversal_options
-from checkrein.cli.common.options import confirm, open_app, person
+from checkrein.cli.common.options import confirm
 from checkrein.errors import BadInput, NotFound
 from checkrein.terminal.text import one_line
 
@@ -36,16 +37,18 @@ def undo(
     values = {name: value for name, equals, value in (one.partition("=") for one in given) if equals}
     if len(values) < len(given):
         raise BadInput("Write each --value as TABLE.COLUMN=VALUE, and name each column once.")
-    app = open_app(create=False)
+    backend = open_backend(create=False)
     if change_id is None:
-        change_id = _latest_here(app)
+        if not isinstance(backend, Local):
+            raise BadInput("Against a server, give the change's ID. See: checkrein changes")
+        change_id = _latest_here(backend.app)
         if not (yes or dry_run):
-            change = app.listing.one(change_id)
+            change = backend.listed(change_id)
             offer = f"The latest here is change {change_id}, by {change['agent']}: {change['summary']}"
             click.echo(one_line(offer), err=True)
             confirm(f"Change {change_id} wasn't undone.")
     options = {"dry_run": dry_run, "merge": merge, "skip_conflicts": skip_conflicts}
-    announce(app, app.undo.undo(person(app), change_id, values=values, **options))
+    announce(backend, backend.undo(change_id, values=values, **options))
 
 
 def _latest_here(app: "Checkrein") -> str:

@@ -1,46 +1,63 @@
 """The journal as JSON objects, one for each entry, with secrets masked."""
 
+import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 
 import msgspec
 
-from checkrein.errors import Unavailable
+from checkrein.errors import Refused, Unavailable
 from checkrein.journal.concealing import concealed_details
 from checkrein.journal.entries import decode_entry
-from checkrein.journal.journal import Journal, Progress, stored_entries, stored_pages
+from checkrein.journal.journal import Journal, Progress, pruned_to, read_head, stored_entries, stored_pages
 from checkrein.journal.old_entries import OldSecrets
 from checkrein.journal.pages import unpack
 from checkrein.journal.records import Json, record_object
 from checkrein.journal.sealing import masked, shown
 from checkrein.journal.tables import ARGUMENTS_POSITION
-from checkrein.store.engine import Transaction
+from checkrein.store.engine import Store, Transaction
 from checkrein.times import format_time
 
+FOLLOW_SECONDS = 0.25
 
-def export_entries(transaction: Transaction, journal: Journal, progress: Progress | None = None) -> Iterator[Json]:
-    old_secrets = OldSecrets(transaction, journal)
-    pages = stored_pages(transaction)
+
+def export_entries(
+    transaction: Transaction,
+    journal: Journal,
+    progress: Progress | None = None,
+    after: int = 0,
+    *,
+    records: bool = True,
+) -> Iterator[Json]:
+    """From the entry that follows `after`, or with 0, from the oldest that is kept.
+
+    Without `records`, an entry has only their count, and they aren't read.
+    """
+    if after:
+        _require_no_gap(transaction, after)
+    old_secrets = cache(lambda: OldSecrets(transaction, journal))
+    pages = stored_pages(transaction, after, arguments_only=not records)
     page = next(pages, None)
-    for seq, header, hash_ in stored_entries(transaction, progress):
+    for seq, header, hash_ in stored_entries(transaction, progress, after):
         try:
             entry = decode_entry(header)
         except msgspec.DecodeError:
             raise Unavailable(f"Entry {seq} can't be read. Run: checkrein verify") from None
-        arguments, records = None, []
+        arguments, found = None, []
         while page is not None and page.seq <= seq:
             with suppress(msgspec.DecodeError):  # Damaged: `verify` names it, and the rest is still worth having.
                 if page.seq == seq and page.position == ARGUMENTS_POSITION:
                     arguments = shown(msgspec.json.decode(page.data))
                 elif page.seq == seq:
                     unpacked = unpack(page.data, None)
-                    records += [record_object(unpacked.shape, row) for row in unpacked.rows]
+                    found += [record_object(unpacked.shape, row) for row in unpacked.rows]
             page = next(pages, None)
         details = entry.details
         if entry.version == 1:
-            conceal = old_secrets.redactor(entry.change or seq)
+            conceal = old_secrets().redactor(entry.change or seq)
             details = concealed_details(details, conceal)
-            arguments, records = masked(arguments, conceal), masked(records)
+            arguments, found = masked(arguments, conceal), masked(found)
         yield {
             "id": str(seq),
             "at": format_time(entry.at),
@@ -49,7 +66,33 @@ def export_entries(transaction: Transaction, journal: Journal, progress: Progres
             "change_id": None if entry.change is None else str(entry.change),
             "details": details,
             "arguments": arguments,
-            "records": records,
+            **({"records": found} if records else {"record_count": entry.records.count if entry.records else 0}),
             "previous_hash": entry.previous,
             "hash": hash_,
         }
+
+
+def follow_entries(store: Store, journal: Journal, after: int) -> Iterator[Json]:
+    """Never ends. Entries commit in the order of their ids, so none can turn up behind one that was given."""
+    last_hash = None
+    while True:
+        with store.read() as transaction:
+            for entry in export_entries(transaction, journal, after=after):
+                if last_hash not in (None, entry["previous_hash"]):
+                    raise Unavailable(f"Entry {entry['id']} doesn't follow from entry {after}. Run: checkrein verify")
+                yield entry
+                after, last_hash = int(entry["id"]), entry["hash"]
+        time.sleep(FOLLOW_SECONDS)
+
+
+def _require_no_gap(transaction: Transaction, after: int) -> None:
+    if after < (pruned := pruned_to(transaction)):
+        raise Refused(
+            "pruned",
+            f"Retention has removed entries {after + 1} to {pruned}. To go on without them, use --after {pruned}.",
+        )
+    if after > (last := read_head(transaction)[0]):
+        raise Refused(
+            "beyond_the_journal",
+            f"The journal ends at entry {last}, before {after}. This is another store, or an older copy of it.",
+        )

@@ -78,10 +78,13 @@ def pruned_to(transaction: Transaction) -> int:
     return int(transaction.execute(sa.select(head.c.pruned_to)).scalar() or 0)
 
 
-def stored_entries(transaction: Transaction, progress: Progress | None = None) -> Iterator[sa.Row[int, str, str]]:
+def stored_entries(
+    transaction: Transaction, progress: Progress | None = None, after: int = 0
+) -> Iterator[sa.Row[int, str, str]]:
     """Every `(seq, header, hash)` in order, a batch at a time."""
-    query = batch = entries.select().order_by(entries.c.seq).limit(_BATCH)
-    first, last = pruned_to(transaction), transaction.execute(sa.select(head.c.seq)).scalar() or 0
+    query = entries.select().order_by(entries.c.seq).limit(_BATCH)
+    batch = query.where(entries.c.seq > after) if after else query
+    first, last = after or pruned_to(transaction), transaction.execute(sa.select(head.c.seq)).scalar() or 0
     while rows := transaction.execute(batch).all():
         yield from rows
         if progress:
@@ -89,8 +92,12 @@ def stored_entries(transaction: Transaction, progress: Progress | None = None) -
         batch = query.where(entries.c.seq > rows[-1].seq)
 
 
-def stored_pages(transaction: Transaction) -> Iterator[sa.Row[int, int, str]]:
-    query = batch = pages.select().order_by(pages.c.seq, pages.c.position).limit(_PAGES_PER_BATCH)
+def stored_pages(
+    transaction: Transaction, after: int = 0, *, arguments_only: bool = False
+) -> Iterator[sa.Row[int, int, str]]:
+    query = pages.select().order_by(pages.c.seq, pages.c.position).limit(_PAGES_PER_BATCH)
+    query = query.where(pages.c.position == ARGUMENTS_POSITION) if arguments_only else query
+    batch = query.where(pages.c.seq > after) if after else query
     while rows := transaction.execute(batch).all():
         yield from rows
         batch = query.where(sa.tuple_(pages.c.seq, pages.c.position) > (rows[-1].seq, rows[-1].position))

@@ -12,6 +12,7 @@ import mcp_types as types
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import Server
 from mcp.shared.exceptions import MCPError
+from opentelemetry.trace import StatusCode
 
 from checkrein.app.installation import Installation
 from checkrein.app.plugins import plugin_classes
@@ -21,6 +22,7 @@ from checkrein.errors import CheckreinError
 from checkrein.journal.records import Json
 from checkrein.mcp.answers import tool_error, tool_result
 from checkrein.mcp.proxying import Context, Door, Handler, McpProxy, connection_of
+from checkrein.telemetry.spans import call_span
 
 _CALLS_AT_ONCE = 40
 _INSTRUCTIONS = (
@@ -109,7 +111,11 @@ class McpDoor:
         answer: Callable[[], Any] = call_own
         for proxy in () if gate.has_tool(params.name) else reversed(self._proxies):
             answer = partial(proxy.call_tool, context, answer)
-        result: Json = await answer()
+        headers = context.request.headers if context.request else {}
+        with call_span(self._identify(context).agent, params.name, context.meta or {}, headers) as span:
+            result: Json = await answer()
+            if result.get("isError"):
+                span.set_status(StatusCode.ERROR)
         return result
 
 

@@ -81,9 +81,9 @@ def list_refusals(app: App, sender: Sender, filters: OfRefusals) -> Json:
 
 
 @router.get("/agent-changes/switch", **described(SwitchState))
-def show_switch(app: App, sender: Sender) -> Json:
+def show_switch(app: App, sender: Sender, agent: str | None = None) -> Json:
     authorize(sender, "view")
-    return app.switch.state()
+    return app.switch.state(agent)
 
 
 @router.put("/agent-changes/switch", **described(SwitchState, _SwitchBody))

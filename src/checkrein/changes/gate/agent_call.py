@@ -23,6 +23,7 @@ from checkrein.errors import Refused
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json, Records, count_records
 from checkrein.store.engine import Transaction
+from checkrein.telemetry.spans import traceparent
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,8 +88,7 @@ class AgentCall(Write):
             "planned_records": self._count,
             "cannot_undo": plan.cannot_undo,
         }
-        if self._acts_for:
-            details["acts_for"] = self._acts_for
+        details |= {name: one for name, one in (("acts_for", self._acts_for), ("traceparent", traceparent())) if one}
         if self._ask_because and self._requirements:
             details["requires"] = msgspec.to_builtins(self._requirements)
         called = replace(called, details=called.details | details)

@@ -1,8 +1,10 @@
 """The one way in for an agent's call."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
+from functools import partial, wraps
+from typing import Any, TypeVar, cast
 
 from checkrein.changes.change import find_change
 from checkrein.changes.gate.agent_call import AgentCall, Checks
@@ -19,6 +21,21 @@ from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
 from checkrein.store.engine import Store
+from checkrein.telemetry.spans import traced
+
+Method = TypeVar("Method", bound=Callable[..., Json])
+
+
+def _in_a_span(method: Method) -> Method:
+    """For a method that takes a caller, and a tool or its name."""
+
+    @wraps(method)
+    def in_span(self: "Gate", caller: Caller, *rest: Any, **named: Any) -> Json:
+        tool = next((one for one in (*rest, named.get("tool")) if isinstance(one, str | Tool)), "")
+        name = tool.name if isinstance(tool, Tool) else tool
+        return traced(caller.agent, name, partial(method, self, caller, *rest, **named))
+
+    return cast(Method, in_span)
 
 
 class Gate:
@@ -39,6 +56,7 @@ class Gate:
     def has_tool(self, name: str) -> bool:
         return self._registry.has_tool(name)
 
+    @_in_a_span
     def call(self, caller: Caller, tool: str, arguments: Json) -> Json:
         if reader := self._registry.reader(tool):
             check_size(arguments)
@@ -62,6 +80,7 @@ class Gate:
             details = {"tool": call.tool, "run": caller.run, "acts_for": acts_for}
             self._lifecycle.note(Draft(Event.READ, caller.actor, details, call.arguments, conceal=conceal))
 
+    @_in_a_span
     def write(self, caller: Caller, target: Target, tool: Tool, arguments: Json) -> Json:
         """Begins a call, has its target apply it, and finishes it."""
         write = AgentCall(self._checks, caller, target, tool, arguments)
@@ -70,6 +89,7 @@ class Gate:
                 return self._answer(caller, *self._lifecycle.apply(write, begun))
         return self._not_begun(write, begun)
 
+    @_in_a_span
     def begin(self, caller: Caller, tool: str, arguments: Json) -> Json:
         """For a caller that acts by itself. If the answer's status is `running`, it goes ahead and calls `finish`.
 
@@ -83,6 +103,7 @@ class Gate:
             return {"status": "running", "change_id": str(begun.scope.change_id)}
         return self._not_begun(write, begun)
 
+    @_in_a_span
     def begin_by_caller(self, caller: Caller, target: Target, tool: Tool, arguments: Json, *, can_prompt: bool) -> Json:
         """As `begin`, for a target that is `applied_by_caller`.
 

@@ -6,15 +6,16 @@ import click
 
 from checkrein.cli.common.options import (
     Function,
+    backend_options,
     json_option,
-    location_options,
     print_json,
     wants_json,
 )
 from checkrein.terminal.text import one_line
 
 if TYPE_CHECKING:
-    from checkrein.app.checkrein import Checkrein
+    from checkrein.cli.common.backend import Local
+    from checkrein.cli.common.remote import Remote
 
 
 change_id_argument = click.argument("change_id", metavar="ID")
@@ -25,18 +26,18 @@ dry_run_option = click.option("--dry-run", is_flag=True, help="Make every check,
 
 def reversal_options(command: Function) -> Function:
     merge = click.option("--merge", is_flag=True, help="Keep later edits to other fields or lines.")
-    for decorate in (location_options, json_option, merge, dry_run_option):
+    for decorate in (backend_options, json_option, merge, dry_run_option):
         command = decorate(command)
     return command
 
 
-def announce(app: "Checkrein", answer: dict[str, Any]) -> None:
+def announce(backend: "Local | Remote", answer: dict[str, Any]) -> None:
     if wants_json():
         print_json(answer)
     else:
         status = answer["status"].replace("_", " ").capitalize()
         click.echo(one_line(f"{status}: change {answer['change_id']}, {answer['summary']}"))
-        change = app.listing.one(answer["change_id"])
+        change = backend.listed(answer["change_id"])
         if "message" in answer:
             click.echo(one_line(answer["message"]))
         for reason in answer.get("left", ()):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from checkrein.errors import Refused
+from checkrein.errors import BadInput, Refused
 
 if TYPE_CHECKING:
     from checkrein.app.checkrein import Checkrein
@@ -84,6 +84,23 @@ def key_file_option(command: Function) -> Function:
     return _shared_option("--key-file", metavar="FILE", help="The store's key [CHECKREIN_KEY_FILE].")(command)
 
 
+def backend_options(command: Function) -> Function:
+    """For the commands that also work against a server."""
+    text = "Ask this server, with the token in CHECKREIN_TOKEN, and not the store [CHECKREIN_SERVER]."
+    return location_options(_shared_option("--server", metavar="URL", help=text)(command))
+
+
+def server_address() -> str | None:
+    """None if the command is to use a store. An option wins over a variable."""
+    in_environment = os.environ.get("CHECKREIN_SERVER"), os.environ.get("CHECKREIN_STORE")
+    for server, store in ((_remembered("server"), _remembered("store")), in_environment):
+        if server and store:
+            raise BadInput("Both a server and a store are named. Choose one, with --server or --store.")
+        if server or store:
+            return str(server).strip() if server else None
+    return None
+
+
 def locations() -> "Locations":
     from checkrein.app.locations import Locations
 
@@ -100,6 +117,8 @@ def open_app(*, create: bool = True, configured: bool = True) -> "Checkrein":
 
     from checkrein.app.checkrein import Checkrein
 
+    if server_address():
+        raise BadInput("This command needs the store, not a server. Run it where the store is, or give --store.")
     where = locations() if configured else dataclasses.replace(locations(), config=None)
     app = click.get_current_context().with_resource(Checkrein(where, create=create))
     if app.is_new:

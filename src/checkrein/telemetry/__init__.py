@@ -1,0 +1,1 @@
+"""OpenTelemetry: a span for each call, and the journal's entries as log records."""

@@ -1,0 +1,71 @@
+"""Sets up the exporters that the standard variables ask for."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import entry_points, version
+from typing import Any
+
+from checkrein.errors import MissingExtra
+from checkrein.journal.journal import Journal
+from checkrein.store.engine import Store
+from checkrein.telemetry.spans import use_provider
+
+log = logging.getLogger(__name__)
+
+_OTLP = {"http/protobuf": "otlp_proto_http", "grpc": "otlp_proto_grpc"}
+
+
+@contextmanager
+def exporting(store: Store, journal: Journal) -> Iterator[list[Callable[[], object]]]:
+    """Exports spans within the block, and gives what to call from time to time to send the journal's new entries."""
+    traces, logs = _exporters("traces"), _exporters("logs")
+    if not (traces or logs):
+        yield []
+        return
+    from opentelemetry.sdk.resources import OTELResourceDetector, Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+    from checkrein.telemetry.log_records import LogShipper
+
+    ours = Resource.create({"service.name": "checkrein", "service.version": version("checkrein")})
+    resource = ours.merge(OTELResourceDetector().detect())
+    with ExitStack() as started:
+        if traces:
+            # Not the global provider: other libraries would then export spans that quote other servers' errors.
+            provider = TracerProvider(resource=resource, shutdown_on_exit=False)
+            for exporter in traces.values():
+                provider.add_span_processor(BatchSpanProcessor(exporter))
+            use_provider(provider)
+            started.callback(provider.shutdown)
+            started.callback(use_provider, None)
+        for exporter in logs.values():
+            started.callback(exporter.shutdown)
+        yield [LogShipper(store, journal, name, exporter, resource).send_new for name, exporter in logs.items()]
+
+
+def _exporters(signal: str) -> dict[str, Any]:
+    """One that can't be made is logged and left out, since the variables may be meant for another program."""
+
+    def otlp(setting: str) -> str | None:
+        own = os.environ.get(f"OTEL_EXPORTER_OTLP_{signal.upper()}_{setting}")
+        return own or os.environ.get(f"OTEL_EXPORTER_OTLP_{setting}")
+
+    asked = os.environ.get(f"OTEL_{signal.upper()}_EXPORTER") or ("otlp" if otlp("ENDPOINT") else "none")
+    if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
+        return {}
+    exporters = {}
+    for name in {one.strip().lower() for one in asked.split(",")} - {"none", ""}:
+        protocol = otlp("PROTOCOL") or "http/protobuf"
+        installed = entry_points(group=f"opentelemetry_{signal}_exporter")
+        if (full_name := _OTLP.get(protocol, protocol) if name == "otlp" else name) in installed.names:
+            # Over stdio, standard output carries MCP.
+            exporters[name] = installed[full_name].load()(**{"out": sys.stderr} if name == "console" else {})
+        elif _OTLP["http/protobuf"] in installed.names:
+            log.warning("No %s are exported: OpenTelemetry's exporter %s isn't installed.", signal, full_name)
+        else:
+            log.warning("%s", MissingExtra(f"Exporting {signal} with OpenTelemetry", "otel"))
+    return exporters
