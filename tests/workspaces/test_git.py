@@ -211,3 +211,10 @@ def test_a_rewind_takes_back_a_series_of_git_commands(project, site):
         work.run(command)
     assert site.rewind()["status"] == "rewound"
     assert work.state() == before
+
+
+def test_a_file_tools_write_to_a_ref_is_its_change(project, site):
+    work = project(HISTORY)
+    before = work.state()
+    site.undo(work.run("echo $(git rev-parse HEAD~1) > .git/refs/heads/main", work.root / ".git/refs/heads/main"))
+    assert work.state() == before

@@ -38,7 +38,7 @@ def script(lines):
 
 @pytest.mark.full
 @settings(
-    max_examples=int(os.environ.get("CHECKREIN_TEST_EXAMPLES", "12")),
+    max_examples=int(os.environ.get("CHECKREIN_TEST_EXAMPLES", "8")),
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )

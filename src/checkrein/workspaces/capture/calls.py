@@ -53,15 +53,16 @@ def attribute(calls: Mapping[int, OpenCall], ending: int | None, files: FileStep
             )
             if takers:
                 takers[0].files[path] = takers[0].files.get(path, (old, new))[0], new
-    for key, (before, after) in git.steps.items() if shells else ():
+    for key, (before, after) in git.steps.items() if calls else ():
         folder, kind, name = key
         is_theirs = folder in elsewhere and kind in (HEAD, STAGED)
         is_theirs |= bool(before and after) and (folder, name) in their_branches
-        if not (is_theirs or same(kind, before, after)):
-            taker = next((call for call in shells if key in call.git), shells[0])
+        takers = shells or [call for call in ordered if any(is_within(path, folder) for path in call.paths or ())]
+        if takers and not (is_theirs or same(kind, before, after)):
+            taker = next((call for call in ordered if key in call.git), takers[0])
             taker.git[key] = taker.git.get(key, (before, after))[0], after
-    for call in shells:
-        for common, packs in git.packs.items():
+    for call in ordered:
+        for common, packs in git.packs.items() if call.git or call.paths is None else ():
             call.packs[common] = list(dict.fromkeys([*call.packs.get(common, ()), *packs]))
 
 
