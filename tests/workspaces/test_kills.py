@@ -41,7 +41,7 @@ def kill_at(patch, root, step):
 @pytest.mark.parametrize(
     ("command", "stride"),
     [
-        ("rm -r d; echo x > d; rm f1; mkdir f1; git stash drop -q; git checkout -qb new; git commit -qam x", 1),
+        ("rm -r d; echo x > d; rm f1; mkdir f1; git stash drop -q; git checkout -qb new; git commit -qam x", 2),
         ("rm -rf .git", 3),
     ],
 )

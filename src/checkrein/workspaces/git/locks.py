@@ -35,13 +35,12 @@ def locked(path: bytes) -> Iterator[None]:
 
 
 def remove_stale_locks(git_folder: bytes) -> None:
-    for folder, names in [
-        (git_folder, os.listdir(git_folder)),
-        *((at, f) for at, _, f in os.walk(git_folder + b"/refs")),
-    ]:
-        for name in names:
-            if name.endswith(b".lock") and (name.startswith(DRAFT) or _is_ours(folder + b"/" + name)):
-                os.unlink(folder + b"/" + name)
+    paths = [git_folder + b"/" + name for name in os.listdir(git_folder)]
+    for top in (b"/refs", b"/logs"):
+        paths += [folder + b"/" + name for folder, _, names in os.walk(git_folder + top) for name in names]
+    for path in paths:
+        if path.endswith(DRAFT + b".lock") or (path.endswith(b".lock") and _is_ours(path)):
+            os.unlink(path)
 
 
 def write_whole(path: bytes, data: bytes, modified_ns: int | None = None) -> None:

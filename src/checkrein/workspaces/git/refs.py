@@ -44,7 +44,11 @@ def read_stashes(git_folder: bytes) -> list[tuple[str, str]]:
     if (newest := read_ref(git_folder, STASH_REF)) is None:
         return []
     logged = _LOGGED.findall(read_bytes(log_path(git_folder, STASH_REF)))
-    return [(commit.decode(), to_text(rest)) for commit, rest in logged] or [(newest, "git <> 1 +0000\tstash")]
+    stashes = [(commit.decode(), to_text(rest)) for commit, rest in logged]
+    # The log is written before the ref. After a kill in between, the ref decides which is the newest.
+    if not (places := [place for place, (commit, _) in enumerate(stashes) if commit == newest]):
+        return [*stashes, (newest, "git <> 1 +0000\tstash")]
+    return stashes[: places[-1] + 1]
 
 
 def read_images(git_folder: bytes, keep_log: Callable[[bytes], str | None]) -> dict[GitKey, GitImage]:

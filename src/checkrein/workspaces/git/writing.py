@@ -70,9 +70,8 @@ def write_stashes(git_folder: bytes, wanted: Mapping[str, GitImage | None]) -> N
             return
         earlier = ["0" * len(stashes[0][0]), *(commit for commit, _ in stashes)]
         log = "".join(f"{old} {commit} {entry}\n" for old, (commit, entry) in zip(earlier, stashes, strict=False))
-        # Readers go by the log, so it is written last.
-        write_whole(git_folder + b"/" + STASH_REF.encode(), f"{stashes[-1][0]}\n".encode())
         write_whole(log_path(git_folder, STASH_REF), from_text(log))
+        write_whole(git_folder + b"/" + STASH_REF.encode(), f"{stashes[-1][0]}\n".encode())
 
 
 def _delete(git_folder: bytes, name: str) -> None:

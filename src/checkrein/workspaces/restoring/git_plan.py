@@ -53,7 +53,7 @@ class GitPlan:
     def _compare(self, place: Place) -> None:
         (folder, kind, name), (expected, wanted) = place, self._asked[place]
         now = self._present.git(folder, kind).get(name)
-        if kind == REPOSITORY:
+        if kind in (REPOSITORY, STASH):  # Neither can be edited: a stash is known by its commit.
             self.moves[place] = now, wanted
         elif same(kind, now, wanted):
             return
@@ -122,7 +122,7 @@ def _what_happened(kind: str, name: str, expected: GitImage | None, now: GitImag
         return f"someone changed what is staged for {name}"
     if kind == HEAD and expected and now and expected[0] != now[0]:
         return f"someone switched from {_short(expected[0])} to {_short(now[0])}"
-    what = {HEAD: "HEAD", REF: _short(name), STASH: f"the stash {name[:10]}"}[kind]
+    what = {HEAD: "HEAD", REF: _short(name)}[kind]
     if now is None or expected is None:
         return f"someone {'deleted' if now is None else 'created'} {what}"
     return f"someone committed to or moved {what}"
