@@ -6,6 +6,8 @@ import sys
 
 class CheckreinError(Exception):
     code = "error"
+    answer: dict[str, object] | None = None
+    """The target's own answer, for an agent that waits for the call."""
 
     @property
     def message(self) -> str:
@@ -58,3 +60,7 @@ class ResultUnknown(Unavailable):
     """A write was sent, and whether it was applied can't be told."""
 
     code = "result_unknown"
+
+
+class AnsweredWithError(CheckreinError):
+    """A write was answered with an error, so it is over. It may have had an effect before that."""

@@ -35,7 +35,8 @@ async def test_no_tool_undoes_approves_or_switches(sqlite_site):
         *(f"{verb}_{noun}" for verb in ("create", "update", "delete") for noun in ("mute_rule", "custom_alert_rule")),
         "set_alert_threshold_override",
     }
-    assert all(tool.name.startswith("get_") for tool in tools if tool.annotations.read_only_hint)
+    others = {tool.name for tool in tools if tool.annotations.read_only_hint and not tool.name.startswith("get_")}
+    assert others == {"begin_run", "wait_for_change"}
 
 
 async def test_a_stdio_connection_is_a_run_unless_one_is_named(sqlite_site):

@@ -29,8 +29,9 @@ NOTES_READS = [
 ]
 
 
-def configure(site, policy=(), **upstreams):
-    site.configure(tomli_w.dumps({"policy": list(policy), "upstreams": upstreams}))
+def configure(site, policy=(), *, wait=0, **upstreams):
+    changes = {"approval_wait_seconds": wait}
+    site.configure(tomli_w.dumps({"changes": changes, "policy": list(policy), "upstreams": upstreams}))
 
 
 def notes(site, *options, folder="notes", **settings):

@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -53,11 +54,18 @@ def test_an_error_answer_is_a_failure_only_if_a_read_shows_no_change(sqlite_site
     assert agent.call("n_get", name="a").is_error
 
 
-def test_without_a_recipe_an_error_answer_is_unknown(sqlite_site):
+def test_without_a_recipe_an_error_answer_is_closed_though_it_may_have_had_an_effect(sqlite_site):
     upstream = notes(sqlite_site)
     del upstream["recipes"]
     configure(sqlite_site, ALLOW, n=upstream)
-    assert Agent(sqlite_site).change("n_put", name="a", text="refuse")["result"] == "unknown"
+    change = Agent(sqlite_site).change("n_put", name="a", text="half")
+    assert (change["result"], change["can_undo"]) == ("error", False)
+    assert change["message"] == "n answered with an error: Half done. It may have had an effect before that."
+    assert sqlite_site.changes(result="unknown") == []
+    rewound = sqlite_site.cli_json("rewind", "--run", change["run"], "--yes")
+    assert rewound["notes"] == [f"1 call ended in an error, and may have had an effect that stays: {change['id']}."]
+    sqlite_site.app.retention.prune("person:operator", datetime.now(UTC) + timedelta(seconds=1))
+    assert sqlite_site.changes() == []
 
 
 def test_a_crash_in_a_write_is_unknown_and_never_retried(sqlite_site, folder, agent):

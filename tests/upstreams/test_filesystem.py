@@ -195,6 +195,6 @@ def test_a_clients_roots_count_only_when_opted_in_and_only_for_it(sqlite_site, t
     if opted_in:
         eventually(lambda: text(agent.call("files_read_text_file", path=str(private / "a"))) == "mine")
         for path in (str(private / "a"), "new"):
-            assert data(agent.call("files_write_file", path=path, content="x"))["code"] == "not_undoable"
+            assert data(agent.call("files_write_file", path=path, content="x"))["status"] == "held"
     for stranger in [other] if opted_in else [other, agent]:
         assert text(stranger.call("files_read_text_file", path=str(private / "a"))).startswith("Access denied")

@@ -51,7 +51,8 @@ class Services:
         every = [*configured, *added, *config.own_targets]
         self.registry = registry = Registry([target.with_store(store) for target in every], targets_of)
         self.listing = Listing(store, registry, config.changes)
-        registry.add(MyChanges(self.listing))
+        self.my_changes = MyChanges(store, ledger.journal, self.listing)
+        registry.add(self.my_changes)
         holds, leases = Holds(store, ledger, config.changes.approval_lifetime), Leases(store, config.changes.lease)
         self.checks = checks = Checks(policy, OwnFiles([*own_files, *registry.own_files()]), config.changes, holds)
         self.outcomes = Outcomes(store, ledger, registry, leases)

@@ -1,5 +1,6 @@
 """One change as the `changes` table has it, and what follows from that alone."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -14,7 +15,7 @@ from checkrein.store.engine import Transaction
 from checkrein.store.paging import as_number
 from checkrein.times import format_time
 
-RESULTS = ("done", "unchanged", "failed", "running", "unknown", "held", "denied", "expired", "approved")
+RESULTS = ("done", "unchanged", "failed", "error", "running", "unknown", "held", "denied", "expired", "approved")
 
 _BY_ID = changes.select().where(changes.c.id == sa.bindparam("id"))
 _LOCK_BY_ID = _BY_ID.with_for_update()
@@ -60,6 +61,8 @@ class Change:
     decided_at: datetime | None
     partial_seq: int | None = None
     """While it is partly undone, the entry that holds all the records restored so far."""
+    answer_seq: int | None = None
+    """The entry that holds, in place of arguments, what an approved call answered."""
     restoring: str | None = None
     """`undo` or `redo`: what `restoring_by` began. A change that is partly undone can go either way."""
     acts_for: str | None = None
@@ -142,6 +145,7 @@ class Change:
 _NOT_DONE = {
     "unchanged": ("changed_nothing", "changed nothing, so there is nothing to undo."),
     "failed": ("failed", "failed and was never applied, so there is nothing to undo."),
+    "error": ("failed", "was answered with an error. What it did before that isn't known, so it can't be undone."),
     "running": ("result_unknown", "is still running. Wait for its result."),
     "unknown": ("result_unknown", "has no known result, so it can't be undone until it is settled."),
     "held": ("changed_nothing", "is waiting for a person, and has changed nothing yet."),
@@ -166,6 +170,11 @@ def has_result(result: str, now: datetime) -> sa.ColumnElement[bool]:
         "expired": changes.c.result.in_(("held", "approved")) & (changes.c.expires_at <= now),
     }
     return conditions.get(result, changes.c.result == result)
+
+
+def results_of(transaction: Transaction, change_ids: Collection[int]) -> dict[int, str]:
+    found = (Change(*row) for row in transaction.execute(changes.select().where(changes.c.id.in_(change_ids))))
+    return {change.id: change.result_at(transaction.now) for change in found}
 
 
 def find_change(transaction: Transaction, change_id: str | int, *, lock: bool = False) -> Change:

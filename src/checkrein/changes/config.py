@@ -7,11 +7,15 @@ from pydantic import Field, model_validator
 
 from checkrein.validation import ONE_OR_MORE, StrictModel
 
+MAX_WAIT_SECONDS = 3600
+
 
 class ChangesConfig(StrictModel):
     undo_window_days: float = Field(default=365, gt=0, le=36500)
     run_gap_minutes: float = Field(default=30, gt=0, le=7 * 24 * 60)
     approval_hours: float = Field(default=24, gt=0, le=365 * 24)
+    approval_wait_seconds: float = Field(default=0, ge=0, le=MAX_WAIT_SECONDS)
+    """How long a held call over MCP waits for a decision before it answers `held`."""
     lease_seconds: float = Field(default=30, gt=0, le=3600)
     retention_days: float | None = Field(default=None, ge=1, le=36500)
     content_megabytes: float = Field(default=10_000, gt=0, le=1e9)

@@ -109,6 +109,8 @@ def _change_columns(entry: Entry) -> Json:
     columns = _event_columns(entry)
     if entry.records and entry.event in (Event.ACTION_HELD, Event.ACTION_CALLED):
         columns |= {"planned_seq": entry.seq, "record_count": entry.records.count}
+    if entry.arguments and entry.event in (Event.ACTION_DONE, Event.ACTION_FAILED, Event.ACTION_ERROR):
+        columns["answer_seq"] = entry.seq
     if entry.seq == entry.change:
         call = _pick(entry, "run", "session", "tool", "target", "kind", "summary", "evidence", "cannot_undo")
         columns |= (
@@ -139,7 +141,7 @@ def _event_columns(entry: Entry) -> Json:
                 "done_seq": seq,
                 "applied_seq": seq,
             }
-        case Event.ACTION_FAILED | Event.ACTION_UNKNOWN:
+        case Event.ACTION_FAILED | Event.ACTION_ERROR | Event.ACTION_UNKNOWN:
             return _pick(entry, "message") | {"result": entry.event.removeprefix("action_")}
         case Event.RECORDS_ERASED:
             return {

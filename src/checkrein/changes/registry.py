@@ -7,6 +7,7 @@ from pathlib import Path
 from checkrein.changes.gate.request import with_gate_arguments
 from checkrein.changes.target import Target, Tool, ToolSource
 from checkrein.errors import BadInput, NotFound
+from checkrein.journal.records import Json
 
 
 class Registry:
@@ -65,6 +66,9 @@ class Registry:
 
     def has_tool(self, tool_name: str) -> bool:
         return self._find(tool_name, for_agents=True)[1] is not None
+
+    def schema_of(self, tool_name: str) -> Json:
+        return self._tools[tool_name][1].input_schema
 
     def reader(self, tool_name: str, *, for_agents: bool = True) -> ToolSource | None:
         source, tool = self._find(tool_name, for_agents=for_agents)

@@ -40,6 +40,7 @@ changes = sa.Table(
     sa.Column("decided_by", sa.Text),
     sa.Column("decided_at", UtcTime),
     sa.Column("partial_seq", Int64),
+    sa.Column("answer_seq", Int64),
     sa.Column("restoring", sa.Text),
     sa.Column("acts_for", sa.Text),
     sa.Column("requires", sa.Text),

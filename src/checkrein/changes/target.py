@@ -19,6 +19,8 @@ Images = dict[Shape, dict[Key, Values | None]]
 
 Status = Literal["created", "updated", "deleted", "done", "unchanged", "already_exists"]
 
+PASSED_ON = "mcp_result"
+"""The field of an outcome's answer that holds another MCP server's result, which the agent is to get as it is."""
 NO_UNDO = "Its target has no way to restore a record."
 
 
@@ -102,6 +104,8 @@ class Plan:
     """Why a person must approve this call even if policy allows it, as a sentence."""
     cannot_wait: str | None = None
     """Why this call couldn't be made later, as a sentence. It is then refused rather than held."""
+    needs_connection: str | None = None
+    """Why only the agent's own connection can make this call, as a sentence. Once that closes, it can't be approved."""
     dry_run: Json | None = None
     """The answer to a call that only asks what it would do. Such a call is neither applied nor journaled."""
     dry_run_extra: Callable[[], Json] = dict

@@ -21,6 +21,7 @@ class Event(StrEnum):
     ACTION_CALLED = "action_called"
     ACTION_DONE = "action_done"
     ACTION_FAILED = "action_failed"
+    ACTION_ERROR = "action_error"
     ACTION_UNKNOWN = "action_unknown"
     ACTION_UNDONE = "action_undone"
     ACTION_PARTLY_UNDONE = "action_partly_undone"

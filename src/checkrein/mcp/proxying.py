@@ -12,6 +12,7 @@ from mcp.server.context import ServerRequestContext
 from checkrein.app.plugin import Plugin
 from checkrein.changes.gate.request import Caller
 from checkrein.journal.records import Json
+from checkrein.mcp.waiting import HeldCall, Progress
 
 Context = ServerRequestContext[Any]
 Handler = tuple[Any, Callable[[Context, Any], Awaitable[Any]]]
@@ -28,12 +29,18 @@ class Door:
     """What the door does for a proxy."""
 
     caller: Callable[[Context], Caller]
+    offer: Callable[[int, HeldCall], Awaitable[None]]
+    """Has a held call run on its own connection, should it be approved while that is open."""
+    after_waiting: Callable[[Caller, str, Progress], Awaitable[Json | None]]
+    """The change of a held call, for `ended_result`, unless it is still held when the configured wait is over."""
 
 
 class Introduction(NamedTuple):
     capabilities: Json
     instructions: Mapping[str, str]
     """Each text under its heading."""
+    is_complete: bool = True
+    """False while a server is still starting."""
 
 
 class McpProxy(ABC):
@@ -53,7 +60,7 @@ class McpProxy(ABC):
 
     @abstractmethod
     async def introduce(self, context: Context) -> Introduction:
-        """For a client that has just connected."""
+        """For a client that has just connected. It may be asked again, and mustn't wait long for any server."""
 
     @abstractmethod
     async def tools(self, context: Context) -> list[Json]: ...

@@ -1,13 +1,12 @@
 """The MCP server, whichever transport carries it."""
 
 import pkgutil
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from importlib.metadata import version
 from typing import Any
 
-import anyio.to_thread
 import mcp_types as types
 from mcp.server.context import CallNext, HandlerResult
 from mcp.server.lowlevel import Server
@@ -20,16 +19,14 @@ from checkrein.changes.gate.request import Caller
 from checkrein.changes.target import Tool
 from checkrein.errors import CheckreinError
 from checkrein.journal.records import Json
-from checkrein.mcp.answers import tool_error, tool_result
-from checkrein.mcp.proxying import Context, Door, Handler, McpProxy, connection_of
+from checkrein.mcp import instructions
+from checkrein.mcp.instructions import GET_INSTRUCTIONS
+from checkrein.mcp.own_tools import OwnTools
+from checkrein.mcp.proxying import Context, Door, Handler, Introduction, McpProxy, connection_of
+from checkrein.mcp.tool_names import LONGEST, listed_name
+from checkrein.mcp.waiting import Waiting
 from checkrein.telemetry.spans import call_span
 
-_CALLS_AT_ONCE = 40
-_INSTRUCTIONS = (
-    "Every change made with these tools is journaled, and a person can see it and undo it. Where a tool takes "
-    "evidence, say what you saw that justifies the change. A call that is held waits for a person, and "
-    "get_my_changes shows what is decided. A refusal says what to do instead; don't work around it."
-)
 # Revision 2026-07-28 needs these where earlier ones have none. The SDK drops those that a result can't have.
 _DEFAULTS = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 
@@ -37,10 +34,13 @@ _DEFAULTS = {"resultType": "complete", "ttlMs": 0, "cacheScope": "private"}
 class McpDoor:
     def __init__(self, app: Installation, identify: Callable[[Context], Caller]) -> None:
         self._app, self._identify = app, identify
-        # Apart from the threads that serve people, so that slow calls can't keep anyone from the switch.
-        self._agents_threads = anyio.CapacityLimiter(_CALLS_AT_ONCE)
+        self._waiting = Waiting(app)
+        self._own = OwnTools(app, self._waiting)
+        self._offers_instructions = False
+        """Some client got only part of them."""
+        door = Door(identify, self._waiting.offer, self._own.after_waiting)
         self._proxies: list[McpProxy] = [
-            pkgutil.resolve_name(plugin.mcp_proxy)(app.plugins[name], Door(identify))
+            pkgutil.resolve_name(plugin.mcp_proxy)(app.plugins[name], door)
             for name, plugin in plugin_classes()
             if plugin.mcp_proxy
         ]
@@ -72,6 +72,7 @@ class McpDoor:
         async with AsyncExitStack() as serving:
             for proxy in self._proxies:
                 await serving.enter_async_context(proxy.serving(eager=eager))
+            await serving.enter_async_context(self._waiting.serving())
             yield
 
     async def _introduce(self, ctx: Context, call_next: CallNext) -> HandlerResult:
@@ -83,33 +84,45 @@ class McpDoor:
         if connection.session_id and connection.session_id not in self.sessions:
             self.sessions[connection.session_id] = self._identify(ctx).agent
             connection.exit_stack.callback(self.sessions.pop, connection.session_id)
-        capabilities: Json = {"tools": {"listChanged": self.needs_sessions}}
-        instructions = [_INSTRUCTIONS]
-        for proxy in self._proxies:
-            introduction = await proxy.introduce(ctx)
-            capabilities |= introduction.capabilities
-            instructions += [f"{heading}:\n\n{text}" for heading, text in introduction.instructions.items()]
-        return result | {"capabilities": capabilities, "instructions": "\n\n".join(instructions)}
+        capabilities, texts, is_complete = await self._introduction(ctx)
+        told = instructions.fitted(texts)
+        self._offers_instructions |= not is_complete or told != instructions.whole(texts)
+        capabilities = {"tools": {"listChanged": self.needs_sessions}} | capabilities
+        return result | {"capabilities": capabilities, "instructions": told}
+
+    async def _introduction(self, context: Context) -> Introduction:
+        parts = [await proxy.introduce(context) for proxy in self._proxies]
+        return Introduction(
+            {name: offer for part in parts for name, offer in part.capabilities.items()},
+            {heading: text for part in parts for heading, text in part.instructions.items()},
+            all(part.is_complete for part in parts),
+        )
 
     async def _list_tools(self, context: Context, _params: types.PaginatedRequestParams) -> Json:
-        tools = {tool.name: _describe(tool) for tool in self._app.current().gate.tools()}
+        tools = {name: _describe(tool) for name, tool in self._own.tools().items()}
         for proxy in self._proxies:
             for tool in await proxy.tools(context):
                 tools.setdefault(tool["name"], tool)
-        return {"tools": list(tools.values())}
+        if self._offers_instructions and (await self._introduction(context)).instructions:
+            tools.setdefault(GET_INSTRUCTIONS.name, _describe(GET_INSTRUCTIONS))
+        return {"tools": [tool | {"name": listed_name(name)} for name, tool in tools.items()]}
 
     async def _call_tool(self, context: Context, params: types.CallToolRequestParams) -> Json:
-        gate = self._app.current().gate
+        name = params.name
+        if len(name) == LONGEST:
+            name = next((whole for whole in self._own.tools() if listed_name(whole) == name), name)
+
+        def progress(step: float, message: str) -> Awaitable[None]:
+            return context.session.report_progress(step, message=message)
 
         async def call_own() -> Json:
-            try:
-                call = partial(gate.call, self._identify(context), params.name, params.arguments or {})
-                return tool_result(await anyio.to_thread.run_sync(call, limiter=self._agents_threads))
-            except CheckreinError as error:
-                return tool_error(error)
+            if name == GET_INSTRUCTIONS.name and not self._own.has(name):
+                texts = (await self._introduction(context)).instructions
+                return {"content": [{"type": "text", "text": instructions.whole(texts)}]}
+            return await self._own.call(self._identify(context), name, params.arguments or {}, progress)
 
         answer: Callable[[], Any] = call_own
-        for proxy in () if gate.has_tool(params.name) else reversed(self._proxies):
+        for proxy in () if self._own.has(name) else reversed(self._proxies):
             answer = partial(proxy.call_tool, context, answer)
         headers = context.request.headers if context.request else {}
         with call_span(self._identify(context).agent, params.name, context.meta or {}, headers) as span:

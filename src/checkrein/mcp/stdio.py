@@ -1,5 +1,6 @@
 """Serves one agent on standard input and output."""
 
+import secrets
 import signal
 
 import anyio
@@ -15,7 +16,7 @@ from checkrein.mcp.server import McpDoor
 
 
 def serve_stdio(app: Checkrein, agent: str, run: str | None) -> None:
-    caller = Caller(agent, new_run_name() if run is None else checked_run(run))
+    caller = Caller(agent, new_run_name() if run is None else checked_run(run), connection=secrets.token_hex(16))
     app.check_key()
     app.tokens.register_agent(agent)
     door = McpDoor(app, lambda _context: caller)

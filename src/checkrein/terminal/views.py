@@ -15,7 +15,7 @@ from checkrein.terminal.text import safe
 
 _STYLES = {
     **dict.fromkeys(("result unknown", "undo unknown", "unknown", "held"), "yellow"),
-    **dict.fromkeys(("failed", "denied", "conflict"), "red"),
+    **dict.fromkeys(("failed", "error", "denied", "conflict"), "red"),
     **dict.fromkeys(("unchanged", "expired", "not reached"), "dim"),
     **dict.fromkeys(("undone", "partly undone"), "green"),
 }
@@ -154,6 +154,7 @@ def rewind_view(rewind: Json) -> Iterator[RenderableType]:
         yield table(["ID", "Outcome", "Change, newest first"], rows, wrapping=["Change, newest first"])
     if rewind["held"]:
         yield plain(f"Still waiting for a person: {', '.join(rewind['held'])}. A rewind doesn't deny them.", "yellow")
+    yield from (plain(note, "yellow") for note in rewind["notes"])
     yield plain(rewind["summary"], "red" if "code" in rewind else "bold")
 
 

@@ -1,18 +1,23 @@
 """MCP over HTTP, for agents that hold a token."""
 
+import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import Any
 
 import msgspec
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
+from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
 from checkrein.app.checkrein import Checkrein
 from checkrein.changes.gate.request import Caller
 from checkrein.errors import Forbidden
+from checkrein.mcp.own_tools import WAIT_FOR_CHANGE
 from checkrein.mcp.proxying import Context
 from checkrein.mcp.server import McpDoor
 from checkrein.web.guard import MAX_BODY_BYTES
@@ -20,9 +25,17 @@ from checkrein.web.pacing import Pacing
 from checkrein.web.requests import body_of
 from checkrein.web.single_sign_on import mcp_sender
 
+_SESSION = "mcp-session-id"
 
-class _Opening(msgspec.Struct):
-    method: str
+
+class _Params(msgspec.Struct):
+    name: str = ""
+    meta: dict[str, Any] = msgspec.field(name="_meta", default_factory=dict)
+
+
+class _Message(msgspec.Struct):
+    method: str = ""
+    params: _Params = msgspec.field(default_factory=_Params)
 
 
 class McpRoute:
@@ -36,11 +49,14 @@ class McpRoute:
         self._plain = StreamableHTTPSessionManager(
             self._door.server, stateless=True, json_response=True, max_request_body_size=MAX_BODY_BYTES
         )
+        self._with_progress = StreamableHTTPSessionManager(
+            self._door.server, stateless=True, max_request_body_size=MAX_BODY_BYTES
+        )
         self._streaming = StreamableHTTPSessionManager(self._door.server, max_request_body_size=MAX_BODY_BYTES)
 
     @asynccontextmanager
     async def open(self) -> AsyncIterator[None]:
-        async with self._door.open(eager=True), self._plain.run(), self._streaming.run():
+        async with self._door.open(eager=True), self._plain.run(), self._with_progress.run(), self._streaming.run():
             yield
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -52,25 +68,42 @@ class McpRoute:
             await self._serve(request, principal.name, send)
 
     async def _serve(self, request: Request, agent: str, send: Send) -> None:
-        request.state.caller, receive = Caller(agent), request.receive
-        session, version = request.headers.get("mcp-session-id"), request.headers.get("mcp-protocol-version")
-        if session is not None:
-            streams = self._door.sessions.get(session) == agent
-        elif not self._door.needs_sessions:
-            streams = False
-        elif version is not None and version not in HANDSHAKE_PROTOCOL_VERSIONS:
-            streams = True
+        session, version = request.headers.get(_SESSION), request.headers.get("mcp-protocol-version")
+        request.state.caller, receive = Caller(agent, connection=session or ""), request.receive
+        is_modern = version is not None and version not in HANDSHAKE_PROTOCOL_VERSIONS
+        if self._door.sessions.get(session or "") == agent or (is_modern and not session and self._door.needs_sessions):
+            manager = self._streaming
+        elif session and request.method == "GET":  # Nothing would ever be sent on this stream.
+            return await Response(status_code=405, headers={"Allow": "POST"})(request.scope, receive, send)
         else:
             body = await body_of(request)
-            streams, receive = _is_handshake(body), _replaying(body, receive)
-        await (self._streaming if streams else self._plain).handle_request(request.scope, receive, send)
+            message, receive = _decoded(body), _replaying(body, receive)
+            manager = self._with_progress if self._may_wait(message) else self._plain
+            if message.method == "initialize" and not session:
+                manager, send = (self._streaming, send) if self._door.needs_sessions else (manager, _with_session(send))
+        return await manager.handle_request(request.scope, receive, send)
+
+    def _may_wait(self, message: _Message) -> bool:
+        waits = message.params.name == WAIT_FOR_CHANGE.name or self._app.config.changes.approval_wait_seconds
+        return bool(waits) and "progressToken" in message.params.meta
 
 
-def _is_handshake(body: bytes) -> bool:
+def _decoded(body: bytes) -> _Message:
     try:
-        return msgspec.json.decode(body, type=_Opening).method == "initialize"
+        return msgspec.json.decode(body, type=_Message)
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError):
-        return False
+        return _Message()
+
+
+def _with_session(send: Send) -> Send:
+    """No server keeps anything for this id. It only tells the client's calls from those of others with its token."""
+
+    async def send_with_session(message: Message) -> None:
+        if message["type"] == "http.response.start" and message["status"] == 200:
+            MutableHeaders(scope=message)[_SESSION] = secrets.token_hex(16)
+        await send(message)
+
+    return send_with_session
 
 
 def _replaying(body: bytes, receive: Receive) -> Receive:

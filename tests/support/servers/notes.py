@@ -147,6 +147,7 @@ TOOLS = {
         touch,
     )
 }
+TOOLS |= {os.environ["ALIAS"]: put} if "ALIAS" in os.environ else {}
 SCHEME = os.environ.get("SCHEME", "note")
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import queue
 import sys
 import threading
@@ -51,6 +52,7 @@ def serve(handlers, capabilities, *, handshake=True):
             "protocolVersion": params["protocolVersion"],
             "capabilities": capabilities,
             "serverInfo": {"name": "test", "version": "1"},
+            "instructions": os.environ.get("INSTRUCTIONS"),
         }
 
     def discover(_params):

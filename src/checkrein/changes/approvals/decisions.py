@@ -1,6 +1,6 @@
 """A person's decision on a held call."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
@@ -10,6 +10,7 @@ from checkrein.auth.permissions import authorize
 from checkrein.auth.requirements import Requirement
 from checkrein.auth.tokens import Principal
 from checkrein.changes.approvals.counting import as_it_stands
+from checkrein.changes.approvals.handoff import hand_over
 from checkrein.changes.approvals.holds import mismatch
 from checkrein.changes.approvals.previews import plan_to_show
 from checkrein.changes.change import Change, find_change
@@ -21,7 +22,7 @@ from checkrein.changes.switch import admit
 from checkrein.changes.target import Call, Plan, Scope, Target, Tool
 from checkrein.errors import BadInput, Refused
 from checkrein.journal.entries import Event
-from checkrein.journal.journal import Draft
+from checkrein.journal.journal import Draft, read_entry
 from checkrein.journal.records import Json, Records
 from checkrein.journal.sealing import to_json
 from checkrein.redaction import mask
@@ -39,8 +40,11 @@ class Approvals:
         self._lifecycle = lifecycle
         self._checks = checks
 
-    def approve(self, person: Principal, change_id: str) -> Json:
-        """Run the call that was shown, once, as its agent. If this is refused, the call stays held."""
+    def approve(self, person: Principal, change_id: str, *, through: Callable[[Target], Target] | None = None) -> Json:
+        """Run the call that was shown, once, as its agent. If this is refused, the call stays held.
+
+        If a process still has the agent's connection, that one runs it, and `through` binds the target to it there.
+        """
         authorize(person, "approve")
         with self._store.read() as transaction:
             approval = self._recall(transaction, person, _approvable(transaction, change_id, lock=False))
@@ -48,6 +52,10 @@ class Approvals:
             return waiting
         if approval.target.applied_by_caller:
             return self._let_through_once(person, change_id)
+        if through:
+            approval.target = through(approval.target)
+        elif (answer := self._run_elsewhere(person, approval.change)) is not None:
+            return answer
         begun = None
         try:
             with self._lifecycle.begin(approval) as begun:
@@ -95,6 +103,17 @@ class Approvals:
         answer = {"status": "approved", "change_id": str(change.id), "result": "approved"}
         return answer | {"summary": change.summary, "message": message}
 
+    def _run_elsewhere(self, person: Principal, change_id: int) -> Json | None:
+        if (answer := hand_over(self._store, person, change_id)) is not None:
+            return answer
+        with self._store.read() as transaction:
+            _approvable(transaction, str(change_id), lock=False)
+            held = read_entry(transaction, change_id)
+        if held and (why := held.details.get("needs_connection")):
+            closed = f"Call {change_id} can't be approved, because its agent's connection has closed."
+            raise Refused("connection_closed", f"{closed} {why} Have the agent send it again, or deny it.")
+        return None
+
     def _recall(self, transaction: Transaction, person: Principal, change: Change) -> "_Approval":
         target = self._registry.target(change.target)
         tool = self._registry.tool_of(target, change.tool) if target else None
@@ -108,6 +127,9 @@ class Approvals:
 
 
 class _Approval(Write):
+    change: int
+    keep_answer = True
+
     def __init__(
         self, checks: Checks, person: Principal, held: Change, call: tuple[Target, Tool, Call], shown: Records | None
     ) -> None:

@@ -26,6 +26,7 @@ from checkrein.times import format_time
 MAX_HELD_PER_AGENT = 200
 SUPERSEDER = "server:superseded"
 
+_WHAT_NEXT = "Don't send it again: wait_for_change waits for the decision, and get_my_changes will show it."
 _WAITING = sa.select(changes.c.id, changes.c.fingerprint, changes.c.expires_at).where(
     NOT_DONE,
     changes.c.result == sa.bindparam("result"),
@@ -69,13 +70,14 @@ class Holds:
                     if fields
                 ],
             }
+            details |= {"needs_connection": plan.needs_connection} if plan.needs_connection else {}
             held = replace(called, event=Event.ACTION_HELD, details=called.details | details)
             change_id = self._ledger.write(transaction, held, change="new").seq
         return {
             "status": "held",
             "change_id": str(change_id),
             "expires_at": format_time(expires_at),
-            "message": f"Nothing has changed yet. {why} Don't send it again: get_my_changes will show what is decided.",
+            "message": f"Nothing has changed yet. {why} {_WHAT_NEXT}",
             **({"cannot_undo": mask(plan.cannot_undo)} if plan.cannot_undo else {}),
         }
 

@@ -11,6 +11,7 @@ from checkrein.changes.approvals.holds import Holds
 from checkrein.changes.approvals.previews import plan_to_show
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.gate.budgets import Budgets
+from checkrein.changes.gate.connection_runs import ConnectionRuns
 from checkrein.changes.gate.lifecycle import Write
 from checkrein.changes.gate.own_files import OwnFiles
 from checkrein.changes.gate.request import Caller, checked_evidence, named_run, target_call
@@ -78,13 +79,15 @@ class AgentCall(Write):
 
     def decide(self, transaction: Transaction, plan: Plan, called: Draft) -> Sequence[Draft] | Json:
         agent, checks = self.caller.agent, self._checks
+        runs = ConnectionRuns(transaction, self.caller, checks.config.run_gap)
+        joined = runs.join(self._run, can_name=not self.tool.passed_on)
         details = {
-            "run": self._run or self._session,
+            "run": joined.run or self._session,
             "session": self._session,
             "tool": self.tool.name,
             "target": self.target.name,
             "kind": self.tool.kind,
-            "evidence": self._evidence,
+            "evidence": self._evidence or joined.evidence,
             "planned_records": self._count,
             "cannot_undo": plan.cannot_undo,
         }

@@ -7,12 +7,15 @@ from functools import partial, wraps
 from typing import Any, TypeVar, cast
 
 from checkrein.changes.change import find_change
+from checkrein.changes.coercion import coerced
 from checkrein.changes.gate.agent_call import AgentCall, Checks
 from checkrein.changes.gate.by_caller import CallByCaller
+from checkrein.changes.gate.connection_runs import ConnectionRuns
 from checkrein.changes.gate.lifecycle import Begun, Lifecycle
 from checkrein.changes.gate.refusals import Refusals
 from checkrein.changes.gate.request import Caller, check_size
 from checkrein.changes.registry import Registry
+from checkrein.changes.runs import checked_run
 from checkrein.changes.switch import check_credential
 from checkrein.changes.target import Call, Outcome, Target, Tool, ToolSource, reading
 from checkrein.errors import BadInput, CheckreinError, Refused
@@ -60,10 +63,21 @@ class Gate:
     def call(self, caller: Caller, tool: str, arguments: Json) -> Json:
         if reader := self._registry.reader(tool):
             check_size(arguments)
-            self.admit_reader(caller, reader, call := Call(tool, arguments))
+            call = Call(tool, coerced(arguments, self._registry.schema_of(tool)))
+            self.admit_reader(caller, reader, call)
             with reading(self._store, reader, caller.actor) as scope:
                 return reader.query(call, scope)
         return self.write(caller, *self._writer(caller, tool, arguments), arguments)
+
+    def begin_run(self, caller: Caller, name: str, evidence: str | None = None) -> Json:
+        """Names the later calls of the caller's connection. Budgets go on counting as they did."""
+        run = checked_run(name)
+        check_size({"evidence": evidence})
+        with self._store.write() as transaction:
+            check_credential(transaction, caller.agent)
+            transaction.lock(f"agent {caller.agent}")
+            ConnectionRuns(transaction, caller, self._checks.config.run_gap).begin(run, evidence)
+        return {"status": "begun", "run": run}
 
     def admit_reader(self, caller: Caller, target: ToolSource | None = None, call: Call | None = None) -> None:
         """Checks a read, also one that a door passes on by itself."""

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from checkrein.changes.gate.outcomes import Outcomes, done_draft
+from checkrein.changes.gate.outcomes import Outcomes, done_draft, with_answer
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.target import Call, Outcome, Plan, Scope, Target
 from checkrein.journal.concealing import redactor
@@ -27,6 +27,8 @@ class Write(ABC):
     target: Target
     call: Call
     change: int | Literal["new"] | None
+    keep_answer = False
+    """Whoever made the call isn't the one who gets its outcome."""
 
     def check(self, transaction: Transaction) -> None:  # noqa: B027
         """Without locks, so that a write that can't go ahead doesn't reach a remote target."""
@@ -97,10 +99,12 @@ class Lifecycle:
         """Has the target act, finishes the write, and returns its change's id with the outcome."""
         plan, scope = begun.plan, begun.scope
         if scope.change_id is not None:
-            return scope.change_id, self.outcomes.apply(write.target, plan, scope, scope.change_id, begun.conceal)
+            return scope.change_id, self.outcomes.apply(
+                write.target, plan, scope, scope.change_id, begun.conceal, keep_answer=write.keep_answer
+            )
         outcome = write.target.apply(plan, scope)
         done = replace(done_draft(write.actor, outcome), conceal=begun.conceal)
-        drafts = [*begun.unjournaled, *write.ended(outcome, done)]
+        drafts = [*begun.unjournaled, *write.ended(outcome, with_answer(done, outcome) if write.keep_answer else done)]
         return self.journal(write, scope, *drafts) if drafts else None, outcome
 
     def journal(self, write: Write, scope: Scope, *drafts: Draft) -> int | None:

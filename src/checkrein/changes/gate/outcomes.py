@@ -11,7 +11,7 @@ from checkrein.changes.ledger import Ledger
 from checkrein.changes.registry import Registry
 from checkrein.changes.tables import NOT_DONE, changes
 from checkrein.changes.target import Outcome, Plan, Scope, Target
-from checkrein.errors import CheckreinError, ResultUnknown, Unavailable
+from checkrein.errors import AnsweredWithError, CheckreinError, ResultUnknown, Unavailable
 from checkrein.journal.concealing import redactor
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
@@ -29,8 +29,16 @@ def done_draft(actor: str, outcome: Outcome) -> Draft:
     return Draft(Event.ACTION_DONE, actor, details, records=outcome.records or None)
 
 
+def with_answer(ended: Draft, outcome: Outcome | Exception) -> Draft:
+    """For an agent that may ask later. As an entry's arguments, it is sealed, verified, erased and pruned like them."""
+    if isinstance(outcome, Outcome):
+        return replace(ended, arguments={"answer": {"status": outcome.status, **outcome.answer}})
+    answer = outcome.answer if isinstance(outcome, CheckreinError) else None
+    return replace(ended, arguments={"answer": answer}) if answer else ended
+
+
 def certainly_not_applied(error: Exception) -> bool:
-    return isinstance(error, CheckreinError) and not isinstance(error, ResultUnknown)
+    return isinstance(error, CheckreinError) and not isinstance(error, ResultUnknown | AnsweredWithError)
 
 
 def explain(error: Exception) -> str:
@@ -48,7 +56,14 @@ class Outcomes:
         self.leases = leases
 
     def apply(
-        self, target: Target, plan: Plan, scope: Scope, change_id: int, conceal: Callable[[str], str] | None
+        self,
+        target: Target,
+        plan: Plan,
+        scope: Scope,
+        change_id: int,
+        conceal: Callable[[str], str] | None,
+        *,
+        keep_answer: bool = False,
     ) -> Outcome:
         """Make a call whose `action_called` is already durable. It is never retried."""
         with self.leases.renewed(change_id):
@@ -56,15 +71,21 @@ class Outcomes:
                 outcome = target.apply(plan, scope)
             except Exception as error:
                 with suppress(ResultUnknown):
-                    self.finish(change_id, scope.actor, error, conceal)
-                if certainly_not_applied(error):
+                    self.finish(change_id, scope.actor, error, conceal, keep_answer=keep_answer)
+                if certainly_not_applied(error) or isinstance(error, AnsweredWithError):
                     raise
                 raise ResultUnknown(f"{explain(error)} {_may_have_applied(change_id)}") from error
-            self.finish(change_id, scope.actor, outcome, conceal)
+            self.finish(change_id, scope.actor, outcome, conceal, keep_answer=keep_answer)
         return outcome
 
     def finish(
-        self, change_id: int, actor: str, outcome: Outcome | Exception, conceal: Callable[[str], str] | None = None
+        self,
+        change_id: int,
+        actor: str,
+        outcome: Outcome | Exception,
+        conceal: Callable[[str], str] | None = None,
+        *,
+        keep_answer: bool = False,
     ) -> str:
         """Journal what became of a call that has begun, and return the change's result."""
         if isinstance(outcome, Outcome):
@@ -73,7 +94,9 @@ class Outcomes:
             if not isinstance(outcome, CheckreinError):
                 log.error("A target failed unexpectedly.", exc_info=outcome)
             event = Event.ACTION_FAILED if certainly_not_applied(outcome) else Event.ACTION_UNKNOWN
+            event = Event.ACTION_ERROR if isinstance(outcome, AnsweredWithError) else event
             draft = Draft(event, actor, {"message": explain(outcome)})
+        draft = with_answer(draft, outcome) if keep_answer else draft
         try:
             # What the call itself reports is the last word, unless it adds nothing to what was settled.
             overrules = ("running", "unknown", "failed") if isinstance(outcome, Outcome) else ("running", "unknown")

@@ -7,6 +7,7 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from checkrein.changes.config import ChangesConfig
+from checkrein.changes.gate.connection_runs import ConnectionRuns
 from checkrein.changes.gate.request import Caller, check_size, named_run
 from checkrein.changes.gate.throttling import count_instead
 from checkrein.changes.ledger import Ledger
@@ -51,6 +52,7 @@ class Refusals:
         with self._store.write() as transaction:
             transaction.lock(f"agent {caller.agent}")
             session = caller.run or run_until_idle(transaction, caller.agent, self._config.run_gap)
+            run, _ = ConnectionRuns(transaction, caller, self._config.run_gap).join(run, can_name=names_run)
             details = {"run": run or session, "tool": excerpt(tool, 200), "code": refusal.code}
             details["message"] = excerpt(refusal.message, 2000)
             hidden = {"message": conceal(details["message"])} if conceal else {}

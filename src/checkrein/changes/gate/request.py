@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from checkrein.changes.coercion import coerced
 from checkrein.changes.runs import MAX_RUN_LENGTH, checked_run
 from checkrein.changes.target import Call, Tool
 from checkrein.errors import BadInput
@@ -35,6 +36,8 @@ class Caller:
     agent: str
     run: str | None = None
     """The connection's run. Over HTTP there is none."""
+    connection: str | None = None
+    """The id of its MCP connection, which may name runs. Empty for the HTTP clients that have no session."""
 
     @property
     def actor(self) -> str:
@@ -75,7 +78,9 @@ def target_call(tool: Tool, arguments: Json) -> Call:
     check_size(arguments)
     if tool.passed_on:
         return Call(tool.name, arguments)
-    return Call(tool.name, {name: value for name, value in arguments.items() if name not in GATE_ARGUMENTS})
+    own = {name: value for name, value in arguments.items() if name not in GATE_ARGUMENTS}
+    check_size(own := coerced(own, tool.input_schema))
+    return Call(tool.name, own)
 
 
 def named_run(arguments: Json) -> str | None:

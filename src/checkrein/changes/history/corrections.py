@@ -30,7 +30,7 @@ class Corrections:
             change = find_change(transaction, change_id, lock=True)
             if change.result_at(transaction.now) in ("held", "running", "unknown") or change.restoring_by:
                 raise Refused("still_open", f"Change {change.id} is still open. Decide it or settle it first.")
-            last = max(change.id, change.planned_seq or 0, change.last_seq)
+            last = max(change.id, change.planned_seq or 0, change.last_seq, change.answer_seq or 0)
             if not (seqs := entries_with_pages(transaction, change.id, last)):
                 raise Refused("already_erased", f"Change {change.id} has no records or arguments left to erase.")
             erased = Draft(Event.RECORDS_ERASED, person.actor, {"entries": seqs})

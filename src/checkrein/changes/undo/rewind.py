@@ -14,6 +14,7 @@ from checkrein.changes.registry import Registry
 from checkrein.changes.tables import SWITCH_LOCK
 from checkrein.changes.target import Scope
 from checkrein.changes.undo.reversal import Reversals
+from checkrein.changes.undo.rewind_notes import rewind_notes
 from checkrein.changes.undo.rewind_steps import Step, check, check_remotely, follow_merges
 from checkrein.changes.undo.undo import Undo
 from checkrein.compat.renamed import renamed_keywords
@@ -21,7 +22,7 @@ from checkrein.errors import CheckreinError, Refused
 from checkrein.journal.records import Json, RecordId, Records, record_ids
 from checkrein.store.engine import Store, Transaction
 
-_NOTHING_TO_TAKE_BACK = ("unchanged", "failed", "held", "denied", "expired")
+_NOTHING_TO_TAKE_BACK = ("unchanged", "failed", "error", "held", "denied", "expired")
 
 
 class Rewind:
@@ -51,7 +52,8 @@ class Rewind:
         actor, reversals = person.actor, Reversals(self._ledger.journal, self._registry)
         with self._store.read() as transaction:
             change_range = change_range.resolved(transaction)
-            for change in filter(_stands, change_range.changes(transaction)):
+            notes = list(rewind_notes(transaction, change_range, found := change_range.changes(transaction)))
+            for change in filter(_stands, found):
                 authorize(person, "rewind", change)
                 reversals.load(transaction, change)
         with self._store.write() as transaction, transaction.savepoint() as rehearsal:
@@ -74,7 +76,9 @@ class Rewind:
             answer = {"status": "refused", "code": refusal.code, "message": refusal.message}
         elif not is_local and not dry_run:
             answer = self._carry_out([step for step in steps if not step.obstacle], reversals, person) or answer
-        answer |= {"agent": change_range.agent, "run": change_range.run, "held": held} | _describe(steps)
+        answer |= {"agent": change_range.agent, "run": change_range.run, "held": held, "notes": notes} | _describe(
+            steps
+        )
         return answer | {"summary": answer.get("message") or _summary(len(steps), answer["conflicts"], dry_run=dry_run)}
 
     def _step(self, transaction: Transaction, reversals: Reversals, change: Change) -> Step:

@@ -27,7 +27,7 @@ PLAIN_CALL = "call"
 
 
 class Upstream(Target):
-    local = False
+    honours_rehearsal = True
 
     def __init__(self, label: str, config: UpstreamConfig, pool: ConnectionPool, store: Store) -> None:
         self._access = access = UpstreamAccess(label, config, pool, store)

@@ -13,6 +13,23 @@ def upgrade() -> None:
     _add_search()
     _upgrade_alerting()
     op.add_column("changes", sa.Column("partial_seq", Int64))
+    op.add_column("changes", sa.Column("answer_seq", Int64))
+    op.create_table(
+        "connection_runs",
+        sa.Column("agent", sa.Text, primary_key=True),
+        sa.Column("connection", sa.Text, primary_key=True),
+        *(sa.Column(name, sa.Text) for name in ("own", "begun", "evidence", "last_named")),
+        sa.Column("used_at", UtcTime, nullable=False, index=True),
+    )
+    op.create_table(
+        "handoffs",
+        sa.Column("change_id", Int64, primary_key=True, autoincrement=False),
+        sa.Column("holder", sa.Text, nullable=False, index=True),
+        sa.Column("request", sa.Text),
+        sa.Column("approver", sa.Text),
+        sa.Column("until", UtcTime),
+        sa.Column("reply", sa.Text),
+    )
     op.add_column("changes", sa.Column("restoring", sa.Text))
     op.create_table(
         "new_keys",

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from checkrein.changes.target import Outcome, Plan
-from checkrein.errors import CheckreinError, ResultUnknown
+from checkrein.changes.target import PASSED_ON, Outcome, Plan
+from checkrein.errors import AnsweredWithError, CheckreinError
 from checkrein.journal.records import Json, Records
 from checkrein.journal.sealing import to_json
 from checkrein.store.exclusive import confirm_locks, still_locked
@@ -24,16 +24,23 @@ def apply_write(upstream: UpstreamAccess, plan: Plan) -> Outcome:
     state: PlanState | None = plan.state
     if state and (refusal := state.forecast.refusal):
         # Should the server take the write all the same, nothing would be known of what it overwrote.
-        upstream.caller.answer_with(upstream.credentials.hidden(refusal))
-        raise Rejected(f"{upstream.label} refuses: {upstream.brief(text_of(refusal))}. The write wasn't sent.")
+        upstream.caller.answer_with(refusal := upstream.credentials.hidden(refusal))
+        rejected = Rejected(f"{upstream.label} refuses: {upstream.brief(text_of(refusal))}. The write wasn't sent.")
+        rejected.answer = {PASSED_ON: refusal}
+        raise rejected
     confirm_locks()
     answer = upstream.caller.write(plan.call.tool.removeprefix(upstream.prefix), plan.call.arguments)
-    outcome = _outcome(upstream, plan, state, answer)
-    if upstream is not upstream.shared or outcome.message:
-        return outcome
-    # It was approved, so its agent is no longer waiting, and can only read this from its list.
-    said = text_of(answer) or to_json(answer.get("structuredContent") or {})
-    return replace(outcome, message=f"{upstream.label} answered: {upstream.brief(said, _KEPT_OF_AN_ANSWER)}")
+    if not upstream.caller.is_approved:
+        return _outcome(upstream, plan, state, answer)
+    # Its agent may no longer be waiting, so the answer is kept: whole, and its start for the list.
+    kept: Json = {PASSED_ON: upstream.credentials.hidden(answer)}
+    try:
+        outcome = _outcome(upstream, plan, state, answer)
+    except CheckreinError as error:
+        error.answer = kept
+        raise
+    said = upstream.brief(text_of(answer) or to_json(answer.get("structuredContent") or {}), _KEPT_OF_AN_ANSWER)
+    return replace(outcome, answer=kept, message=outcome.message or f"{upstream.label} answered: {said}")
 
 
 def _outcome(upstream: UpstreamAccess, plan: Plan, state: PlanState | None, answer: Json) -> Outcome:
@@ -44,8 +51,10 @@ def _outcome(upstream: UpstreamAccess, plan: Plan, state: PlanState | None, answ
     if not answer.get("isError"):
         return _done(upstream, plan, state, records)
     said = f"{upstream.label} answered with an error: {upstream.brief(text_of(answer))}."
+    if records is None:
+        raise AnsweredWithError(f"{said} It may have had an effect before that.")
     if not records:
-        raise Rejected(f"{said} Nothing changed.") if records == {} else ResultUnknown(said)
+        raise Rejected(f"{said} Nothing changed.")
     return replace(_done(upstream, plan, state, records), message=f"{said} It made this change all the same.")
 
 

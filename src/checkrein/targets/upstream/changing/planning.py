@@ -47,7 +47,7 @@ def plan_write(upstream: UpstreamAccess, call: Call) -> Iterator[Plan]:
         if upstream.credentials.are_configured and MASK in to_json(call.arguments):
             plan = replace(plan, ask_because=f"It would write {MASK}, perhaps in place of a hidden credential.")
         if upstream.caller.has_roots:
-            plan = replace(plan, cannot_wait="An approved call would run without your roots, on other files.")
+            plan = replace(plan, needs_connection="Without that client's roots, it would run on other files.")
         yield plan
 
 

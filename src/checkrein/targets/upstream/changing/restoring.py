@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
-from checkrein.changes.compare import KEPT, ChangedSince, require_unchanged
+from checkrein.changes.compare import KEPT, ChangedSince, Conflict, require_unchanged
 from checkrein.changes.target import Images, Keys, Scope
 from checkrein.errors import Refused, ResultUnknown, Unavailable
 from checkrein.journal.records import Key, Records, Shape
@@ -65,11 +65,12 @@ def _checked_ids(upstream: UpstreamAccess, keys: Keys | Images) -> list[RecordId
 
 def _require_same_records(reader: RecordReader, expected: Images) -> None:
     """A copy that has been linked into a file's place can have the same content, and still isn't that file."""
-    for record_id in (
-        RecordId(shape.kind, key) for shape in expected if RESOLVED in shape.origin for key in expected[shape]
-    ):
-        if (found := reader.resolved(record_id)) != record_id:
-            raise ChangedSince(f"Since then, {record_id} has come to lead to {found}. {KEPT}")
+    for shape in (shape for shape in expected if RESOLVED in shape.origin):
+        for key, image in expected[shape].items():
+            if (found := reader.resolved(record_id := RecordId(shape.kind, key))) != record_id:
+                conflict = Conflict(shape, key, image, None, f"it has come to lead to {found}")
+                message = f"Since then, {record_id} has come to lead to {found}. {KEPT}"
+                raise ChangedSince(message, conflicts=[conflict])
 
 
 def _look(upstream: UpstreamAccess, reader: RecordReader, ids: Iterable[RecordId]) -> Snapshot:

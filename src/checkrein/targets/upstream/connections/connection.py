@@ -73,7 +73,7 @@ class UpstreamConnection:
         self._settled = asyncio.Event()
         """Clear while it is worth waiting: for the first connection, the first after a loss, or a new list of tools."""
         self._look_again = asyncio.Event()
-        self._lost = False
+        self._lost = self.is_closed = False
         self._scope = anyio.CancelScope()
         self._task = asyncio.create_task(self._supervise(), context=contextvars.Context())
 
@@ -145,6 +145,7 @@ class UpstreamConnection:
             await self.session.send_notification(RootsListChangedNotification())
 
     async def close(self, *, drain: bool = False) -> None:
+        self.is_closed = True
         while drain and self.requests.count:
             await asyncio.sleep(0.1)
         self._scope.cancel()

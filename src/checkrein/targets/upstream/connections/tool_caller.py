@@ -22,6 +22,8 @@ class ToolCaller:
     """Over the shared connection. A JSON-RPC error comes back as a tool's error does, with `isError`."""
 
     has_roots = False
+    is_approved = True
+    """Its writes are those that a person has approved, rather than an agent's own."""
 
     def __init__(self, pool: ConnectionPool, name: str) -> None:
         self._pool, self._name = pool, name
@@ -71,11 +73,15 @@ class ToolCaller:
 class AgentToolCaller(ToolCaller):
     """For one call of an agent, which hears the write's progress and questions, and may cancel it."""
 
+    is_approved = False
+
     def __init__(
         self, pool: ConnectionPool, connection: "UpstreamConnection", exchange: ClientRequest, params: Json
     ) -> None:
         super().__init__(pool, connection.name)
-        self._own_connection, self._exchange, self._params = connection, exchange, params
+        self._own_connection, self._client, self._params = connection, exchange.client, params
+        self.exchange: ClientRequest | None = exchange
+        """None once the agent has stopped waiting."""
         self._writing: asyncio.Task[object] | None = None
         self._cancelled = False
         self.has_roots = "roots" in connection.declared
@@ -84,7 +90,7 @@ class AgentToolCaller(ToolCaller):
 
     @property
     def root_uris(self) -> Sequence[str]:
-        return self._exchange.client.root_uris if self.has_roots else ()
+        return self._client.root_uris if self.has_roots else ()
 
     def tools(self) -> Mapping[str, Json]:
         return self._own_connection.tools
@@ -106,7 +112,7 @@ class AgentToolCaller(ToolCaller):
             raise Unavailable("The agent cancelled the call before it was sent.")
         self._writing = asyncio.current_task()
         try:
-            answer = await self._own_connection.request("tools/call", self._params | params, self._exchange)
+            answer = await self._own_connection.request("tools/call", self._params | params, self.exchange)
         except RpcError as error:
             self.answer = error
             return as_tool_error(error)

@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND
 from checkrein.errors import Unavailable
 from checkrein.journal.records import Json
 from checkrein.mcp.proxying import Introduction
+from checkrein.mcp.tool_names import LONGEST, listed_name, may_start_with
 from checkrein.targets.upstream.connections.connection import UpstreamConnection
 from checkrein.targets.upstream.connections.protocols import RpcError
 from checkrein.targets.upstream.plugin import UpstreamsPlugin
@@ -23,8 +25,10 @@ from checkrein.targets.upstream.target import Upstream
 
 Route = tuple[Upstream, UpstreamConnection]
 
-START_SECONDS = 8
-"""How long a new connection is waited for. One that takes longer is announced as a change of the lists."""
+GREETING_SECONDS = 4
+"""How long `initialize` waits for a new connection. Codex allows 10 seconds for that and the first list together."""
+START_SECONDS = 7
+"""How long a list waits for one. An upstream that takes longer is announced as a change of the lists."""
 LIST_SECONDS = 3
 
 LISTS = {"prompts/list": "prompts", "resources/list": "resources", "resources/templates/list": "resourceTemplates"}
@@ -35,26 +39,29 @@ class Catalog:
         self._plugin = plugin
         self._uris: WeakKeyDictionary[UpstreamConnection, set[str]] = WeakKeyDictionary()
 
-    async def routes(self, client: Client) -> list[Route]:
+    async def routes(self, client: Client, patience: float = math.inf) -> list[Route]:
         routes = []
         for upstream in self._plugin.upstreams:
             with suppress(Unavailable):
                 routes.append((upstream, self._plugin.pool.connection(upstream.label, client)))
         for _, connection in routes:
             if connection.session is None:
-                await connection.settle(connection.opened_at + START_SECONDS - time.monotonic())
+                await connection.settle(connection.opened_at + min(patience, START_SECONDS) - time.monotonic())
         return routes
 
-    async def offering(self, client: Client, capability: str) -> list[Route]:
+    async def offering(self, client: Client, capability: str, *, may_be_none: bool = False) -> list[Route]:
         routes = [route for route in await self.routes(client) if capability in route[1].capabilities]
-        if not routes:
+        if not routes and not may_be_none:
             raise MCPError(METHOD_NOT_FOUND, "Method not found")
         return routes
 
     async def describe(self, client: Client) -> Introduction:
         """The capabilities that are passed on, and each upstream's instructions."""
-        routes = await self.routes(client)
-        capabilities: Json = {}
+        routes = await self.routes(client, GREETING_SECONDS)
+        is_complete = not any(connection.health()["state"] == "starting" for _, connection in routes)
+        # A client asks only once, so it is told of the lists that a slow starter may turn out to have.
+        capabilities: Json = {} if is_complete else {name: {"listChanged": True} for name in ("prompts", "resources")}
+        client.was_promised_lists |= not is_complete
         for _, connection in routes:
             capabilities |= {name: {} for name in ("logging", "completions") if name in connection.capabilities}
             for name in connection.capabilities.keys() & {"prompts", "resources"}:
@@ -65,7 +72,7 @@ class Catalog:
             for upstream, connection in routes
             if connection.instructions
         }
-        return Introduction(capabilities, instructions)
+        return Introduction(capabilities, instructions, is_complete)
 
     async def tools(self, client: Client) -> dict[str, Json]:
         routes = await self.routes(client)
@@ -83,14 +90,14 @@ class Catalog:
         """Raises `Unavailable` if the tool may belong to an upstream that is down."""
         down, routes = None, []
         for upstream in self._plugin.upstreams:
-            if name.startswith(upstream.prefix):
+            if may_start_with(name, upstream.prefix):
                 try:
                     routes.append((upstream, self._plugin.pool.connection(upstream.label, client)))
                 except Unavailable as error:
                     down = error
 
         def has_it(route: Route) -> bool:
-            return name.removeprefix(route[0].prefix) in route[1].tools
+            return own_name(route, name) is not None
 
         # The likeliest first, so that a slow upstream with an overlapping prefix isn't waited for.
         routes.sort(key=lambda route: (False, 0) if has_it(route) else (True, -len(route[0].prefix)))
@@ -127,7 +134,8 @@ class Catalog:
 
     async def page(self, client: Client, method: str, cursor: str | None) -> Json:
         """A page from each upstream that has one left. A lone upstream's cursors and errors are its own."""
-        field, routes = LISTS[method], await self.offering(client, method.partition("/")[0])
+        field, capability = LISTS[method], method.partition("/")[0]
+        routes = await self.offering(client, capability, may_be_none=client.was_promised_lists)
         if len(routes) == 1:
             [(upstream, connection)] = routes
             page = connection.credentials.hidden(
@@ -159,6 +167,14 @@ class Catalog:
             items = page.get(LISTS[method], ())
             self._uris.setdefault(connection, set()).update(item.get("uri") or item["uriTemplate"] for item in items)
         return page
+
+
+def own_name(route: Route, name: str) -> str | None:
+    """The upstream's name for the tool that an agent calls by its whole or its listed name."""
+    prefix, tools = route[0].prefix, route[1].tools
+    if name.startswith(prefix) and name.removeprefix(prefix) in tools:
+        return name.removeprefix(prefix)
+    return next((own for own in tools if listed_name(prefix + own) == name), None) if len(name) == LONGEST else None
 
 
 def _likeness(uri: str, listed: set[str]) -> int:

@@ -44,6 +44,7 @@ class Client:
             self.capabilities.pop("roots", None)
         self.channel, self._is_several = channel, is_several
         self.log_level = "debug"
+        self.was_promised_lists = False
         self.subscriptions: list[tuple[UpstreamConnection, str]] = []
         self.bus = InMemorySubscriptionBus()
         self.roots: asyncio.Future[Json] = asyncio.get_running_loop().create_future()

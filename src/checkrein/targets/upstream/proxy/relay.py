@@ -16,12 +16,13 @@ from checkrein.journal.records import Json
 from checkrein.mcp.proxying import Context
 from checkrein.targets.upstream.connections.protocols import LOG_LEVELS, RpcError
 from checkrein.targets.upstream.connections.session import as_json
-from checkrein.targets.upstream.proxy.clients import LOG, MOST_QUEUED, Client, is_heard
+from checkrein.targets.upstream.proxy.clients import LOG, MOST_QUEUED, Client, cannot_ask, is_heard
 
 Work = Callable[["Relay"], Coroutine[Any, Any, Json]]
 
 QUESTION_SECONDS = 10 * 60
 
+_GONE = "The client is no longer waiting for this call."
 _Notification: Any = types.Notification[Json, str]
 _Request: Any = types.Request[Json | None, str]
 _Reply = RootModel[Json]
@@ -66,6 +67,8 @@ class Relay:
     async def _ask(self, method: str, params: Json) -> Json:
         if self.client.channel is None:
             reply = asyncio.get_running_loop().create_future()
+            # An approved call goes on after its request has ended.
+            self._task.add_done_callback(lambda _: None if reply.done() else reply.set_exception(cannot_ask(_GONE)))
             self._events.put_nowait(_Question({"method": method} | ({"params": params} if params else {}), reply))
             return dict(await reply)
         during = ServerMessageMetadata(related_request_id=self.context.request_id)

@@ -5,14 +5,17 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-from checkrein.changes.target import Call
+from checkrein.changes.target import Call, Target
 from checkrein.errors import CheckreinError
 from checkrein.journal.records import Json
-from checkrein.mcp.answers import tool_error, tool_result
+from checkrein.mcp.answers import ended_result, tool_error, tool_result
+from checkrein.targets.upstream.connections.connection import UpstreamConnection
 from checkrein.targets.upstream.connections.protocols import RpcError
 from checkrein.targets.upstream.connections.tool_caller import AgentToolCaller
+from checkrein.targets.upstream.proxy.catalog import own_name
 from checkrein.targets.upstream.proxy.forwarding import Forwarding
 from checkrein.targets.upstream.proxy.relay import Relay
+from checkrein.targets.upstream.target import Upstream
 
 MAX_WRITES_PER_UPSTREAM = 256
 
@@ -32,38 +35,69 @@ class ToolCalls:
         structured = False
         try:
             route = await self._catalog.route_to_tool(relay.client, sent["name"])
-            if route is None:
+            if route is None or (name := own_name(route, sent["name"])) is None:
                 return await otherwise()
             upstream, connection = route
-            name, arguments = sent["name"].removeprefix(upstream.prefix), sent.get("arguments") or {}
             # Some clients check structured content against the output schema even in an error.
             structured = "outputSchema" not in connection.tools[name]
-            tool = upstream.tool_for(connection.tools, call := Call(sent["name"], arguments))
-            if not tool.writes:
+            call = Call(upstream.prefix + name, sent.get("arguments") or {})
+            if not (tool := upstream.tool_for(connection.tools, call)).writes:
                 return await self._forwarding.read(route, relay, sent | {"name": name}, call)
             caller = AgentToolCaller(self._forwarding.pool, connection, relay, sent)
-            write = partial(
-                self._forwarding.gate.write,
-                self._forwarding.door.caller(relay.context),
-                upstream.over(caller),
-                tool,
-                arguments,
-            )
-            return await self._write(connection.name, caller, write, structured=structured)
+            agent = self._forwarding.door.caller(relay.context)
+            write = partial(self._forwarding.gate.write, agent, upstream.over(caller), tool, call.arguments)
+            answer = await self._write(connection.name, caller, write)
+            is_held = answer.get("status") == "held"
+            if is_held and (ended := await self._wait(answer["change_id"], _Held(connection, caller), relay)):
+                return _as_answered(caller) or ended_result(ended, structured=structured)
+            return _as_answered(caller) or tool_result(answer, is_error=True, structured=structured)
         except CheckreinError as error:
             return tool_error(error, structured=structured)
 
-    async def _write(self, name: str, caller: AgentToolCaller, write: Callable[[], Json], *, structured: bool) -> Json:
+    async def _write(self, name: str, caller: AgentToolCaller, write: Callable[[], Json]) -> Json:
         if name not in self._writers:
             self._writers[name] = ThreadPoolExecutor(MAX_WRITES_PER_UPSTREAM, "checkrein-write")
         try:
-            answer = await asyncio.get_running_loop().run_in_executor(self._writers[name], write)
+            return await asyncio.get_running_loop().run_in_executor(self._writers[name], write)
         except asyncio.CancelledError:
             caller.cancel()
             raise
         except CheckreinError:
             if caller.answer is None:
                 raise
-        if isinstance(caller.answer, RpcError):
-            raise caller.answer
-        return tool_result(answer, is_error=True, structured=structured) if caller.answer is None else caller.answer
+            return {}
+
+    async def _wait(self, change_id: str, held: "_Held", relay: Relay) -> Json | None:
+        async def progress(step: float, message: str) -> None:
+            relay.notify("notifications/progress", {"progress": step, "message": message})
+
+        door = self._forwarding.door
+        try:
+            await door.offer(int(change_id), held)
+            return await door.after_waiting(door.caller(relay.context), change_id, progress)
+        finally:
+            held.caller.exchange = None
+
+
+class _Held:
+    def __init__(self, connection: UpstreamConnection, caller: AgentToolCaller) -> None:
+        self._connection, self.caller, self._roots = connection, caller, list(caller.root_uris)
+        caller.is_approved = True
+
+    @property
+    def is_open(self) -> bool:
+        """With other roots, the same call would reach other files."""
+        return not self._connection.is_closed and list(self.caller.root_uris) == self._roots
+
+    def bound(self, target: Target) -> Target:
+        assert isinstance(target, Upstream)
+        return target.over(self.caller)
+
+    def cancel(self) -> None:
+        self.caller.cancel()
+
+
+def _as_answered(caller: AgentToolCaller) -> Json | None:
+    if isinstance(caller.answer, RpcError):
+        raise caller.answer
+    return caller.answer
