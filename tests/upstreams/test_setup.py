@@ -103,7 +103,7 @@ def test_a_users_own_file_is_imported_for_the_current_project(sqlite_site, monke
         file.write_text(
             json.dumps({"mcpServers": servers, "projects": {str(project): {"disabledMcpServers": ["off"]}}})
         )
-        adoption = sqlite_site.cli_json("upstreams", "import", str(file))
+        adoption = sqlite_site.cli_json("upstreams", "import", str(file), "--no-connect")
         files = tomllib.loads(adoption["config"])["upstreams"]["files"]
         assert files == {"command": ["node", "/opt/my server/index.js", str(project)], "cwd": str(project)}
         assert adoption["kept"] == ["off"]
@@ -126,7 +126,7 @@ def test_an_expression_that_fails_holds_the_call(sqlite_site, expression):
         ({"command": "npx server"}, "upstreams.n.command"),
         ({"url": "localhost:80"}, "must start with http"),
         ({"command": ["a"], "headers": {"A": "b"}}, "headers are for a url"),
-        ({"command": ["a"], "recipes": "filesytem"}, "one of filesystem, memory"),
+        ({"command": ["a"], "recipes": "filesytem"}, "one of everything, fetch, filesystem"),
     ],
 )
 def test_a_mistake_in_an_upstream_is_named(sqlite_site, upstream, named):
@@ -147,7 +147,7 @@ def test_a_vs_code_file_is_translated_with_its_comments_and_variables(sqlite_sit
     file = sqlite_site.folder / ".vscode" / "mcp.json"
     file.parent.mkdir()
     file.write_text(VS_CODE, newline="")
-    adoption, cwd = sqlite_site.cli_json("upstreams", "import", str(file)), str(sqlite_site.folder)
+    adoption, cwd = sqlite_site.cli_json("upstreams", "import", str(file), "--no-connect"), str(sqlite_site.folder)
     assert tomllib.loads(adoption["config"])["upstreams"] == {
         "My-Files": {
             "command": ["npx", "-y", "@modelcontextprotocol/server-filesystem", f"{cwd}/docs"],

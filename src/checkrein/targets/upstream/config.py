@@ -1,6 +1,8 @@
 """An `[upstreams.NAME]` section of the configuration."""
 
 import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -9,6 +11,10 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 from checkrein.errors import BadInput
 from checkrein.targets.upstream.recipes.format import Recipe, load_recipe
 from checkrein.validation import StrictModel
+
+
+def matches(tool: str, globs: Iterable[str]) -> bool:
+    return any(fnmatchcase(tool, glob) for glob in globs)
 
 
 def _checked_name(name: str) -> str:
@@ -46,11 +52,23 @@ class Endpoint(StrictModel):
         return self
 
 
+class OAuthConfig(StrictModel):
+    """For an authorization server at which a client must be registered beforehand."""
+
+    client_id: str | None = None
+    client_secret: str | None = None
+    port: int = Field(default=0, ge=0, le=65_535)
+    """Of the address to which the browser comes back. 0 is any free one."""
+
+
 class UpstreamConfig(Endpoint):
     recipes: Recipe = Field(default_factory=Recipe)
     reads: list[str] = Field(default_factory=list)
     trust_hints: bool = False
     prefix: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_.-]{0,41}$")
+    include_tools: list[str] = Field(default_factory=lambda: ["*"])
+    exclude_tools: list[str] = Field(default_factory=list)
+    oauth: OAuthConfig = Field(default_factory=OAuthConfig)
 
     @field_validator("recipes", mode="before")
     @classmethod
@@ -61,6 +79,10 @@ class UpstreamConfig(Endpoint):
             return load_recipe(name_or_path, (info.context or {}).get("folder", Path()))
         except BadInput as error:
             raise ValueError(error.message) from None
+
+    def offers(self, tool: str) -> bool:
+        """To agents. A recipe may still use a tool that they don't get."""
+        return matches(tool, self.include_tools) and not matches(tool, self.exclude_tools)
 
     def prefix_for(self, name: str) -> str:
         return f"{name}_" if self.prefix is None else self.prefix

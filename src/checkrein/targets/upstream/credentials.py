@@ -4,8 +4,10 @@ import base64
 import hashlib
 import os
 import re
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar
 
@@ -49,10 +51,12 @@ def origin_of(endpoint: Endpoint) -> tuple[tuple[str, str], ...]:
 class Credentials:
     """The upstream's own, and the gate's key, which a search through a whole folder could come upon."""
 
-    def __init__(self, endpoint: Endpoint, key_file: Path | None = None) -> None:
+    def __init__(self, endpoint: Endpoint, key_file: Path | None = None, tokens: deque[str] | None = None) -> None:
+        """`tokens` are the latest OAuth tokens, which all of a pool's connections share."""
+        self._tokens = deque() if tokens is None else tokens
         self._configured, self._key_file = list(_secrets(endpoint)), key_file
         self._known = KnownSecrets(self._configured, shortest=_SHORTEST)
-        self._key_version: object = None
+        self._built_from: object = None
         self.are_configured = bool(self._known)
 
     def appear_in(self, value: object) -> bool:
@@ -61,17 +65,30 @@ class Credentials:
     def hidden(self, value: Value) -> Value:
         return self._current().hidden(value)
 
+    def add_token(self, token: str) -> None:
+        if token not in self._tokens:
+            self._tokens.append(token)
+
     def _current(self) -> KnownSecrets:
-        """The key can be rotated while a connection lasts."""
-        if self._key_file:
-            with suppress(OSError):
-                status = self._key_file.stat()
-                if (version := (status.st_ino, status.st_mtime_ns, status.st_size)) != self._key_version:
-                    content = self._key_file.read_bytes()
-                    keys = [line.rstrip("=") for line in content.decode(errors="replace").split()]
-                    secrets = [*self._configured, *keys, base64.b64encode(content).decode()]
-                    self._known, self._key_version = KnownSecrets(secrets, shortest=_SHORTEST), version
+        """The key can be rotated, and a token refreshed, while a connection lasts."""
+        keys, tokens = self._keys(), list(self._tokens)
+        if self._built_from != (keys, tokens):
+            self._known = KnownSecrets([*self._configured, *keys, *tokens], shortest=_SHORTEST)
+            self._built_from = keys, tokens
         return self._known
+
+    def _keys(self) -> tuple[str, ...]:
+        with suppress(OSError):
+            if self._key_file:
+                status = self._key_file.stat()
+                return _keys_in(self._key_file, (status.st_ino, status.st_mtime_ns, status.st_size))
+        return ()
+
+
+@lru_cache(maxsize=8)
+def _keys_in(file: Path, _version: object) -> tuple[str, ...]:
+    content = file.read_bytes()
+    return *(line.rstrip("=") for line in content.decode(errors="replace").split()), base64.b64encode(content).decode()
 
 
 def _secrets(endpoint: Endpoint) -> Iterator[str]:

@@ -11,6 +11,7 @@ from checkrein.store.engine import Transaction
 from checkrein.targets.upstream.config import UpstreamConfig, UpstreamName
 from checkrein.targets.upstream.connections.pool import ConnectionPool
 from checkrein.targets.upstream.folders import exposure_warnings
+from checkrein.targets.upstream.oauth.logins import Logins, create_logins, upstream_logins
 from checkrein.targets.upstream.target import Upstream
 from checkrein.text import counted
 
@@ -24,11 +25,13 @@ Upstreams = dict[UpstreamName, UpstreamConfig]
 class UpstreamsPlugin(Plugin[Upstreams]):
     settings_type = Upstreams
     commands = {"upstreams": "checkrein.targets.upstream.commands:upstreams"}  # noqa: RUF012
+    migrations = (create_logins,)
+    tables = (upstream_logins,)
     mcp_proxy = "checkrein.targets.upstream.proxy.proxy:UpstreamsProxy"
 
     def __init__(self, name: str, host: Host) -> None:
         super().__init__(name, host)
-        self.pool = ConnectionPool(host.folder, host.key_file)
+        self.pool = ConnectionPool(host.folder, host.key_file, Logins(host.store, host.sealer))
 
     @property
     def upstreams(self) -> list[Upstream]:

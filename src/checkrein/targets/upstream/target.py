@@ -32,6 +32,7 @@ class Upstream(Target):
     def __init__(self, label: str, config: UpstreamConfig, pool: ConnectionPool, store: Store) -> None:
         self._access = access = UpstreamAccess(label, config, pool, store)
         self.name, self.label, self.prefix = access.target_name, label, access.prefix
+        self.offers = config.offers
         self._config, self._recipe, self._folder = config, config.recipes, pool.folder
         keys = (field for kind in self._recipe.kinds.values() for field in kind.key)
         self._key_fields = tuple(dict.fromkeys(["upstream", *keys]))

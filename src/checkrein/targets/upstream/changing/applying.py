@@ -9,7 +9,10 @@ from checkrein.journal.sealing import to_json
 from checkrein.store.exclusive import confirm_locks, still_locked
 from checkrein.targets.upstream.changing.access import UpstreamAccess
 from checkrein.targets.upstream.changing.planning import HOLDS_A_CREDENTIAL, PlanState
+from checkrein.targets.upstream.changing.shapes import Snapshot
 from checkrein.targets.upstream.connections.tool_caller import text_of
+from checkrein.targets.upstream.recipes.expressions import RecipeFault
+from checkrein.targets.upstream.recipes.reading import ReadResult
 
 _KEPT_OF_AN_ANSWER = 4000
 
@@ -44,8 +47,9 @@ def apply_write(upstream: UpstreamAccess, plan: Plan) -> Outcome:
 
 
 def _outcome(upstream: UpstreamAccess, plan: Plan, state: PlanState | None, answer: Json) -> Outcome:
-    after = upstream.read_back(state.before.state) if state else None
-    records = None if state is None or after is None else upstream.shapes.records(state.before, after)
+    before = state and _with_made_up_keys(upstream, plan, state, answer)
+    after = upstream.read_back(before.state) if before else None
+    records = upstream.shapes.records(before, after) if before and after else None
     if records != plan.preview and not still_locked():
         records = None  # What was read back may be another writer's, which an undo would then overwrite.
     if not answer.get("isError"):
@@ -56,6 +60,17 @@ def _outcome(upstream: UpstreamAccess, plan: Plan, state: PlanState | None, answ
     if not records:
         raise Rejected(f"{said} Nothing changed.")
     return replace(_done(upstream, plan, state, records), message=f"{said} It made this change all the same.")
+
+
+def _with_made_up_keys(upstream: UpstreamAccess, plan: Plan, state: PlanState, answer: Json) -> Snapshot | None:
+    """None if the answer doesn't give them."""
+    said, made_up = ReadResult(plan.call.tool, answer), state.forecast.made_up
+    try:
+        ids = [record.as_answered(upstream.recipe, plan.call.arguments, said) for record in made_up.values()]
+    except RecipeFault:
+        return None
+    known = {one: image for one, image in state.before.state.items() if one not in made_up}
+    return Snapshot(dict.fromkeys(ids) | known, state.before.attributes)
 
 
 def _done(upstream: UpstreamAccess, plan: Plan, state: PlanState | None, records: Records | None) -> Outcome:

@@ -64,7 +64,7 @@ def _foreseen(upstream: UpstreamAccess, call: Call, name: str, touched: Sequence
     after = Snapshot(forecast.after, {one: before.attributes[sources[one]] for one in before.attributes})
     preview = {shape: credentials.hidden(rows) for shape, rows in shapes.records(before, after).items()}
     volatile = {shapes.current[one.kind]: upstream.recipe.kinds[one.kind].fields for one in forecast.unknown}
-    keys = [" ".join(map(str, record_id.key)) for record_id in ids_of(touched)]
+    keys = [" ".join(map(str, record_id.key)) for record_id in [*ids_of(touched), *forecast.made_up]]
     summary = _summary(upstream, name, masked(listed(keys, 3)))
     return Plan(call, summary, preview, cannot_undo, PlanState(forecast, before), volatile=volatile)
 

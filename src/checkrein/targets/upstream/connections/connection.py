@@ -27,8 +27,9 @@ from checkrein.targets.upstream.connections.protocols import (
 from checkrein.targets.upstream.connections.requests import Requests
 from checkrein.targets.upstream.connections.session import as_json, describe_failure, list_tools, negotiate, new_session
 from checkrein.targets.upstream.connections.session_state import SessionState
-from checkrein.targets.upstream.connections.transport import Inbound, Stderr, open_streams
+from checkrein.targets.upstream.connections.transport import Inbound, Stderr, http_streams, stdio_streams
 from checkrein.targets.upstream.credentials import Credentials, filled_in
+from checkrein.targets.upstream.oauth.logins import Logins
 
 log = logging.getLogger(__name__)
 
@@ -51,10 +52,11 @@ class UpstreamConnection:
         credentials: Credentials,
         announce: Callable[["UpstreamConnection", str, Json], None],
         peer: AskableClient | None = None,
+        logins: Logins | None = None,
     ) -> None:
         """`announce` gets every notification but progress, which goes to its own request."""
         self.name, self.endpoint, self.peer = name, endpoint, peer
-        self._folder, self._announce = folder, announce
+        self._folder, self._announce, self._logins = folder, announce, logins
         self.credentials = credentials
         self.declared = {
             kind: how for kind, how in (peer.capabilities if peer else {}).items() if endpoint.roots or kind != "roots"
@@ -176,8 +178,11 @@ class UpstreamConnection:
 
     async def _run(self) -> None:
         self._stderr, self._lost = Stderr(), False
+        endpoint = filled_in(self.endpoint)
         async with (
-            open_streams(filled_in(self.endpoint), self._folder, self._stderr) as (reader, writer),
+            http_streams(self.name, endpoint, self._logins, self.credentials)
+            if endpoint.url
+            else stdio_streams(endpoint, self._folder, self._stderr) as (reader, writer),
             new_session(Inbound(reader, self._notified, self._ended), writer, self.declared, self._asked) as session,
             anyio.create_task_group() as tasks,
         ):

@@ -5,6 +5,7 @@ While agents are being served it is their loop, so that a read crosses no thread
 
 import asyncio
 import threading
+from collections import deque
 from collections.abc import AsyncIterator, Callable, Coroutine, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, asynccontextmanager
@@ -19,6 +20,7 @@ from checkrein.journal.records import Json
 from checkrein.targets.upstream.config import Endpoint, UpstreamConfig
 from checkrein.targets.upstream.connections.protocols import AskableClient
 from checkrein.targets.upstream.credentials import Credentials
+from checkrein.targets.upstream.oauth.logins import Logins
 
 if TYPE_CHECKING:
     from checkrein.targets.upstream.connections.connection import UpstreamConnection
@@ -26,11 +28,13 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 
 MAX_PRIVATE_CONNECTIONS = 32
+_TOKENS_HIDDEN = 200
 
 
 class ConnectionPool:
-    def __init__(self, folder: Path, key_file: Path | None = None) -> None:
-        self.folder, self._key_file = folder, key_file
+    def __init__(self, folder: Path, key_file: Path | None = None, logins: Logins | None = None) -> None:
+        self.folder, self._key_file, self.logins = folder, key_file, logins
+        self._tokens: deque[str] = deque(maxlen=_TOKENS_HIDDEN)
         self._endpoints: dict[str, Endpoint] = {}
         self._connections: dict[tuple[str, AskableClient | None], UpstreamConnection] = {}
         self._closing: dict[UpstreamConnection, asyncio.Task[None]] = {}
@@ -48,7 +52,7 @@ class ConnectionPool:
             asyncio.run_coroutine_threadsafe(self._take_up_endpoints(), self._loop)
 
     def credentials(self, endpoint: Endpoint) -> Credentials:
-        return Credentials(endpoint, self._key_file)
+        return Credentials(endpoint, self._key_file, self._tokens)
 
     def submit(self, work: Coroutine[Any, Any, Result]) -> Future[Result]:
         """For worker threads."""
@@ -106,6 +110,7 @@ class ConnectionPool:
                 self.credentials(endpoint),
                 lambda *heard: self.on_notification(*heard),
                 peer,
+                self.logins,
             )
             self._connections[name, peer] = connection
         return connection

@@ -17,6 +17,8 @@ from checkrein.targets.upstream.connections.protocols import InvalidResponse, No
 Ask = Callable[[str, Json], Awaitable[Json]]
 
 MAX_TOOLS = 5000
+UNAUTHORIZED = -31401
+"""The code of the error that stands for an HTTP 401."""
 
 _Request = types.Request[Json | None, str]
 _AS_SENT: TypeAdapter[Any] = TypeAdapter(Json)
@@ -94,6 +96,8 @@ async def send(session: ClientSession, name: str, method: str, params: Json) -> 
     except MCPError as error:
         if isinstance(error, SessionNotFoundError) or isinstance(error.__cause__, httpx2.ConnectError):
             raise Unavailable(f"The connection to {name} is being made again. Nothing was sent.") from None
+        if error.code == UNAUTHORIZED:
+            raise Unavailable(f"The upstream {name} did nothing, because {error.message}") from None
         if isinstance(error, ConnectionClosedError):
             raise NoResponse(f"The connection to {name} was lost before it answered.") from None
         if error.code == types.PARSE_ERROR or error.message == _HTTP_ERROR:

@@ -20,6 +20,9 @@ from checkrein.errors import Unavailable
 from checkrein.journal.records import Json
 from checkrein.targets.upstream.config import Endpoint
 from checkrein.targets.upstream.connections import guard
+from checkrein.targets.upstream.credentials import Credentials
+from checkrein.targets.upstream.oauth.http import SignedInClient
+from checkrein.targets.upstream.oauth.logins import Logins
 
 _MOST_UNASKED_PER_SECOND = 2000
 _MAX_EVENT_BYTES = 64 * 1024 * 1024
@@ -56,18 +59,23 @@ class Stderr(asyncio.Protocol):
 
 
 @asynccontextmanager
-async def open_streams(endpoint: Endpoint, folder: Path, stderr: Stderr) -> AsyncIterator[tuple[Any, Any]]:
-    """`endpoint` has its variables filled in."""
-    if endpoint.url:
-        limits, timeout = httpx2.Limits(max_connections=None), httpx2.Timeout(None, connect=10)
-        async with (
-            httpx2.AsyncClient(headers=endpoint.headers, limits=limits, timeout=timeout) as http,
-            streamable_http_client(
-                endpoint.url, http_client=http, max_sse_event_size=_MAX_EVENT_BYTES, keep_open_on_network_error=True
-            ) as streams,
-        ):
-            yield streams
-        return
+async def http_streams(
+    name: str, endpoint: Endpoint, logins: Logins | None, credentials: Credentials
+) -> AsyncIterator[tuple[Any, Any]]:
+    """`endpoint` has its variables filled in, here and below."""
+    url, limits, timeout = endpoint.url or "", httpx2.Limits(max_connections=None), httpx2.Timeout(None, connect=10)
+    settings = {"headers": endpoint.headers, "limits": limits, "timeout": timeout}
+    async with (
+        SignedInClient(name, url, logins, credentials.add_token, **settings) as http,
+        streamable_http_client(
+            url, http_client=http, max_sse_event_size=_MAX_EVENT_BYTES, keep_open_on_network_error=True
+        ) as streams,
+    ):
+        yield streams
+
+
+@asynccontextmanager
+async def stdio_streams(endpoint: Endpoint, folder: Path, stderr: Stderr) -> AsyncIterator[tuple[Any, Any]]:
     cwd = folder / os.path.expanduser(endpoint.cwd or "")
     if not cwd.is_dir():
         raise Unavailable(f"its folder {cwd} doesn't exist")

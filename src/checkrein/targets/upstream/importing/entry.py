@@ -26,8 +26,14 @@ def gate_entry(imported: ImportedConfig, command: Sequence[str], where: Location
         arguments += ["--store", store]
     upstreams = {name: parse(UpstreamConfig, section) for name, section in imported.upstreams.items()}
     imported.notes += exposure_warnings(upstreams, where.config_folder, where.own_files())
-    server: Json = {"type": "stdio", "command": command[0], "args": arguments}
-    return {imported.form: {"checkrein": server | ({"env": environment} if environment else {})}}
+    server: Json = {"command": command[0], "args": arguments}
+    if imported.file.client == "codex":  # It passes variables on by name, and waits only a minute for a tool.
+        server |= {"startup_timeout_sec": 30, "tool_timeout_sec": 180}
+        server |= {"env_vars": list(imported.environment)} if imported.environment else {}
+        environment = {name: value for name, value in environment.items() if name not in imported.environment}
+    elif imported.file.client == "other":
+        server = {"type": "stdio"} | server
+    return server | ({"env": environment} if environment else {})
 
 
 def _has_password(url: str) -> bool:

@@ -1,8 +1,10 @@
 """Turns an MCP client's configuration into Checkrein's."""
 
+import glob
 import json
 import re
 import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,44 +13,63 @@ import tomli_w
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.redaction import is_secret_variable, secrets_in
-from checkrein.targets.upstream.config import Endpoint
-from checkrein.targets.upstream.importing.client_file import ClientServer, project_of, read_servers
+from checkrein.targets.upstream.config import UpstreamConfig
+from checkrein.targets.upstream.importing.client_file import ClientFile
+from checkrein.targets.upstream.importing.client_server import ClientServer, TurnedOff
+from checkrein.targets.upstream.importing.recognition import profile_of, shipped_profiles
+from checkrein.targets.upstream.recipes.format import Profile
 from checkrein.validation import parse
 
-_RECIPES = {"filesystem": r"server-filesystem\b|mcp/filesystem\b", "memory": r"server-memory\b|mcp/memory\b"}
+APPROVAL_WAIT_SECONDS = 45
+"""Many clients give up on a call after a minute."""
+
 _REFERENCE = re.compile(r"\$\{([^}]*)\}|\$")
+_BARE = re.compile(r"\$([A-Za-z_]\w*)", re.ASCII)
 _VARIABLE = re.compile(r"(?:env:)?([A-Za-z_]\w*)(:-.*)?", re.ASCII)
 
-_HEADING = "# To see how a server's tools are treated, run: checkrein --config THIS_FILE upstreams check NAME\n\n"
+_HEADING = "# To see how a server's tools are treated, run: checkrein --config THIS_FILE upstreams check NAME\n"
+_UNCONFIRMED = "# The server says that these tools only read. If you believe it, take the # off the next line.\n"
 
 
 @dataclass(slots=True)
 class ImportedConfig:
-    form: str
-    """`mcpServers` or `servers`."""
+    file: ClientFile
     upstreams: dict[str, Json] = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)
     """The variables that the client must hand to Checkrein, as the client writes them."""
+    replaced: list[str] = field(default_factory=list)
     kept: list[str] = field(default_factory=list)
     """The servers that stay in the client's configuration."""
     notes: list[str] = field(default_factory=list)
+    _comments: dict[str, str] = field(default_factory=dict)
 
     @property
     def config(self) -> str:
-        return _HEADING + tomli_w.dumps({"alerting": {"enabled": False}, "upstreams": self.upstreams})
+        general = {"alerting": {"enabled": False}, "changes": {"approval_wait_seconds": APPROVAL_WAIT_SECONDS}}
+        sections = []
+        for name, section in self.upstreams.items():
+            heading, _, rest = tomli_w.dumps({"upstreams": {name: section}}).partition("\n")
+            sections.append(f"{heading}\n{self._comments.get(name, '')}{rest}")
+        return "\n".join([_HEADING, tomli_w.dumps(general), *sections])
+
+    def add_reads(self, name: str, tools: list[str], *, confirmed: bool) -> None:
+        globs = [glob.escape(tool) for tool in tools]
+        if confirmed:
+            self.upstreams[name]["reads"] = globs
+        else:
+            self._comments[name] = f"{_UNCONFIRMED}# reads = {json.dumps(globs)}\n"
 
 
 def import_config(path: Path) -> ImportedConfig:
     try:
-        form, servers, disabled = read_servers(path)
-        imported, project = ImportedConfig(form), project_of(path.absolute())
-        for name, server in servers.items():
+        imported = ImportedConfig(file := ClientFile.read(path))
+        turned_off, profiles = TurnedOff(file), shipped_profiles()
+        for name, server in file.servers.items():
             try:
-                parsed = parse(ClientServer, server)
-                parsed.disabled |= name in disabled
-                _Translation(imported, name, project).add(parsed)
+                turned_off.apply_to(parsed := parse(ClientServer, server), name)
+                _Translation(imported, name).add(parsed, profiles)
             except BadInput as error:
-                raise BadInput(f"{form}.{name}: {error.message}") from None
+                raise BadInput(f"{file.form}.{name}: {error.message}") from None
         if not imported.upstreams:
             raise BadInput(" ".join(["it names no server that Checkrein can stand in front of.", *imported.notes]))
     except BadInput as error:
@@ -60,35 +81,49 @@ def import_config(path: Path) -> ImportedConfig:
 
 
 class _Translation:
-    def __init__(self, imported: ImportedConfig, name: str, project: Path | None) -> None:
-        self._result, self._name, self._project = imported, name, project
-        self._workspace = project or Path.cwd()
+    def __init__(self, imported: ImportedConfig, name: str) -> None:
+        self._result, self._name, self._project = imported, name, imported.file.project
+        self._client, self._workspace = imported.file.client, self._project or Path.cwd()
 
-    def add(self, server: ClientServer) -> None:
+    def add(self, server: ClientServer, profiles: Mapping[str, Profile]) -> None:
         if reason := _why_kept(server):
             self._result.kept.append(self._name)
             self._note(f"is left out, because {reason}")
             return
         section = self._over_http(server) if server.url else self._over_stdio(server)
-        parse(Endpoint, section)
-        words = " ".join(section.get("command", ()))
-        if recipe := next((recipe for recipe, pattern in _RECIPES.items() if re.search(pattern, words)), None):
+        optional = {
+            "timeout_seconds": server.tool_timeout_sec,
+            "include_tools": server.include_tools,
+            "exclude_tools": server.exclude_tools or None,
+        }
+        section |= {key: value for key, value in optional.items() if value is not None}
+        parse(UpstreamConfig, section)
+        if recipe := profile_of(section, profiles):
             section["recipes"] = recipe
-        if "recipes" not in section:
-            self._note("has no recipe, so its calls wait for a person until reads or policy say otherwise")
-        elif section["recipes"] == "filesystem" and re.search(r"filesystem\S*$", words):
-            self._note("names no folder. Add one to its command, or set roots = true to use the client's")
+            self._apply(profiles[recipe], section)
+        else:
+            self._note("has no profile, so its calls wait for a person until reads or policy say otherwise")
         if ignored := sorted(server.model_extra or ()):
             self._note(f"has settings that aren't carried over: {', '.join(ignored)}")
         label = stem = re.sub(r"[^A-Za-z0-9_-]+", "-", self._name).strip("-_")[:36] or "server"
         for number in range(2, len(self._result.upstreams) + 2):
             label = f"{stem}-{number}" if label in self._result.upstreams else label
         self._result.upstreams[label] = section
+        self._result.replaced.append(self._name)
+
+    def _apply(self, profile: Profile, section: Json) -> None:
+        if profile.untried:
+            self._note("has a profile that is written from its published list of tools, and is untried")
+        if profile.workspace == "folders" and re.search(r"filesystem\S*$", " ".join(section.get("command", ()))):
+            self._note("names no folder. Add one to its command, or set roots = true to use the client's")
 
     def _over_http(self, server: ClientServer) -> Json:
         headers = {name: self._value(name, value) for name, value in server.headers.items()}
+        headers |= {name: self._reference(variable) for name, variable in server.env_http_headers.items()}
+        if server.bearer_token_env_var:
+            headers["Authorization"] = f"Bearer {self._reference(server.bearer_token_env_var)}"
         if not headers:
-            self._note("has no headers. If it relies on the client's OAuth sign-in, it needs a token in headers here")
+            self._note("has no headers. If it uses OAuth, sign in with: checkrein upstreams login NAME")
         return {"url": self._value("url", server.url or "")} | ({"headers": headers} if headers else {})
 
     def _over_stdio(self, server: ClientServer) -> Json:
@@ -106,14 +141,18 @@ class _Translation:
             self._note(f"is given {self._workspace} as its project. For another, import from that folder")
         texts = {name: json.dumps(value) if isinstance(value, bool) else value for name, value in server.env.items()}
         env = {name: self._value(name, value) for name, value in texts.items() if value is not None}
+        env = {name: self._reference(f"{name}:-") for name in server.env_vars} | env
         section = {"command": [self._value("command", part, dollar="$") for part in command]}
         cwd = self._value("cwd", server.cwd or "")
         cwd = cwd if cwd.startswith(("$", "~")) else str(self._workspace / cwd)
         return section | {"cwd": cwd} | ({"env": env} if env else {})
 
     def _value(self, name: str, text: str, dollar: str = "$$") -> str:
+        text = _BARE.sub(r"${\1}", text) if self._client == "gemini" else text
         if "${" not in text and (is_secret_variable(name) or secrets_in(text)):
             self._note(f"has a credential written out in {name}. Keep the new file private, or use a variable")
+        if self._client == "codex":
+            return text.replace("$", dollar)
         return _REFERENCE.sub(lambda match: dollar if match[1] is None else self._reference(match[1]), text)
 
     def _reference(self, reference: str) -> str:

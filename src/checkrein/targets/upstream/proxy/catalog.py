@@ -82,8 +82,8 @@ class Catalog:
         await asyncio.gather(*(connection.settle(LIST_SECONDS) for connection in live))
         tools: dict[str, Json] = {}
         for upstream, connection in routes:
-            for name, tool in connection.tools.items():
-                tools.setdefault(upstream.prefix + name, tool | {"name": upstream.prefix + name})
+            for name in filter(upstream.offers, connection.tools):
+                tools.setdefault(upstream.prefix + name, connection.tools[name] | {"name": upstream.prefix + name})
         return tools
 
     async def route_to_tool(self, client: Client, name: str) -> Route | None:
@@ -172,9 +172,10 @@ class Catalog:
 def own_name(route: Route, name: str) -> str | None:
     """The upstream's name for the tool that an agent calls by its whole or its listed name."""
     prefix, tools = route[0].prefix, route[1].tools
-    if name.startswith(prefix) and name.removeprefix(prefix) in tools:
-        return name.removeprefix(prefix)
-    return next((own for own in tools if listed_name(prefix + own) == name), None) if len(name) == LONGEST else None
+    found = name.removeprefix(prefix) if name.startswith(prefix) else None
+    if found not in tools and len(name) == LONGEST:
+        found = next((own for own in tools if listed_name(prefix + own) == name), None)
+    return found if found in tools and route[0].offers(found) else None
 
 
 def _likeness(uri: str, listed: set[str]) -> int:

@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Literal
 
 from checkrein.journal.records import Json
-from checkrein.targets.upstream.config import UpstreamConfig
+from checkrein.targets.upstream.config import UpstreamConfig, matches
 from checkrein.targets.upstream.recipes.digests import equivalent_digests
+from checkrein.targets.upstream.recipes.expressions import RecipeFault
 from checkrein.targets.upstream.recipes.format import Recipe, Touch, is_signature
 from checkrein.targets.upstream.recipes.signatures import Signature
 
@@ -20,6 +21,14 @@ class Treatment:
     has_recipe: bool = False
     """The recipe says which records it touches."""
     relies_on_recipe: bool = False
+
+
+_SOMETIMES_READ = Treatment("read", "The recipe's reads_when says with which arguments. With others, it is held.")
+_SOMETIMES_WRITES = Treatment("held", "It only reads with the arguments that the recipe's reads_when names.")
+
+
+def is_hinted_read(tool: Json) -> bool:
+    return (tool.get("annotations") or {}).get("readOnlyHint") is True
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +54,11 @@ class Coverage:
         if name not in self._treatments:
             self._treatments[name] = self._decide(name)
         treatment = self._treatments[name]
+        if arguments is not None and treatment is _SOMETIMES_READ:
+            with suppress(RecipeFault):
+                if self._recipe.reads_when[name](args=arguments):
+                    return treatment
+            return _SOMETIMES_WRITES
         if arguments and treatment.relies_on_recipe and (signatures := self._fit(name).signatures):
             known, now = signatures
             if clause := next(known.unfamiliar(now, arguments, writes=treatment.has_recipe), None):
@@ -106,13 +120,17 @@ class Coverage:
         return [] if is_open else sorted(arguments - schema["properties"].keys())
 
     def _decide(self, name: str) -> Treatment:
-        recipe, hinted = self._recipe, (self.tools[name].get("annotations") or {}).get("readOnlyHint") is True
-        if any(fnmatchcase(name, glob) for glob in self._config.reads):
+        recipe, hinted = self._recipe, is_hinted_read(self.tools[name])
+        if matches(name, self._config.reads):
             return Treatment("read", "The configuration lists it in reads.")
         if name in recipe.tools:
             needed = set[str]().union(*(recipe.kinds[kind].tools for kind in recipe.kinds_of(name)))
             mismatch = self._fit(name).arguments or self.mismatch(needed) or next(self._misfits(name), None)
             return Treatment("held", mismatch) if mismatch else _by_recipe(recipe, name)
+        if name in recipe.reads_when:
+            return _SOMETIMES_READ
+        if name in recipe.reads and recipe.reads_by_name:
+            return Treatment("read", "The recipe lists it in reads.")
         if name in recipe.reads and not self._fit(name).arguments:
             return Treatment("read", "The recipe lists it in reads.", relies_on_recipe=True)
         if hinted and self._config.trust_hints:
@@ -126,8 +144,10 @@ class Coverage:
 def presumed_treatment(config: UpstreamConfig, name: str) -> Treatment:
     """Without connecting, so it takes the server to be the one that the recipe was written for."""
     recipe = config.recipes
-    if any(fnmatchcase(name, glob) for glob in config.reads) or (name in recipe.reads and name in recipe.schemas):
+    if matches(name, config.reads) or (name in recipe.reads and (recipe.reads_by_name or name in recipe.schemas)):
         return Treatment("read", "It is listed in reads.")
+    if name in recipe.reads_when:
+        return _SOMETIMES_WRITES
     if name not in recipe.tools and name not in recipe.reads:
         return Treatment("held", "No recipe covers it.")
     kinds = recipe.kinds_of(name) if name in recipe.tools else []

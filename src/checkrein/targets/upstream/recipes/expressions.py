@@ -91,6 +91,12 @@ class Expression:
             source = " ".join(str(self._source).split())
             raise RecipeFault(f"its expression {source[:80]} failed: {str(error)[:200]}") from None
 
+    def known_fields(self, **scope: Any) -> dict[str, Any]:
+        """Of a table that is written out, the fields that need no more than this scope."""
+        fields = self._source.items() if isinstance(self._source, dict) else ()
+        parts = {name: Expression(source, tuple(self.uses)) for name, source in fields}
+        return {name: part(**scope) for name, part in parts.items() if part.uses <= scope.keys()}
+
     def _compile(self, source: Any, names: tuple[str, ...]) -> Any:
         if isinstance(source, dict):
             return {name: self._compile(value, names) for name, value in source.items()}

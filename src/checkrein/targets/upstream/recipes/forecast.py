@@ -9,6 +9,7 @@ from checkrein.journal.records import Json, Values
 from checkrein.targets.upstream.recipes.expressions import OutOfReach, RecipeFault
 from checkrein.targets.upstream.recipes.format import Recipe, Touch
 from checkrein.targets.upstream.recipes.reading import (
+    ReadResult,
     RecordId,
     RecordReader,
     State,
@@ -30,6 +31,12 @@ class TouchedRecord:
     item: Any
     record_id: RecordId
     destination: RecordId | None
+    index: int = 0
+
+    def as_answered(self, recipe: Recipe, arguments: Json, answer: ReadResult) -> RecordId:
+        """The id that the server has made up."""
+        key = self.touch.key(args=arguments, item=self.item, index=self.index, answer=answer)
+        return record_id_of(recipe, self.touch.kind, key)
 
 
 def touched_records(recipe: Recipe, reader: RecordReader, tool: str, arguments: Json) -> list[TouchedRecord]:
@@ -37,8 +44,14 @@ def touched_records(recipe: Recipe, reader: RecordReader, tool: str, arguments: 
     for touch in recipe.tools[tool].touches:
         items = as_list(touch.each(args=arguments), "each") if touch.each else [None]
         _check_count(len(touched) + len(items))
-        for item in items:
-            record_id = record_id_of(recipe, touch.kind, touch.key(args=arguments, item=item))
+        for index, item in enumerate(items):
+            scope = {"args": arguments, "item": item, "index": index}
+            if touch.makes_up_key:
+                stand_in = dict.fromkeys(recipe.kinds[touch.kind].key, f"(new {len(touched) + 1})")
+                record_id = record_id_of(recipe, touch.kind, stand_in | touch.key.known_fields(**scope))
+                touched.append(TouchedRecord(touch, item, record_id, None, index))
+                continue
+            record_id = record_id_of(recipe, touch.kind, touch.key(**scope))
             destination = record_id_of(recipe, touch.kind, touch.to(args=arguments, item=item)) if touch.to else None
             touched.append(
                 TouchedRecord(touch, item, reader.resolved(record_id), destination and reader.resolved(destination))
@@ -47,7 +60,9 @@ def touched_records(recipe: Recipe, reader: RecordReader, tool: str, arguments: 
 
 
 def ids_of(touched: Sequence[TouchedRecord]) -> list[RecordId]:
-    return list(dict.fromkeys(filter(None, (one for it in touched for one in (it.record_id, it.destination)))))
+    """Those that are known before the call."""
+    named = (one for it in touched if not it.touch.makes_up_key for one in (it.record_id, it.destination))
+    return list(dict.fromkeys(filter(None, named)))
 
 
 def cannot_write_back(recipe: Recipe, record_id: RecordId, way: str, wanted: Values | None) -> str | None:
@@ -69,7 +84,9 @@ class Forecast:
         self._recipe, self._reader, self._call = recipe, reader, call
         cascade = reader.dependents([record.record_id for record in touched if record.touch.does == "delete"])
         _check_count(len(touched) + len(cascade))
-        self.before = reader.state(ids_of(touched) + cascade)
+        self.made_up = {record.record_id: record for record in touched if record.touch.makes_up_key}
+        """By the id that stands in for each until the server has answered."""
+        self.before = reader.state(ids_of(touched) + cascade) | dict.fromkeys(self.made_up)
         self.refusal = next(iter(reader.out_of_reach.values()), None)
         """The server's answer to a read that shows that it would refuse the write."""
         self.after: State = dict(self.before)
@@ -86,7 +103,7 @@ class Forecast:
         for record in touched:
             self._follow(record)
         created = [one for one, image in self.before.items() if image is None and self.after[one] is not None]
-        for record_id in self._reader.dependents(created):
+        for record_id in self._reader.dependents([one for one in created if one not in self.made_up]):
             self._rule_out(f"Deleting what it creates would take {record_id} along, which exists already.")
         for record_id in cascade:
             self._delete(record_id)

@@ -11,7 +11,7 @@ from checkrein.targets.upstream.recipes.expressions import Expression, over
 from checkrein.targets.upstream.recipes.signatures import Signature
 from checkrein.validation import ONE_OR_MORE, StrictModel, read_toml
 
-SHIPPED = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.toml"))}
+SHIPPED = {path.stem: path for path in sorted((Path(__file__).parents[1] / "profiles").glob("*.toml"))}
 
 FILE_ATTRIBUTES = ("owner", "mode", "links")
 """The fields that the gate adds to a record that is a file on its own machine."""
@@ -48,6 +48,12 @@ class Step(StrictModel):
     tool: str
     arguments: _OfRestore | None = None
     when: _OfRestore | None = None
+
+    def names_key(self, key: list[str]) -> bool:
+        named = (
+            self.arguments.attributes_of("key") | self.arguments.attributes_of("wanted") if self.arguments else set()
+        )
+        return named.issuperset(key)
 
 
 class RecordKind(StrictModel):
@@ -123,11 +129,20 @@ class Touch(StrictModel):
     kind: str
     does: Literal["create", "update", "write", "delete", "move"]
     each: Annotated[Expression, over("args")] | None = None
-    key: _OfItem
+    key: Annotated[Expression, over("args", "item", "index", "answer")]
     to: _OfItem | None = None
     after: Annotated[Expression, over("args", "item", "before", "dry_run")] | None = None
 
+    @property
+    def makes_up_key(self) -> bool:
+        """The server chooses the key, and says it in its answer."""
+        return "answer" in self.key.uses
+
     def check_against(self, kind: RecordKind, field: str) -> None:
+        if self.makes_up_key and self.does != "create":
+            raise ValueError(f'{field}.key uses answer, which only does = "create" may')
+        if self.makes_up_key and kind.create and not any(step.names_key(kind.key) for step in kind.create):
+            raise ValueError(f"{field}.key is made up by the server, so its kind's create would make another record")
         for name, key in (("key", self.key), ("to", self.to)):
             if key and key.fields is not None and key.fields != set(kind.key):
                 raise ValueError(f"{field}.{name} must have {', '.join(kind.key)}, as its kind's key does")
@@ -170,8 +185,25 @@ def _checked_line(line: str) -> str:
 _Schemas = Annotated[list[Annotated[str, AfterValidator(_checked_line)]], ONE_OR_MORE]
 
 
+class Profile(StrictModel):
+    """What `upstreams import` needs to know of a shipped recipe."""
+
+    recognise: _Pattern
+    """Matches the server's command or address."""
+    workspace: Literal["folders", "repository"] | None = None
+    """Where the server writes: in the folders that its command names, or in a git repository."""
+    untried: bool = False
+
+
 class Recipe(StrictModel):
+    profile: Profile | None = None
     reads: list[str] = Field(default_factory=list)
+    reads_by_name: bool = False
+    """The tools in `reads` need no line in `schemas`."""
+    reads_when: dict[str, Annotated[Expression, over("args")]] = Field(default_factory=dict)
+    """Tools that the recipe can't undo, but that only read when they are given certain arguments."""
+    workspace_tools: dict[str, Annotated[Expression, over("args")]] = Field(default_factory=dict)
+    """Tools that write only at or below the paths that the expression lists."""
     lock: Literal["key", "upstream"] = "key"
     kinds: dict[str, RecordKind] = Field(default_factory=dict)
     """A kind comes after those that it depends on."""

@@ -6,11 +6,12 @@ from checkrein.errors import Unavailable
 from checkrein.journal.records import Json
 from checkrein.targets.upstream.config import UpstreamConfig
 from checkrein.targets.upstream.connections.pool import ConnectionPool
+from checkrein.targets.upstream.oauth.logins import Logins
 from checkrein.targets.upstream.recipes.coverage import Coverage
 from checkrein.targets.upstream.recipes.digests import schema_digest
 
 
-def inspect_upstream(name: str, config: UpstreamConfig, folder: Path) -> Json:
+def inspect_upstream(name: str, config: UpstreamConfig, folder: Path, logins: Logins | None) -> Json:
     async def connect() -> tuple[Json, dict[str, Json]]:
         connection = pool.connection(name)
         try:
@@ -19,7 +20,7 @@ def inspect_upstream(name: str, config: UpstreamConfig, folder: Path) -> Json:
             raise Unavailable("\n  ".join([error.message, *connection.health()["stderr"]])) from None
         return connection.health(), connection.tools
 
-    pool = ConnectionPool(folder)
+    pool = ConnectionPool(folder, logins=logins)
     pool.configure({name: config})
     try:
         health, tools = pool.submit(connect()).result()
@@ -39,6 +40,7 @@ def inspect_upstream(name: str, config: UpstreamConfig, folder: Path) -> Json:
                 "signature": coverage.schema_line(tool),
             }
             for tool in tools
+            if config.offers(tool)
         ],
-        "missing": sorted({*recipe.reads, *recipe.tools} - tools.keys()),
+        "missing": sorted({*([] if recipe.reads_by_name else recipe.reads), *recipe.tools} - tools.keys()),
     }

@@ -1,0 +1,49 @@
+"""Finds the shipped profile of a server, and asks a server that has none which of its tools only read."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+
+from checkrein.errors import Unavailable
+from checkrein.journal.records import Json
+from checkrein.targets.upstream.config import UpstreamConfig
+from checkrein.targets.upstream.connections.pool import ConnectionPool
+from checkrein.targets.upstream.recipes.coverage import is_hinted_read
+from checkrein.targets.upstream.recipes.format import SHIPPED, Profile, load_recipe
+from checkrein.validation import parse
+
+_ASKING_SECONDS = 30
+
+
+def shipped_profiles() -> dict[str, Profile]:
+    return {name: profile for name in SHIPPED if (profile := load_recipe(name, Path()).profile)}
+
+
+def profile_of(section: Json, profiles: Mapping[str, Profile]) -> str | None:
+    """Of several, the one named first: later words are arguments, such as a folder named after another server."""
+    words = section.get("url") or " ".join(section["command"])
+    found = {name: match for name, profile in profiles.items() if (match := profile.recognise.search(words))}
+    return min(found, key=lambda name: found[name].start(), default=None)
+
+
+def read_only_tools(sections: Mapping[str, Json], folder: Path) -> dict[str, list[str] | Unavailable]:
+    """What each server says of itself, or why it couldn't be asked. All are started at once."""
+
+    async def ask(name: str) -> list[str] | Unavailable:
+        connection = pool.connection(name)
+        try:
+            async with asyncio.timeout(_ASKING_SECONDS):
+                await connection.ready()
+        except Unavailable as error:
+            return error
+        except TimeoutError:
+            return Unavailable(f"It didn't start within {_ASKING_SECONDS} seconds.")
+        return [tool for tool, described in connection.tools.items() if is_hinted_read(described)]
+
+    pool = ConnectionPool(folder)
+    pool.configure({name: parse(UpstreamConfig, section) for name, section in sections.items()})
+    try:
+        asked = {name: pool.submit(ask(name)) for name in sections}
+        return {name: answer.result() for name, answer in asked.items()}
+    finally:
+        pool.close()

@@ -1,0 +1,1 @@
+"""Signing in to an upstream that uses OAuth, and staying signed in."""

@@ -1,0 +1,74 @@
+"""Gets tokens with the SDK's OAuth client: discovery, registration, and then a refresh or a person's consent."""
+
+import logging
+import warnings
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from typing import NamedTuple
+
+import httpx2
+from mcp.client.auth import OAuthClientProvider, OAuthFlowError
+from mcp.shared.auth import AuthorizationCodeResult, OAuthClientInformationFull, OAuthClientMetadata, OAuthToken
+from mcp.shared.exceptions import MCPDeprecationWarning
+
+from checkrein.errors import Unavailable
+from checkrein.journal.records import Json
+from checkrein.redaction import mask
+from checkrein.text import flattened
+
+TIMEOUT_SECONDS = 20
+
+# It logs whole answers of the authorization server. Whoever asked is told what went wrong.
+logging.getLogger("mcp.client.auth.oauth2").disabled = True
+warnings.filterwarnings("ignore", "The MCP server at .* lists no scopes", MCPDeprecationWarning)
+
+
+class Person(NamedTuple):
+    redirect_uri: str
+    send_to: Callable[[str], Awaitable[None]]
+    wait_for: Callable[[], Awaitable[AuthorizationCodeResult]]
+
+
+class _Storage:
+    def __init__(self, login: Json) -> None:
+        self.login, self.has_new_tokens = dict(login), False
+
+    async def get_tokens(self) -> OAuthToken | None:
+        return OAuthToken.model_validate(self.login["tokens"]) if "tokens" in self.login else None
+
+    async def set_tokens(self, tokens: OAuthToken) -> None:
+        self.login["tokens"], self.has_new_tokens = tokens.model_dump(mode="json"), True
+
+    async def get_client_info(self) -> OAuthClientInformationFull | None:
+        return OAuthClientInformationFull.model_validate(self.login["client"]) if "client" in self.login else None
+
+    async def set_client_info(self, client_info: OAuthClientInformationFull) -> None:
+        self.login["client"] = client_info.model_dump(mode="json")
+
+
+async def renewed(url: str, challenge: str, login: Json, person: Person | None = None) -> Json:
+    """The login with new tokens. `challenge` is the `WWW-Authenticate` header of the server's refusal.
+
+    The SDK would send the refused request again by itself. Here it only gets that refusal, so no write is repeated.
+    """
+    metadata = OAuthClientMetadata.model_validate(
+        {
+            "client_name": "Checkrein",
+            "redirect_uris": [person.redirect_uri] if person else None,
+            "token_endpoint_auth_method": "none",
+        }
+    )
+    storage, refused = _Storage(login), httpx2.Request("POST", url)
+    provider = OAuthClientProvider(url, metadata, storage, *(person[1:] if person else ()))
+    refusal = httpx2.Response(401, headers={"WWW-Authenticate": challenge}, request=refused)
+    try:
+        async with (
+            httpx2.AsyncClient(timeout=TIMEOUT_SECONDS) as http,
+            aclosing(provider.async_auth_flow(refused)) as flow,
+        ):
+            request = await anext(flow)
+            while not storage.has_new_tokens:
+                request = await flow.asend(refusal if request is refused else await http.send(request))
+    except (OAuthFlowError, httpx2.HTTPError, ValueError, StopAsyncIteration) as error:
+        raise Unavailable(f"Signing in failed: {flattened(mask(str(error) or type(error).__name__), 400)}.") from None
+    return storage.login

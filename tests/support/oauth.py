@@ -1,0 +1,97 @@
+"""An MCP server behind the SDK's own authorization server, on loopback. Everyone who asks consents at once."""
+
+import secrets
+import socket
+import threading
+import time
+from contextlib import contextmanager
+
+import uvicorn
+from mcp.server import MCPServer
+from mcp.server.auth.middleware.auth_context import get_access_token
+from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToken, construct_redirect_uri
+from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
+from mcp.shared.auth import OAuthToken
+from mcp_types import ToolAnnotations
+
+from tests.support.site import eventually
+
+
+class Accounts:
+    """A refresh token is good once. Clearing `access` is how tokens expire."""
+
+    def __init__(self):
+        self.clients, self.codes, self.access, self.refresh = {}, {}, {}, {}
+        self.refreshes, self.posts, self.consents = 0, [], True
+
+    async def get_client(self, client_id):
+        return self.clients.get(client_id)
+
+    async def register_client(self, client_info):
+        self.clients[client_info.client_id] = client_info
+
+    async def authorize(self, client, params):
+        code = secrets.token_hex(16)
+        asked = params.model_dump(exclude={"state", "scopes"})
+        self.codes[code] = AuthorizationCode(
+            code=code, client_id=client.client_id, scopes=[], expires_at=time.time() + 60, **asked
+        )
+        answer = {"code": code} if self.consents else {"error": "access_denied"}
+        return construct_redirect_uri(str(params.redirect_uri), state=params.state, **answer)
+
+    async def load_authorization_code(self, client, authorization_code):
+        return self.codes.pop(authorization_code, None)
+
+    async def exchange_authorization_code(self, client, authorization_code):
+        return self._issue(client)
+
+    async def load_refresh_token(self, client, refresh_token):
+        return self.refresh.pop(refresh_token, None)
+
+    async def exchange_refresh_token(self, client, refresh_token, scopes):
+        self.refreshes += 1
+        return self._issue(client)
+
+    async def load_access_token(self, token):
+        return self.access.get(token)
+
+    def _issue(self, client):
+        access, refresh = secrets.token_hex(16), secrets.token_hex(16)
+        self.access[access] = AccessToken(token=access, client_id=client.client_id, scopes=[], resource=self.url)
+        self.refresh[refresh] = RefreshToken(token=refresh, client_id=client.client_id, scopes=[])
+        return OAuthToken(access_token=access, refresh_token=refresh, expires_in=3600)
+
+
+@contextmanager
+def protected_server():
+    accounts, listener = Accounts(), socket.create_server(("127.0.0.1", 0))
+    origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
+    accounts.url = f"{origin}/mcp"
+    registration = ClientRegistrationOptions(enabled=True)
+    auth = AuthSettings(
+        issuer_url=origin,
+        resource_server_url=accounts.url,
+        client_registration_options=registration,
+        validate_token_resource=True,
+    )
+    tracker = MCPServer("tracker", auth_server_provider=accounts, auth=auth, log_level="ERROR")
+
+    @tracker.tool(annotations=ToolAnnotations(read_only_hint=True))
+    def whoami() -> str:
+        return f"The holder of {get_access_token().token}."
+
+    @tracker.tool()
+    def post(words: str) -> str:
+        accounts.posts.append(words)
+        return "Posted."
+
+    app = tracker.streamable_http_app(stateless_http=True, json_response=True)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+    thread = threading.Thread(target=server.run, args=[[listener]])
+    thread.start()
+    try:
+        eventually(lambda: server.started)
+        yield accounts
+    finally:
+        server.should_exit = True
+        thread.join()

@@ -1,0 +1,96 @@
+"""Signing in to an upstream, against a real authorization server."""
+
+import json
+import socket
+
+import httpx2
+import pytest
+from mcp.shared.auth import OAuthClientInformationFull
+
+from tests.support.oauth import protected_server
+from tests.support.site import ADMIN
+from tests.support.upstreams import ALLOW, Agent, configure, data, text
+
+LOGIN = "checkrein upstreams login t"
+
+
+@pytest.fixture
+def accounts(monkeypatch):
+    monkeypatch.setattr("webbrowser.open", lambda url: httpx2.get(url, follow_redirects=True, trust_env=False))
+    with protected_server() as accounts:
+        yield accounts
+
+
+def serve(site, accounts, **settings):
+    configure(site, ALLOW, t={"url": accounts.url, "reads": ["whoami"]} | settings)
+
+
+def test_tokens_are_sealed_hidden_from_agents_and_refreshed_once_for_all_processes(accounts, site):
+    serve(site, accounts)
+    assert LOGIN in site.cli("upstreams", "check", "t", status=4).stderr
+    assert "Signed in to t." in site.cli("upstreams", "login", "t").stdout
+    agent = Agent(site)
+    assert text(agent.call("t_whoami")) == "The holder of ••••."
+    assert not any(token in site.dump() for token in [*accounts.access, *accounts.refresh])
+
+    site.app.rotate_key(ADMIN)
+    accounts.access.clear()
+    calls = [agent.start("t_post", words=str(number)) for number in range(5)]
+    assert len(site.cli_json("upstreams", "check", "t")["tools"]) == 2
+    assert [text(call.result()) for call in calls] == ["Posted."] * 5
+    assert (sorted(accounts.posts), accounts.refreshes) == (list("01234"), 1)
+    assert text(agent.call("t_whoami")) == "The holder of ••••."
+
+
+def test_a_write_without_a_valid_login_has_failed_and_a_new_login_is_taken_up(accounts, sqlite_site):
+    serve(sqlite_site, accounts)
+    sqlite_site.cli("upstreams", "login", "t")
+    agent = Agent(sqlite_site)
+    agent.call("t_whoami")
+    accounts.access.clear()
+    accounts.refresh.clear()
+    assert LOGIN in data(agent.call("t_post", words="lost"))["message"]
+    assert [change["result"] for change in sqlite_site.changes()] == ["failed"]
+    sqlite_site.cli("upstreams", "login", "t")
+    assert (text(agent.call("t_post", words="sent")), accounts.posts) == ("Posted.", ["sent"])
+    sqlite_site.cli("upstreams", "logout", "t")
+    assert LOGIN in sqlite_site.cli("upstreams", "check", "t", status=4).stderr
+
+
+def test_a_token_isnt_sent_to_another_address(accounts, sqlite_site):
+    serve(sqlite_site, accounts)
+    sqlite_site.cli("upstreams", "login", "t")
+    serve(sqlite_site, accounts, url=f"{accounts.url}?other")
+    assert LOGIN in sqlite_site.cli("upstreams", "check", "t", status=4).stderr
+
+
+def test_a_client_that_was_registered_beforehand_is_used(accounts, sqlite_site, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    accounts.clients["ours"] = OAuthClientInformationFull(
+        client_id="ours",
+        client_secret="between us",
+        redirect_uris=[f"http://127.0.0.1:{port}/callback"],
+        token_endpoint_auth_method="client_secret_post",
+    )
+    monkeypatch.setenv("SECRET", "between us")
+    serve(sqlite_site, accounts, oauth={"client_id": "ours", "client_secret": "$SECRET", "port": port})
+    sqlite_site.cli("upstreams", "login", "t")
+    assert [token.client_id for token in accounts.access.values()] == ["ours"]
+
+
+def test_what_stands_in_the_way_of_a_login_is_named(accounts, sqlite_site):
+    serve(sqlite_site, accounts)
+    accounts.consents = False
+    assert "turned down: access_denied" in sqlite_site.cli("upstreams", "login", "t", status=1).stderr
+    serve(sqlite_site, accounts, headers={"Authorization": "Bearer outdated"})
+    assert "Remove it" in sqlite_site.cli("upstreams", "login", "t", status=2).stderr
+    assert "refuses the Authorization header" in sqlite_site.cli("upstreams", "check", "t", status=4).stderr
+    configure(sqlite_site, t={"command": ["never-run"]})
+    assert "is a command" in sqlite_site.cli("upstreams", "login", "t", status=2).stderr
+
+
+def test_import_says_which_server_needs_a_login(accounts, sqlite_site):
+    file = sqlite_site.folder / ".mcp.json"
+    file.write_text(json.dumps({"mcpServers": {"t": {"type": "http", "url": accounts.url}}}))
+    assert LOGIN in sqlite_site.cli("upstreams", "import", str(file)).stdout
