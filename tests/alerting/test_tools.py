@@ -92,7 +92,7 @@ def test_overrides_are_per_key_server_and_database(site):
     assert site.overrides() == [{"key": "cpu", "server": "db1", "database": "shop", "value": 2}]
 
 
-@pytest.mark.parametrize("value", ["90", True, float("nan"), float("inf"), 10**400])
+@pytest.mark.parametrize("value", ["ninety", True, float("nan"), float("inf"), 10**400])
 def test_a_threshold_is_a_finite_number(sqlite_site, value):
     with refused("invalid", "value"):
         sqlite_site.set_override(value)

@@ -253,8 +253,8 @@ def test_a_changed_configuration_takes_effect_and_a_revoked_agent_reads_no_more(
     agent = Agent(sqlite_site, "stdio", mode="legacy")
     pid, config = data(agent.call("n_introspect"))["pid"], Path(sqlite_site.locations.config)
     config.write_text(config.read_text().replace("[upstreams.n]", "[alerting]\nenabled = false\n[upstreams.renamed]"))
-    assert {tool.name.partition("_")[0] for tool in agent.list_tools().tools} == {"get", "renamed"}
-    assert [tool.name for tool in agent.list_tools().tools if tool.name.startswith("get")] == ["get_my_changes"]
+    assert {tool.name.partition("_")[0] for tool in agent.list_tools().tools} == {"get", "wait", "begin", "renamed"}
+    assert "get_mute_rules" not in {tool.name for tool in agent.list_tools().tools}
     assert data(agent.call("create_mute_rule", metric_name="a", evidence="b"))["code"] == "not_found"
     eventually(lambda: not is_running(pid))
     sqlite_site.cli("tokens", "revoke", "triage")

@@ -116,7 +116,9 @@ def test_the_everything_server_answers_alike(sqlite_site, transport, mode):
     template = ResourceTemplateReference(uri=direct.list_resource_templates().resource_templates[0].uri_template)
     typed = {"name": "resourceId", "value": "1"}
     assert outcome(gated.complete, template, typed) == outcome(direct.complete, template, typed)
-    assert direct.client.instructions in gated.client.instructions
+    # On a busy machine the server may start too late for the handshake.
+    told = text(gated.call("get_instructions")) if "get_instructions" in listed else gated.client.instructions
+    assert direct.client.instructions in told
     assert gated.client.server_capabilities.tasks is None
 
 

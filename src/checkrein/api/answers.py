@@ -186,6 +186,8 @@ class Rewind(_Answer):
     changes: list[RewindStep]
     undone: int
     conflicts: int
+    notes: list[str] = []
+    """What it leaves in place: calls that ended in an error, and the agent's other changes around that time."""
     plan: str
     """Pass a dry run's plan to the real rewind, and it refuses unless it would undo the same changes."""
 

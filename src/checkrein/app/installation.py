@@ -60,7 +60,15 @@ class Installation:
             self.retention = Retention(store, self.ledger, self.content)
             self.corrections = Corrections(store, self.ledger, self.content)
             self.plugins = Plugins(
-                Host(locations.config_folder, store, self.sealer, self.current, self.content, locations.key_path())
+                Host(
+                    locations.config_folder,
+                    store,
+                    self.sealer,
+                    self.current,
+                    self.content,
+                    locations.key_path(),
+                    self.make_room,
+                )
             )
             opened.callback(self.plugins.close)
             self._live.start(config, self._take_up)

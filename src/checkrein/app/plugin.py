@@ -51,6 +51,8 @@ class Host:
     """For values that are too large for a record."""
     key_file: Path | None = None
     """For a plug-in that must keep the key out of what it shows to agents."""
+    make_room: Callable[[], None] = lambda: None
+    """Call it before adding to `content`. It raises `Unavailable` if what is in use doesn't fit its limit."""
 
 
 class Plugin(Generic[Settings]):

@@ -182,6 +182,8 @@ class Reversible:
 
     takes_values: bool = False
     """Its `restore` reads `scope.values`, and refuses any that it has no use for."""
+    rehearsal_group: str | None = None
+    """Targets that can write the same records share a name here. The `rehearsal` of any must then stand in for all."""
     honours_rehearsal: bool = False
     """Its `restore` is known to keep nothing under `scope.rehearsal`, so a dry run needn't read it back to see."""
 

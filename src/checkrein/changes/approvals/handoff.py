@@ -32,7 +32,7 @@ handoffs = sa.Table(
     "handoffs",
     metadata,
     sa.Column("change_id", Int64, primary_key=True, autoincrement=False),
-    sa.Column("holder", sa.Text, nullable=False, index=True),
+    sa.Column("holder", sa.Text, nullable=False),
     sa.Column("request", sa.Text),
     sa.Column("approver", sa.Text),
     sa.Column("until", UtcTime),

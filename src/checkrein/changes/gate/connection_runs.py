@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from checkrein.changes.gate.request import Caller
 from checkrein.changes.runs import new_run_name
-from checkrein.journal.masking import mask
+from checkrein.redaction import mask
 from checkrein.store.engine import Transaction
 from checkrein.store.schema import UtcTime, metadata
 from checkrein.text import storable

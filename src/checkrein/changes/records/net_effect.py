@@ -29,7 +29,9 @@ class NetEffects:
         self._net = lru_cache(maxsize=4)(self._work_out)
 
     def of(self, newest_first: list[Change], window: Window, search: str | None) -> Json:
-        standing = [one for one in newest_first if not one.undone_by and one.result in ("done", "running", "unknown")]
+        standing = [
+            one for one in newest_first if not one.undone_by and one.result in ("done", "error", "running", "unknown")
+        ]
         net = self._net(tuple(reversed(standing)))
         effects = [(shape, row) for shape, rows in net.records.items() for row in rows]
         found = containing(effects, search)

@@ -85,8 +85,10 @@ def _merging_if_needed(step: Step, reverse: Callable[[Step], Records]) -> Record
 
 def check_remotely(steps: Sequence[Step], actor: str, remote: RemoteRestores, *, may_merge: bool) -> None:
     scope = Scope(actor, rehearsal=True)
-    for target in {step.reversal.target for step in steps if step.reversal and step.is_remote}:
-        of_target = [step for step in steps if step.change.target == target.name]
+    targets = {step.reversal.target for step in steps if step.reversal and step.is_remote}
+    groups = {target.name: target.rehearsal_group or target.name for target in targets}
+    for group, target in {groups[target.name]: target for target in targets}.items():
+        of_target = [step for step in steps if groups.get(step.change.target) == group]
         try:
             with target.rehearsal(scope) or simulation(target, scope) as stand_in:
                 check(of_target, lambda step: step.restore(scope, stand_in), may_merge=may_merge)

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from checkrein.errors import BadInput
 from checkrein.targets.upstream.recipes.format import Recipe, load_recipe
-from checkrein.validation import StrictModel
+from checkrein.validation import ONE_OR_MORE, StrictModel
 
 
 def matches(tool: str, globs: Iterable[str]) -> bool:
@@ -68,6 +68,8 @@ class UpstreamConfig(Endpoint):
     prefix: str | None = Field(default=None, pattern=r"^[A-Za-z0-9_.-]{0,41}$")
     include_tools: list[str] = Field(default_factory=lambda: ["*"])
     exclude_tools: list[str] = Field(default_factory=list)
+    workspace: Annotated[list[str], ONE_OR_MORE] = Field(default_factory=list)
+    workspace_tools: list[str] = Field(default_factory=list)
     oauth: OAuthConfig = Field(default_factory=OAuthConfig)
 
     @field_validator("recipes", mode="before")
@@ -79,6 +81,16 @@ class UpstreamConfig(Endpoint):
             return load_recipe(name_or_path, (info.context or {}).get("folder", Path()))
         except BadInput as error:
             raise ValueError(error.message) from None
+
+    @model_validator(mode="after")
+    def _workspace_tools_have_a_workspace(self) -> Self:
+        if self.workspace_tools and not self.workspace:
+            raise ValueError("workspace_tools needs a workspace, which is the folder that they write in")
+        return self
+
+    def confines(self, tool: str) -> bool:
+        """Whether the tool is said to write only in the workspace."""
+        return bool(self.workspace) and (matches(tool, self.workspace_tools) or tool in self.recipes.workspace_tools)
 
     def offers(self, tool: str) -> bool:
         """To agents. A recipe may still use a tool that they don't get."""

@@ -8,9 +8,11 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
-from checkrein.errors import Unavailable
+from checkrein.errors import BadInput, CheckreinError, Unavailable
 from checkrein.targets.upstream.config import Endpoint, UpstreamConfig
 from checkrein.targets.upstream.credentials import filled_in
+from checkrein.variables import expand
+from checkrein.workspaces.roots import checked_root
 
 _RUNS_ELSEWHERE = re.compile(r"(?:\S*/)?(?:docker|podman|nerdctl|kubectl|ssh|mcp-remote)(?:@\S+)?")
 
@@ -26,12 +28,11 @@ def is_local(endpoint: Endpoint) -> bool:
 
 def path_bases(endpoint: Endpoint, folder: Path, root_uris: Sequence[str]) -> list[Path] | None:
     """Where a relative path may start. None if the upstream's paths aren't this machine's."""
-    endpoint = _as_run(endpoint)
     roots = [Path(unquote(uri.removeprefix("file://").removeprefix("localhost"))) for uri in root_uris]
     roots = [root for root in roots if root.is_absolute() and "\0" not in str(root)]
     if is_local(endpoint):
-        return [_working_folder(endpoint, folder), *_named_folders(endpoint, folder), *roots]
-    return roots if _is_loopback(endpoint.url or "") else None
+        return [working_folder(endpoint, folder), *named_folders(endpoint, folder), *roots]
+    return roots if _is_loopback(_as_run(endpoint).url or "") else None
 
 
 def exposure_warnings(upstreams: Mapping[str, UpstreamConfig], folder: Path, own_files: Iterable[Path]) -> list[str]:
@@ -40,7 +41,7 @@ def exposure_warnings(upstreams: Mapping[str, UpstreamConfig], folder: Path, own
     protected = dict.fromkeys(file.absolute() for file in [*own_files, *recipes])
     warnings = []
     for name, config in upstreams.items():
-        for served in dict.fromkeys(map(_real, _named_folders(_as_run(config), folder))):
+        for served in dict.fromkeys(map(_real, named_folders(config, folder))):
             inside = [
                 str(one) for one in protected if served in (*_real(one).parents, *_real(one.parent / "x").parents)
             ]
@@ -53,6 +54,31 @@ def exposure_warnings(upstreams: Mapping[str, UpstreamConfig], folder: Path, own
     return warnings
 
 
+def workspaces(config: UpstreamConfig, folder: Path) -> list[Path]:
+    """Without those that can't be one, which `workspace_warnings` names."""
+    roots = []
+    for text in config.workspace:
+        with suppress(CheckreinError):
+            roots.append(_workspace(text, folder))
+    return roots
+
+
+def workspace_warnings(name: str, config: UpstreamConfig, folder: Path) -> Iterator[str]:
+    for text in config.workspace:
+        try:
+            _workspace(text, folder)
+        except CheckreinError as error:
+            yield f"A workspace of the upstream {name} isn't used. {error.message}"
+    if config.workspace and not (config.workspace_tools or config.recipes.workspace_tools):
+        yield f"The upstream {name} has a workspace, but no workspace_tools that are said to write only there."
+
+
+def _workspace(text: str, folder: Path) -> Path:
+    if not os.path.isdir(path := folder / os.path.expanduser(expand(text))):  # noqa: PTH112
+        raise BadInput(f"{path} isn't a folder.")
+    return checked_root(path)
+
+
 def _real(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
@@ -63,14 +89,14 @@ def _as_run(endpoint: Endpoint) -> Endpoint:
     return endpoint
 
 
-def _working_folder(endpoint: Endpoint, folder: Path) -> Path:
-    return folder / os.path.expanduser(endpoint.cwd or "")
+def working_folder(endpoint: Endpoint, folder: Path) -> Path:
+    return folder / os.path.expanduser(_as_run(endpoint).cwd or "")
 
 
-def _named_folders(endpoint: Endpoint, folder: Path) -> Iterator[Path]:
+def named_folders(endpoint: Endpoint, folder: Path) -> Iterator[Path]:
     """Also within an argument: `--root=/srv`, or a container's `src=/srv,dst=/data`."""
-    start = _working_folder(endpoint, folder)
-    for argument in (endpoint.command or [])[1:]:
+    start = working_folder(endpoint, folder)
+    for argument in (_as_run(endpoint).command or [])[1:]:
         for part in filter(None, dict.fromkeys([argument, *re.split(r"[=:,\s]", argument)])):
             if os.path.isdir(path := start / os.path.expanduser(part)):  # noqa: PTH112
                 yield path

@@ -10,9 +10,11 @@ from checkrein.journal.records import Json
 from checkrein.store.engine import Transaction
 from checkrein.targets.upstream.config import UpstreamConfig, UpstreamName
 from checkrein.targets.upstream.connections.pool import ConnectionPool
-from checkrein.targets.upstream.folders import exposure_warnings
+from checkrein.targets.upstream.folders import exposure_warnings, workspace_warnings
 from checkrein.targets.upstream.oauth.logins import Logins, create_logins, upstream_logins
 from checkrein.targets.upstream.target import Upstream
+from checkrein.targets.upstream.workspace.capture import Captures
+from checkrein.targets.upstream.workspace.target import UpstreamWithWorkspace
 from checkrein.text import counted
 
 if TYPE_CHECKING:
@@ -32,19 +34,25 @@ class UpstreamsPlugin(Plugin[Upstreams]):
     def __init__(self, name: str, host: Host) -> None:
         super().__init__(name, host)
         self.pool = ConnectionPool(host.folder, host.key_file, Logins(host.store, host.sealer))
+        self._captures = Captures(host)
 
     @property
     def upstreams(self) -> list[Upstream]:
         return [target for target in self.host.current().registry.targets() if isinstance(target, Upstream)]
 
     def targets(self, settings: Upstreams) -> Sequence[Target]:
-        return [Upstream(name, config, self.pool, self.host.store) for name, config in settings.items()]
+        upstreams: dict[str, Upstream] = {}
+        for name, config in settings.items():
+            upstreams[name] = UpstreamWithWorkspace(name, config, self.pool, self.host.store, self._captures, upstreams)
+        return list(upstreams.values())
 
     def configured(self, settings: Upstreams) -> None:
         self.pool.configure(settings)
 
     def warnings(self, settings: Upstreams, own_files: Sequence[Path]) -> Iterable[str]:
-        return exposure_warnings(settings, self.host.folder, own_files)
+        yield from exposure_warnings(settings, self.host.folder, own_files)
+        for name, config in settings.items():
+            yield from workspace_warnings(name, config, self.host.folder)
 
     def metrics(self, transaction: Transaction) -> Iterator["Metric"]:
         from checkrein.app.metrics import gauge
@@ -66,6 +74,7 @@ class UpstreamsPlugin(Plugin[Upstreams]):
 
     def close(self) -> None:
         self.pool.close()
+        self._captures.close()
 
 
 def _connection(upstream: Json) -> Connection:

@@ -19,7 +19,7 @@ from checkrein.targets.upstream.changing.planning import plan_write
 from checkrein.targets.upstream.config import UpstreamConfig
 from checkrein.targets.upstream.connections.pool import ConnectionPool
 from checkrein.targets.upstream.connections.tool_caller import ToolCaller
-from checkrein.targets.upstream.recipes.coverage import Coverage, Treatment, presumed_treatment
+from checkrein.targets.upstream.recipes.coverage import Coverage, Treatment, presumed_treatment, with_workspace
 from checkrein.targets.upstream.recipes.expressions import RecipeFault
 
 PLAIN_CALL = "call"
@@ -78,8 +78,12 @@ class Upstream(Target):
         kind = None if treatment.verdict == "read" else PLAIN_CALL
         if treatment.has_recipe:
             kind = self._recipe.kinds_of(name.removeprefix(self.prefix))[0]
+        treatment = with_workspace(self._config, self._folder, own_name := name.removeprefix(self.prefix), treatment)
         cannot_undo = treatment.reason if treatment.verdict == "held" else None
-        return Tool(name, "", schema, kind, passed_on=True, key_fields=self._key_fields, cannot_undo=cannot_undo)
+        key_fields = self._key_fields
+        if self._config.confines(own_name) and not treatment.has_recipe:
+            key_fields += ("workspace", "path", "repository", "name")
+        return Tool(name, "", schema, kind, passed_on=True, key_fields=key_fields, cannot_undo=cannot_undo)
 
     def path_bases(self, call: Call) -> Sequence[Path] | None:
         return folders.path_bases(self._config, self._folder, self._access.caller.root_uris)

@@ -19,12 +19,13 @@ def upgrade() -> None:
         sa.Column("agent", sa.Text, primary_key=True),
         sa.Column("connection", sa.Text, primary_key=True),
         *(sa.Column(name, sa.Text) for name in ("own", "begun", "evidence", "last_named")),
-        sa.Column("used_at", UtcTime, nullable=False, index=True),
+        sa.Column("used_at", UtcTime, nullable=False),
     )
+    op.create_index("connection_runs_by_used_at", "connection_runs", ["used_at"])
     op.create_table(
         "handoffs",
         sa.Column("change_id", Int64, primary_key=True, autoincrement=False),
-        sa.Column("holder", sa.Text, nullable=False, index=True),
+        sa.Column("holder", sa.Text, nullable=False),
         sa.Column("request", sa.Text),
         sa.Column("approver", sa.Text),
         sa.Column("until", UtcTime),

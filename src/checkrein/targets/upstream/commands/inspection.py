@@ -7,7 +7,7 @@ from checkrein.journal.records import Json
 from checkrein.targets.upstream.config import UpstreamConfig
 from checkrein.targets.upstream.connections.pool import ConnectionPool
 from checkrein.targets.upstream.oauth.logins import Logins
-from checkrein.targets.upstream.recipes.coverage import Coverage
+from checkrein.targets.upstream.recipes.coverage import Coverage, is_hinted_read, with_workspace
 from checkrein.targets.upstream.recipes.digests import schema_digest
 
 
@@ -27,6 +27,7 @@ def inspect_upstream(name: str, config: UpstreamConfig, folder: Path, logins: Lo
     finally:
         pool.close()
     coverage, recipe = Coverage(config, tools), config.recipes
+    treatments = {tool: with_workspace(config, folder, tool, coverage.treatment(tool)) for tool in tools}
     return {
         "upstream": name,
         "protocol": health["protocol"],
@@ -34,8 +35,9 @@ def inspect_upstream(name: str, config: UpstreamConfig, folder: Path, logins: Lo
             {
                 "name": config.prefix_for(name) + tool,
                 "tool": tool,
-                "treatment": coverage.treatment(tool).verdict,
-                "reason": coverage.treatment(tool).reason,
+                "treatment": treatments[tool].verdict,
+                "reason": treatments[tool].reason,
+                "says_read_only": is_hinted_read(tools[tool]),
                 "schema": schema_digest(tools[tool]),
                 "signature": coverage.schema_line(tool),
             }

@@ -16,7 +16,7 @@ from checkrein.redaction import is_secret_variable, secrets_in
 from checkrein.targets.upstream.config import UpstreamConfig
 from checkrein.targets.upstream.importing.client_file import ClientFile
 from checkrein.targets.upstream.importing.client_server import ClientServer, TurnedOff
-from checkrein.targets.upstream.importing.recognition import profile_of, shipped_profiles
+from checkrein.targets.upstream.importing.recognition import profile_of, shipped_profiles, workspaces_of
 from checkrein.targets.upstream.recipes.format import Profile
 from checkrein.validation import parse
 
@@ -114,8 +114,10 @@ class _Translation:
     def _apply(self, profile: Profile, section: Json) -> None:
         if profile.untried:
             self._note("has a profile that is written from its published list of tools, and is untried")
-        if profile.workspace == "folders" and re.search(r"filesystem\S*$", " ".join(section.get("command", ()))):
-            self._note("names no folder. Add one to its command, or set roots = true to use the client's")
+        if profile.workspace is None:
+            return
+        if roots := [str(root).replace("$", "$$") for root in workspaces_of(section, profile, self._note)]:
+            section["workspace"] = roots if len(roots) > 1 else roots[0]
 
     def _over_http(self, server: ClientServer) -> Json:
         headers = {name: self._value(name, value) for name, value in server.headers.items()}

@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
 from checkrein.journal.records import Json
 from checkrein.targets.upstream.config import UpstreamConfig, matches
+from checkrein.targets.upstream.folders import workspaces
 from checkrein.targets.upstream.recipes.digests import equivalent_digests
 from checkrein.targets.upstream.recipes.expressions import RecipeFault
 from checkrein.targets.upstream.recipes.format import Recipe, Touch, is_signature
@@ -154,6 +156,14 @@ def presumed_treatment(config: UpstreamConfig, name: str) -> Treatment:
     if lacking := {name}.union(*(recipe.kinds[kind].tools for kind in kinds)) - recipe.schemas.keys():
         return Treatment("held", f"The recipe's [schemas] lacks a line for {min(lacking)}.")
     return _by_recipe(recipe, name)
+
+
+def with_workspace(config: UpstreamConfig, folder: Path, name: str, treatment: Treatment) -> Treatment:
+    """How a tool is treated once its workspace is counted in. A call that leaves the workspace is still held."""
+    is_vouched_for = treatment.has_recipe or name not in config.recipes.tools or matches(name, config.workspace_tools)
+    if treatment.verdict == "read" or not (is_vouched_for and config.confines(name) and workspaces(config, folder)):
+        return treatment
+    return replace(treatment, verdict="undoable", reason="Its workspace captures what it writes there.")
 
 
 def _by_recipe(recipe: Recipe, name: str) -> Treatment:

@@ -202,8 +202,10 @@ class Recipe(StrictModel):
     """The tools in `reads` need no line in `schemas`."""
     reads_when: dict[str, Annotated[Expression, over("args")]] = Field(default_factory=dict)
     """Tools that the recipe can't undo, but that only read when they are given certain arguments."""
-    workspace_tools: dict[str, Annotated[Expression, over("args")]] = Field(default_factory=dict)
-    """Tools that write only at or below the paths that the expression lists."""
+    workspace_tools: list[str] = Field(default_factory=list)
+    """Tools that write only at the paths that they are given, so that a workspace can capture what they do."""
+    workspace_arguments: list[str] = Field(default_factory=list)
+    """Their arguments that name the folder in which they work."""
     lock: Literal["key", "upstream"] = "key"
     kinds: dict[str, RecordKind] = Field(default_factory=dict)
     """A kind comes after those that it depends on."""

@@ -1,0 +1,1 @@
+"""The `workspace` key: a local server's writes, captured and undone as a coding agent's are."""
