@@ -51,7 +51,7 @@ def longest_wait(site: Site, work: Callable[[Locations], None]) -> tuple[float, 
 def run(folder: Path) -> Iterator[Ratio]:
     for rows in SIZES:
         with Site(f"sqlite:///{folder / str(rows) / 'store.db'}", folder / str(rows)) as site:
-            SQLiteShop(site).create(TABLE.format(rows=rows), ["documents"], timeout_seconds=600)
+            SQLiteShop(site).create(TABLE.format(rows=rows), ["documents"], statement_seconds=600)
             for agent in ("triage", "bystander"):
                 site.caller(agent)
             for work in (change, undo):

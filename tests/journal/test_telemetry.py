@@ -92,3 +92,14 @@ def test_the_standard_variables_can_turn_it_off(collector, sqlite_site, monkeypa
     monkeypatch.setenv(name, value)
     with exporting(sqlite_site.app.store, sqlite_site.app.ledger.journal) as shippers:
         assert shippers == []
+
+
+def test_another_collector_takes_nothing_away_from_the_first(collector, sqlite_site, monkeypatch):
+    parts = sqlite_site.app.store, sqlite_site.app.ledger.journal
+    with exporting(*parts) as [first]:
+        monkeypatch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", f"http://localhost:{collector.server_port}")
+        with exporting(*parts) as [second]:
+            sqlite_site.app.switch.set(ADMIN, enabled=False)
+            second()
+        first()
+    assert len(collector.logs) == 2

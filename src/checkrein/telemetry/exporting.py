@@ -1,5 +1,6 @@
 """Sets up the exporters that the standard variables ask for."""
 
+import hashlib
 import logging
 import os
 import sys
@@ -44,22 +45,19 @@ def exporting(store: Store, journal: Journal) -> Iterator[list[Callable[[], obje
             started.callback(use_provider, None)
         for exporter in logs.values():
             started.callback(exporter.shutdown)
-        yield [LogShipper(store, journal, name, exporter, resource).send_new for name, exporter in logs.items()]
+        # Each collector has a place of its own in the journal. Its address may hold a password.
+        collector = hashlib.sha256((_otlp("logs", "ENDPOINT") or "").encode()).hexdigest()[:16]
+        yield [LogShipper(store, journal, f"{name} {collector}", one, resource).send_new for name, one in logs.items()]
 
 
 def _exporters(signal: str) -> dict[str, Any]:
     """One that can't be made is logged and left out, since the variables may be meant for another program."""
-
-    def otlp(setting: str) -> str | None:
-        own = os.environ.get(f"OTEL_EXPORTER_OTLP_{signal.upper()}_{setting}")
-        return own or os.environ.get(f"OTEL_EXPORTER_OTLP_{setting}")
-
-    asked = os.environ.get(f"OTEL_{signal.upper()}_EXPORTER") or ("otlp" if otlp("ENDPOINT") else "none")
+    asked = os.environ.get(f"OTEL_{signal.upper()}_EXPORTER") or ("otlp" if _otlp(signal, "ENDPOINT") else "none")
     if os.environ.get("OTEL_SDK_DISABLED", "").strip().lower() == "true":
         return {}
     exporters = {}
     for name in {one.strip().lower() for one in asked.split(",")} - {"none", ""}:
-        protocol = otlp("PROTOCOL") or "http/protobuf"
+        protocol = _otlp(signal, "PROTOCOL") or "http/protobuf"
         installed = entry_points(group=f"opentelemetry_{signal}_exporter")
         if (full_name := _OTLP.get(protocol, protocol) if name == "otlp" else name) in installed.names:
             # Over stdio, standard output carries MCP.
@@ -69,3 +67,8 @@ def _exporters(signal: str) -> dict[str, Any]:
         else:
             log.warning("%s", MissingExtra(f"Exporting {signal} with OpenTelemetry", "otel"))
     return exporters
+
+
+def _otlp(signal: str, setting: str) -> str | None:
+    own = os.environ.get(f"OTEL_EXPORTER_OTLP_{signal.upper()}_{setting}")
+    return own or os.environ.get(f"OTEL_EXPORTER_OTLP_{setting}")
