@@ -3,12 +3,14 @@
 The gate makes the first changes, and the rest are copies of their rows, each with a server and a record of its own.
 """
 
+import statistics
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import Ratio, take_turns
+from benchmarks.measure import Ratio
+from benchmarks.workspace import processor_seconds
 from checkrein.changes.history.selection import Selection
 from checkrein.changes.tables import ROWS_PER_ID, changes
 from tests.support import postgres
@@ -58,8 +60,21 @@ def tasks(site: Site, record: str) -> dict[str, Callable[[], object]]:
 
 def compare(store: str, sites: list[Site], records: list[str]) -> Iterator[Ratio]:
     small, large = map(tasks, sites, records)
+    backends = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend'"
     for name in small:
-        yield Ratio(f"{store}: {name}", *take_turns(large[name], small[name], rounds=41), 2)
+        for warming_up in (large[name], small[name]):
+            warming_up()
+        pids = [pid for (pid,) in sites[0].sql(backends)] if store == "PostgreSQL" else []
+        rounds = [(spent(large[name], pids), spent(small[name], pids)) for _ in range(9)]
+        on_large, on_small = map(statistics.median, zip(*rounds, strict=True))
+        yield Ratio(f"{store}: {name}", on_large, on_small, 2)
+
+
+def spent(work: Callable[[], object], pids: list[int]) -> float:
+    """Processor time, with that of the database's server."""
+    started = processor_seconds(*pids)
+    work()
+    return processor_seconds(*pids) - started
 
 
 def run(folder: Path) -> Iterator[object]:

@@ -97,7 +97,7 @@ def test_erasure_and_retention_clear_the_index(site):
     site.app.corrections.erase(ADMIN, change["change_id"])
     assert (found(site, "zanzibar"), found(site, "quixotic")) == ([], [change["change_id"]])
     assert site.app.current().histories.page(VIEWER, record)["events"] == []
-    assert "nzibar" not in site.dump()
+    assert "nzibar" not in site.dump() + repr(site.app.current().details.show(ADMIN, change["change_id"], search="a"))
     if site.app.store.engine.name == "sqlite":
         assert b"nzibar" not in Path(site.app.store.location).read_bytes()
     site.app.retention.prune("person:operator", datetime.now(UTC) + timedelta(seconds=5))

@@ -11,6 +11,7 @@ from tests.doors.test_page_steadiness import poll
 from tests.support.incident import stage_incident
 from tests.support.npm import script
 from tests.support.shops import SQLiteShop
+from tests.support.workspaces import Project
 
 
 @pytest.fixture
@@ -68,6 +69,18 @@ def test_a_runs_records_and_the_settings_are_searched_and_paged_both_ways(site):
     pages = [words(browser.get(f"/settings/thresholds?limit=2&cursor={start}")) for start in (0, 2)]
     assert re.findall(r"cpu is \d+ on (\w+)", " ".join(pages)) == ["a", "b", "c", "db2"]
     assert re.findall(r"cpu is \d+ on (\w+)", words(browser.get("/settings/thresholds?search=DB"))) == ["db2"]
+
+
+def test_files_are_counted_by_folder_and_shown_as_diffs(site, tmp_path):
+    project = Project(site, tmp_path.resolve() / "project", "mkdir src old; echo 1 > src/app.py; touch old/a old/b")
+    change = project.run("echo 2 > src/app.py; rm old/a old/b")
+    assert [one["id"] for one in site.changes(search="src/app.py")] == [change["change_id"]]
+    browser = site.http("viewer")
+    said = words(browser.get(f"/changes/{change['change_id']}"))
+    for phrase in ("old: 2 files deleted", "src: 1 file updated", "app.py updated", "-1 +2"):
+        assert phrase in said
+    record = next(one for one in site.show(change)["records"] if one["name"] == "app.py")
+    assert "-1 +2" in words(browser.get(f"/records/{record['record_id']}"))
 
 
 @pytest.mark.full

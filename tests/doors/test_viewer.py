@@ -205,3 +205,34 @@ async def test_the_switch_works_over_a_sheet_and_its_failure_says_that_agents_ar
         await terminal.sees("Switch off")
         await terminal.press("s")
         await terminal.until(lambda: not site.overview()["enabled"])
+
+
+async def test_a_search_narrows_the_lists_and_a_refusal_shows_what_was_tried(site):
+    site.create_mute(server_name="db1")
+    site.set_override(70, server="web2")
+    with refused("not_found"):
+        site.call("delete_mute_rule", id="db1", evidence="It is stale.")
+    async with opened(site) as terminal:
+        await terminal.sees("Set the cpu")
+        await terminal.press("slash")
+        await terminal.until(lambda: isinstance(terminal.app.screen, Prompt))
+        await terminal.press(*"db1", "enter")
+        await terminal.sees("searching for db1")
+        assert "Created the mute" in terminal.text
+        assert "Set the cpu" not in terminal.text
+        await terminal.press("3")
+        await terminal.sees("not_found")
+        await terminal.press("enter")
+        await terminal.sees("It is stale.")
+
+
+async def test_a_change_with_a_conflict_is_undone_in_part(site):
+    shop = SQLiteShop(site)
+    shop.create("CREATE TABLE products (id {id}, price integer)", ["products"])
+    shop.run("INSERT INTO products VALUES (1, 10), (2, 20)")
+    change = shop.execute("UPDATE products SET price = 0")
+    shop.run("UPDATE products SET price = 5 WHERE id = 2")
+    async with opened(site) as terminal:
+        await terminal.confirm("u")
+        await terminal.sees("partly undone")
+    assert [record["now"]["price"] for record in site.show(change)["records"]] == [10, 5]

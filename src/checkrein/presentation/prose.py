@@ -17,7 +17,7 @@ _FOR_AN_AGENT = re.compile(
     r"(?:[Aa]sk|[Tt]ell) (?:a|the) person|^Call (?:again|\w+_\w+)|^List the tools|^Don't repeat it|^Naming another run"
 )
 _EVENTS = {
-    "called": "Made",
+    "called": "Called",
     "done": "Made",
     "approval_given": "Approved",
     "content_removed": "Its stored content was removed",

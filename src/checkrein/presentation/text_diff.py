@@ -43,6 +43,8 @@ def table_fields(record: Json, diffs: list[TextDiff]) -> list[str]:
     """The fields to show beside the diffs. With one, those that are never set are left out."""
     images = [image for side in SIDES if (image := record.get(side))]
     shown = {diff.field for diff in diffs}
+    if record["layout"] == "tree":  # A file's size and mode matter only where they differ.
+        shown |= images[0].keys() - {*record["changed"], *record.get("changed_since", ())}
     return [
         field
         for field in images[0]

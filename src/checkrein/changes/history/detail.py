@@ -52,13 +52,13 @@ class Details:
                 damage = "Its records are missing or altered. Run: checkrein verify"
                 described |= {"can_undo": False, "no_undo_reason": damage}
                 seq = 0
-            try:
-                rows, count = self._page(transaction, change, seq, window, search, unseal=True)
-                restored = set(record_ids(self._journal.records(transaction, change.partial_seq or 0)))
-            except Unavailable as error:
-                (rows, count), restored = self._page(transaction, change, seq, window, search, unseal=False), set()
-                now_error = f"{error.message} Until then, a change to a masked secret can't be shown."
             volatile, history = _volatile(transaction, seq), timeline(transaction, change.id)
+        try:
+            rows, count = self._page(change, seq, window, search, unseal=True)
+            restored = self._restored(change)
+        except Unavailable as error:
+            (rows, count), restored = self._page(change, seq, window, search, unseal=False), set()
+            now_error = f"{error.message} Until then, a change to a masked secret can't be shown."
         target, current = self._registry.target(change.target), None
         if rows and now_error is None:
             try:
@@ -83,7 +83,7 @@ class Details:
         return described | {
             "arguments": arguments,
             "records": records,
-            "totals": self._totals_at(change, seq if count or search else 0),
+            "totals": self._totals_at(change, seq if change.record_count else 0),
             "is_preview": change.done_seq is None,
             "now_error": now_error,
             "history": history,
@@ -91,21 +91,27 @@ class Details:
         }
 
     def _page(
-        self, transaction: Transaction, change: Change, seq: int, window: Window, search: str | None, *, unseal: bool
+        self, change: Change, seq: int, window: Window, search: str | None, *, unseal: bool
     ) -> tuple[Listed, int]:
         """With how many there are in all."""
         count = (change.record_count or 0) if seq else 0
         if not (search and count):
-            return self._range(transaction, change.target, seq, window, unseal), count
+            return self._range(change.target, seq, window, unseal), count
         found = self._found(change.target, seq, count, search, unseal)
         return found[window.start : window.stop], len(found)
 
     def _search(self, target_name: str, seq: int, count: int, search: str, unseal: bool) -> Listed:
-        with self._store.read() as transaction:
-            return containing(self._range(transaction, target_name, seq, Window(0, count), unseal), search)
+        return containing(self._range(target_name, seq, Window(0, count), unseal), search)
 
-    def _range(self, transaction: Transaction, target_name: str, seq: int, window: Window, unseal: bool) -> Listed:
-        rows = self._journal.record_range(transaction, seq, window.start, window.stop, unseal=unseal)
+    def _restored(self, change: Change) -> set[RecordId]:
+        if change.partial_seq is None:
+            return set()
+        with self._store.read() as transaction:
+            return set(record_ids(self._journal.records(transaction, change.partial_seq)))
+
+    def _range(self, target_name: str, seq: int, window: Window, unseal: bool) -> Listed:
+        with self._store.read() as transaction:
+            rows = self._journal.record_range(transaction, seq, window.start, window.stop, unseal=unseal)
         target = self._registry.target(target_name)
         shapes = {shape: target.as_configured(shape) if target else shape for shape in {shape for shape, _ in rows}}
         return [(shapes[shape], row) for shape, row in rows]
@@ -117,14 +123,14 @@ class Details:
             change = find_change(transaction, change_id)
             seq, window = change.planned_seq or 0, Window(0, limit)
             arguments = self._journal.shown_arguments(transaction, change.id, seq)
-            try:
-                rows = self._range(transaction, change.target, seq, window, unseal=True)
-            except Unavailable:
-                rows = self._range(transaction, change.target, seq, window, unseal=False)
             volatile, barred = (
                 _volatile(transaction, seq),
                 objection(person, "approve", as_it_stands(transaction, change)),
             )
+        try:
+            rows = self._range(change.target, seq, window, unseal=True)
+        except Unavailable:
+            rows = self._range(change.target, seq, window, unseal=False)
         target = self._registry.target(change.target) or PLAINLY
         records = [describe_record(one, row, volatile=_fields_in(volatile, one), presenter=target) for one, row in rows]
         totals = self._totals_at(change, seq)

@@ -16,9 +16,12 @@ from checkrein.changes.search.text_index import NO_END, matches
 from checkrein.errors import NotFound, Unavailable
 from checkrein.journal.entries import Entry
 from checkrein.journal.journal import Journal, read_entry
-from checkrein.journal.records import RECORDS_PER_PAGE, Json
+from checkrein.journal.records import RECORDS_PER_PAGE, Json, Row, Shape
 from checkrein.store.engine import Store, Transaction
 from checkrein.store.paging import DEFAULT_LIMIT, check_limit, cursor_number, split_page
+
+_Record = tuple[str, Shape, Row]
+"""With the name of its target."""
 
 
 class RecordHistories:
@@ -42,12 +45,15 @@ class RecordHistories:
         with self._store.read() as transaction:
             hits = (hit for batch in matches(transaction, [term], most, high=high) for hit in batch.items())
             page, next_cursor = split_page(list(islice(hits, most)), limit, lambda hit: hit[0])
-            events = [event for seq, position in page for event in self._event(transaction, id_, seq, position)]
+            found = [one for seq, position in page for one in self._event(transaction, id_, seq, position)]
+        events = [event | {"record": self._describe(*record)} for event, record in found]
         # An approval takes effect long after its call.
         events.sort(key=lambda event: int(event["seq"]), reverse=True)
         return {"events": events, "next_cursor": next_cursor}
 
-    def _event(self, transaction: Transaction, id_: str | None, seq: int, position: int) -> Iterator[Json]:
+    def _event(
+        self, transaction: Transaction, id_: str | None, seq: int, position: int
+    ) -> Iterator[tuple[Json, _Record]]:
         """Nothing, if retention has removed its change, or the entry is damaged."""
         entry = read_entry(transaction, seq)
         try:
@@ -58,16 +64,16 @@ class RecordHistories:
             entry = read_entry(transaction, change.done_seq or change.planned_seq or 0)
         if entry is None or (record := self._record(transaction, entry, change, id_, position)) is None:
             return
-        event = describe_event(entry) | {"record": record, "change": None, "summary": entry.details.get("summary")}
+        event = describe_event(entry) | {"change": None, "summary": entry.details.get("summary")}
         if change:
             [described] = self._listing.describe(transaction, [change])
             event |= {"change": described, "summary": change.summary}
             event |= {"event": described["result"], "by": f"agent:{change.agent}"} if change.id == seq else {}
-        yield event
+        yield event, record
 
     def _record(
         self, transaction: Transaction, entry: Entry, change: Change | None, id_: str | None, position: int
-    ) -> Json | None:
+    ) -> _Record | None:
         rows = self._journal.record_range(transaction, entry.seq, position, position + RECORDS_PER_PAGE)
         at = next((n for n, (shape, row) in enumerate(rows) if id_ in (None, record_id(shape, row[0]))), None)
         if at is None:
@@ -78,5 +84,8 @@ class RecordHistories:
             )
         except Unavailable:
             shape, row = rows[at]
-        target = self._registry.target(change.target if change else entry.details["target"])
+        return change.target if change else entry.details["target"], shape, row
+
+    def _describe(self, target_name: str, shape: Shape, row: Row) -> Json:
+        target = self._registry.target(target_name)
         return describe_record(target.as_configured(shape) if target else shape, row, presenter=target or PLAINLY)
