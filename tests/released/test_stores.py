@@ -35,6 +35,8 @@ def test_a_released_store_opens_whole_and_all_of_it_is_undone(released, store_ur
         exported = map(json.loads, (tmp_path / "export.jsonl").read_text().splitlines())
         assert all(then.items() <= now.items() for then, now in zip(exported, site.app.export(), strict=True))
         listed = site.overview()
+        assert site.changes(search="kept")
+        assert site.changes(search=SECRET) == []
         site.app.reindex()
         assert (site.overview(), listed["switch"]["agents_off"][0]["agent"]) == (listed, "careful")
         undoable = [change for change in listed["changes"] if change["can_undo"]]

@@ -39,8 +39,13 @@ from checkrein.store.plugin_tables import migrate_plugin
 
 
 class Installation:
-    def __init__(self, locations: Locations, *, create: bool = True, targets: Sequence[Target] = ()) -> None:
-        """Opens the store, making it first if `create` allows. `targets` are added to the configured ones."""
+    def __init__(
+        self, locations: Locations, *, create: bool = True, targets: Sequence[Target] = (), indexed: bool = True
+    ) -> None:
+        """Opens the store, making it first if `create` allows. `targets` are added to the configured ones.
+
+        Without `indexed`, it doesn't wait for an older store's entries to be indexed for search, as the switch mustn't.
+        """
         self.locations, self._added_targets = locations, targets
         self._live: LiveConfig[Services] = LiveConfig(locations.config, locations.config_copy)
         config = load_config(locations.config, locations.config_copy)
@@ -53,7 +58,8 @@ class Installation:
             self.sealer = Sealer(self._keyring)
             self.content = Content(store, self._keyring)
             self.ledger = Ledger(Journal(self.sealer))
-            index_backlog(store)
+            if indexed:
+                index_backlog(store)
             self.tokens = Tokens(store)
             self.sign_ins = SignIns(store)
             self.switch = Switch(store, self.ledger)

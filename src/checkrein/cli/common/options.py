@@ -120,7 +120,7 @@ def open_app(*, create: bool = True, configured: bool = True) -> "Checkrein":
     if server_address():
         raise BadInput("This command needs the store, not a server. Run it where the store is, or give --store.")
     where = locations() if configured else dataclasses.replace(locations(), config=None)
-    app = click.get_current_context().with_resource(Checkrein(where, create=create))
+    app = click.get_current_context().with_resource(Checkrein(where, create=create, indexed=configured))
     if app.is_new:
         click.echo(f"Created a new store: {app.store.location}", err=True)
     return app
