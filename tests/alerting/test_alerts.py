@@ -1,4 +1,8 @@
+import shutil
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
@@ -179,3 +183,13 @@ def test_an_override_that_a_person_has_replaced_is_superseded(site):
         site.edit("set_alert_threshold_override", key="cpu", server="db1", value=value)
         states.append(site.show(change)["effect"]["state"])
     assert states == ["unconfirmed", "superseded", "unconfirmed", "ended"]
+
+
+def test_the_counts_in_a_store_of_the_first_format_are_kept(tmp_path):
+    shutil.copytree(Path(__file__).parents[1] / "released" / "format-0001", tmp_path, dirs_exist_ok=True)
+    with closing(sqlite3.connect(tmp_path / "store.db")) as old:
+        [(mute_id,), *_] = caught = old.execute("SELECT mute_id FROM muted_alerts").fetchall()
+        [(change_id,)] = old.execute("SELECT min(id) FROM changes WHERE subject = ?", [mute_id])
+    with Site(f"sqlite:///{tmp_path / 'store.db'}", tmp_path) as site:
+        assert site.app.muted_alerts.page(ADMIN, str(change_id))["alerts_returned"] == caught.count((mute_id,))
+        assert mute_id in site.read("get_alerts")["alerts"][0]["muted_by"]

@@ -60,6 +60,7 @@ def test_two_approvals_take_two_people_and_survive_a_reindex(site):
     assert (approve(site, ADA, held)["status"], site.mutes()) == ("held", [])
     site.app.reindex()
     assert (site.show(held)["approved_by"], site.show(held)["approvals_needed"]) == (["person:ada"], 1)
+    assert "1 more approval" in site.cli("show", held["change_id"]).stdout
     with refused("forbidden", "already approved"):
         approve(site, Principal("Ada", "admin", ("dba",)), held)
     with refused("forbidden", "from dba"):

@@ -171,3 +171,20 @@ def test_every_notice_is_sent_although_the_agent_hangs_up_at_once(sqlite_site):
             for number in range(12):
                 sqlite_site.create_mute(server_name=f"db{number}")
     assert heard.qsize() == 12
+
+
+def test_a_notice_says_who_wants_what_and_why(sqlite_site):
+    with channel() as (url, heard, _):
+        rule = f'{ASK}reason = "Mutes hide outages"\napprovers = "sre"\n'
+        sqlite_site.configure(f'{rule}[notify]\nurls = ["{url}"]\n[server]\nurl = "https://gate.example"')
+        sqlite_site.app.tokens.add("triage", "agent", acts_for="ada")
+        with in_background(sqlite_site.app):
+            held = sqlite_site.create_mute()
+    who, *rest = heard.get_nowait()["message"].splitlines()
+    assert (who.startswith("triage, for ada: "), "DiskFull" in who) == (True, True)
+    assert rest == [
+        "Evidence: It was noisy.",
+        "Held because: Policy rule 1 asks a person about this call: Mutes hide outages.",
+        "It needs approval from sre.",
+        f"https://gate.example/changes/{held['change_id']}",
+    ]

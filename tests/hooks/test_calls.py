@@ -209,3 +209,11 @@ def test_a_call_that_deletes_the_hooks_without_naming_them_is_warned_of_and_can_
     assert "hooks are gone" in project.agent_runs("codex", "git clean -fdx").output
     project.cli("undo", "--yes")
     assert "codex: calls arrive" in project.cli("hooks", "status")
+
+
+def test_each_part_of_a_command_brings_its_approvers_and_the_clients_prompt_is_none_of_them(project):
+    rules = [("ls*", ""), ("touch*", 'approvers = "dba"'), ("mkdir*", 'approvers = "sre"')]
+    policy = "".join(f'[[policy]]\narguments.command = "{glob}"\ndecision = "ask"\n{who}\n' for glob, who in rules)
+    project.install("claude-code", config=policy)
+    project.send("claude-code", "before", **project.call("claude-code", "ls; touch a; mkdir b"))
+    assert [held["approvers"] for held in project.changes("--result", "held")] == [["dba", "sre"]]

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from checkrein.journal import journal
+from checkrein.redaction import KnownSecrets
 from tests.support.shops import SQLiteShop
 from tests.support.site import ASK, VIEWER
 
@@ -41,3 +43,14 @@ def test_it_is_hidden_in_the_statement_and_the_evidence(sqlite_site, statement, 
         assert SECRET in str(shop.dump())
         site.undo(answer)
     assert SECRET not in all_that_a_viewer_sees(site) + site.dump()
+
+
+def test_it_is_hidden_in_an_entry_that_the_first_release_wrote_in_clear(sqlite_site, monkeypatch):
+    site, shop = sqlite_site, SQLiteShop(sqlite_site)
+    shop.create(TABLE, ["users"])
+    with monkeypatch.context() as as_then:
+        as_then.setattr(journal, "HEADER_VERSION", 1)
+        as_then.setattr(KnownSecrets, "hide", lambda _, text: text)
+        change = shop.execute(f"INSERT INTO users (id, password) VALUES (2, '{SECRET}')")
+    assert SECRET in str(site.sql("SELECT data FROM journal_pages"))
+    assert SECRET not in json.dumps([list(site.app.export()), site.show(change)["arguments"]])

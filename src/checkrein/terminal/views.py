@@ -12,6 +12,7 @@ from checkrein.presentation.prose import event_in_words
 from checkrein.terminal.records import records_view, totals_view
 from checkrein.terminal.tables import plain, short_time, table
 from checkrein.terminal.text import safe
+from checkrein.text import counted
 
 _STYLES = {
     **dict.fromkeys(("result unknown", "undo unknown", "unknown", "held"), "yellow"),
@@ -98,9 +99,14 @@ def change_view(change: Json) -> Iterator[RenderableType]:
         undo = f"It couldn't be undone. {change['cannot_undo']}" if change["cannot_undo"] else "It could be undone."
     facts = {
         "By": f"{change['agent']}, with {change['tool']}, in run {change['run']}",
+        "For": change["acts_for"],
         "At": change["at"],
         "Result": " ".join(filter(None, [state_of(change).plain, change["message"] and f"({change['message']})"])),
         "Decided": change["decided_by"] and f"by {change['decided_by']}",
+        "Approvers": is_held and " or ".join(change["approvers"]),
+        "Approved": change["approved_by"] and f"by {' and '.join(change['approved_by'])}",
+        "Needs": (change["approvals_needed"] > 1 or (is_held and change["approved_by"]))
+        and counted(change["approvals_needed"], "more approval"),
         "Expires": is_held and change["expires_at"],
         "Evidence": change["evidence"],
         "Call": _call(change),

@@ -133,7 +133,7 @@ class Viewer(Decisions):
         parts += [f"until {until:%Y-%m-%d %H:%M} UTC"] if (until := self._selection.until) else []
         parts += ["new rows: press n"] if self._list.has_new else []
         parts += [f"{overview['held']:,} waiting for a person"] if overview["held"] else []
-        parts += [] if overview["can_decide"] else ["list-only"]
+        parts += [] if overview["can_approve"] else ["list-only"]
         parts += filter(None, [self._checkrein.config_problem])
         self._status.update(plain(" · ".join(parts)))
         self._status.set_class(not overview["enabled"], "off")
