@@ -1,6 +1,8 @@
 """Policy judges what a call does, however it is spelt."""
 
+import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -74,6 +76,48 @@ def test_a_deny_matches_every_spelling_of_a_path(site, decide, path):
     deny = rule("deny", 'arguments.path = "ROOT/prod/*"')
     assert decide(deny, path=path.replace("ROOT", str(site.folder))) == "deny"
     assert decide(deny, path=f"{site.folder}/production/a") == "allow"
+
+
+PADDINGS = {"line": "x\n/../", "dots": "./" * 3000, "folders": "x/../" * 100_000}
+
+
+@pytest.mark.parametrize("padding", PADDINGS)
+def test_padding_gets_a_path_past_nothing(site, decide, padding):
+    start = f"{site.folder}/scratch/{PADDINGS[padding]}"
+    assert decide(rule("deny", 'arguments.path = "ROOT/prod/*"'), path=f"{start}link/a") == "deny"
+    assert decide(rule("allow", 'arguments.path = "ROOT/scratch/*"') + rule("ask"), path=f"{start}../prod/a") == "ask"
+    assert decide(rule("allow"), to=f"{start}../key") == "deny"
+
+
+def test_a_name_with_a_line_break_is_a_path_and_a_script_is_not(decide):
+    assert decide(rule("deny", 'arguments.path = "ROOT/prod/*"'), path="prod/a\nb") == "deny"
+    script = "#!/bin/sh\ncd ../..\nls\n"
+    assert decide(rule("allow", 'arguments.content = "#!/bin/sh*"') + rule("ask"), content=script) == "allow"
+
+
+def test_a_deny_looks_into_a_list_or_an_object_sent_as_text(decide):
+    deny = rule("deny", 'arguments.items.host = "db-*"')
+    assert decide(deny, items=json.dumps([{"host": "db-1"}])) == "deny"
+    assert decide(deny, items=json.dumps({"host": "test"})) == decide(deny, items="[" * 5000) == "allow"
+    assert decide(rule("allow", 'arguments.items = "{*"') + rule("ask"), items='{"host": "db-1"}') == "allow"
+    assert decide(rule("allow"), paths='["prod", "key"]') == "deny"
+
+
+def test_an_own_files_name_counts_in_any_argument_unless_it_is_a_word(decide):
+    assert (decide(rule("allow"), to="checkrein.toml"), decide(rule("allow"), type="key")) == ("deny", "allow")
+
+
+def test_the_switch_doesnt_wait_while_a_calls_paths_are_looked_up(site):
+    class InTheStore(Anything):
+        local = True
+
+        def path_bases(self, call):
+            with ThreadPoolExecutor() as another:
+                another.submit(site.app.switch.set, ADMIN, enabled=False).result()
+
+    site.configure("", [InTheStore(site.folder)])
+    with refused("actions_off"):
+        site.call("put", path="/a")
 
 
 def test_a_deny_covers_moving_the_folder_above(site, decide):

@@ -59,12 +59,14 @@ class AgentCall(Write):
         # The run that the call is in if it names none. Budgets count by it, since the agent can't choose it.
         self._session = self.caller.run or run_until_idle(transaction, agent, self._checks.config.run_gap)
 
-    def plan(self, scope: Scope) -> AbstractContextManager[Plan]:
+    def prepare(self) -> None:
         policy, self.call = self._checks.policy, target_call(self.tool, self.arguments)
         self._attempt = self._checks.own_files.attempt(self.caller.agent, self.target, self.tool, self.call)
         self._rules = policy.candidates(self._attempt)
         if denial := policy.outright_denial(self.caller.agent, self._rules):
             raise not_allowed(denial)
+
+    def plan(self, scope: Scope) -> AbstractContextManager[Plan]:
         return plan_to_show(self.target, self.call, scope, self._weigh)
 
     def judge(self, plan: Plan, scope: Scope) -> Json | None:

@@ -12,6 +12,7 @@ from typing import Literal
 from checkrein.changes.gate.outcomes import Outcomes, done_draft, with_answer
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.target import Call, Outcome, Plan, Scope, Target
+from checkrein.errors import CheckreinError
 from checkrein.journal.concealing import redactor
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
@@ -29,6 +30,9 @@ class Write(ABC):
     change: int | Literal["new"] | None
     keep_answer = False
     """Whoever made the call isn't the one who gets its outcome."""
+
+    def prepare(self) -> None:  # noqa: B027
+        """Whatever takes time in proportion to the arguments, before any lock that the switch would wait for."""
 
     def check(self, transaction: Transaction) -> None:  # noqa: B027
         """Without locks, so that a write that can't go ahead doesn't reach a remote target."""
@@ -76,14 +80,18 @@ class Lifecycle:
     @contextmanager
     def begin(self, write: Write) -> Iterator[Begun]:
         """The plan's locks last through the block. Whoever acts after the block calls `outcomes.finish`."""
+        try:
+            write.prepare()
+        except CheckreinError:
+            self._check(write)  # An agent that is switched off is told that, whatever else is wrong.
+            raise
         with ExitStack() as held:
             shared = held.enter_context(self._store.write()) if write.target.local else None
             scope = Scope(write.actor, shared)
             if shared:
                 write.admit(shared)
             else:
-                with self._store.read() as transaction:
-                    write.check(transaction)
+                self._check(write)
             plan = held.enter_context(write.plan(scope))
             if (answer := write.judge(plan, scope)) is not None:
                 yield Begun(plan, scope, answer)
@@ -116,6 +124,10 @@ class Lifecycle:
         draft = self._ledger.seal(draft)
         with self._store.write() as transaction:
             self._ledger.write(transaction, draft)
+
+    def _check(self, write: Write) -> None:
+        with self._store.read() as transaction:
+            write.check(transaction)
 
     def _begin_outside(self, write: Write, plan: Plan, called: Draft) -> Begun:
         # Sealing grows with the change, so it is done before the lock that the switch would wait for.

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from checkrein.changes.policy.matching import Attempt
-from checkrein.changes.policy.paths import destinations, may_be_path, takes_folders_whole
+from checkrein.changes.policy.matching import Attempt, unpacked
+from checkrein.changes.policy.paths import destinations, may_be_path, names_a_path, takes_folders_whole
 from checkrein.changes.target import Call, Target, Tool
 from checkrein.errors import Refused
 
@@ -14,6 +14,8 @@ from checkrein.errors import Refused
 class OwnFiles:
     def __init__(self, files: Iterable[Path]) -> None:
         self.files = [file.absolute() for file in files]
+        self._names = {file.name for file in self.files if file.suffix}
+        """Those that mean the file in any argument. One such as `key` is also an ordinary word."""
 
     def attempt(self, agent: str, target: Target, tool: Tool, call: Call) -> Attempt:
         """The call as policy judges it, unless it is refused here."""
@@ -23,10 +25,10 @@ class OwnFiles:
         return Attempt(agent, tool, call, target.spellings(call), bases, target.parts(call, self.files))
 
     def check(self, call: Call, path_bases: Sequence[Path]) -> None:
-        named = {text for name, text in _texts(call.arguments, "") if may_be_path(name, text)}
+        named = {text for name, text in _texts(call.arguments, "") if text in self._names or may_be_path(name, text)}
         places = {place for text in named for place in destinations(text, path_bases)}
         for file in self.files if places else ():
-            if any(_is_part_of(place, file) for place in places):
+            if _is_among(file, places):
                 raise _refusal(f"It names {file.name}, one of Checkrein's own files")
             if takes_folders_whole(call.tool) and not places.isdisjoint(_folders_above(file)):
                 raise _refusal(f"It names a folder that holds {file.name}, one of Checkrein's own files")
@@ -35,6 +37,8 @@ class OwnFiles:
 def _texts(value: object, name: str) -> Iterator[tuple[str, str]]:
     if isinstance(value, str):
         yield name, value.strip()
+        if names_a_path(name) and isinstance(items := unpacked(value), list):
+            yield from ((name, item.strip()) for item in items if isinstance(item, str))
     elif isinstance(value, dict):
         for inner, item in value.items():
             yield from _texts(item, inner)
@@ -43,11 +47,13 @@ def _texts(value: object, name: str) -> Iterator[tuple[str, str]]:
             yield from _texts(item, name)
 
 
-def _is_part_of(place: str, file: Path) -> bool:
+def _is_among(file: Path, places: set[str]) -> bool:
     """SQLite's side files and the store's locks count as the store."""
-    for own in destinations(str(file), ()):
-        if place.removeprefix(own) in ("", "-wal", "-shm", "-journal", "-locks"):
-            return True
+    own = {place + side for place in destinations(str(file), ()) for side in ("", "-wal", "-shm", "-journal", "-locks")}
+    return not own.isdisjoint(places) or any(_is_same(file, place) for place in places)
+
+
+def _is_same(file: Path, place: str) -> bool:
     with suppress(OSError):  # A hard link, or another letter case on a disk that ignores it.
         return file.samefile(place)
     return False

@@ -8,12 +8,16 @@ import json
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase, translate
 from functools import lru_cache
 from pathlib import Path
 
+from pydantic_core import from_json
+
 from checkrein.changes.policy.paths import (
+    LONGEST_PATH,
     destinations,
     glob_destinations,
     may_be_path,
@@ -34,19 +38,19 @@ class Attempt:
     spellings: Mapping[str, Sequence[str | tuple[str, ...]]] = field(default_factory=dict)
     path_bases: Sequence[Path] = ()
     parts: Sequence[Part] = ()
-    _values: dict[str, list[object]] = field(default_factory=dict)
+    _values: dict[tuple[str, bool], list[object]] = field(default_factory=dict)
 
-    def values(self, name: str) -> list[object]:
+    def values(self, name: str, *, unpack: bool) -> list[object]:
         """Every item and spelling of an argument, looked up once however many rules ask."""
-        if name not in self._values:
-            sent, others = list(_items_at(self.call.arguments, name)), self.spellings.get(name, ())
-            self._values[name] = [*others] if others and sent == [None] else [*sent, *others]
-        return self._values[name]
+        if (name, unpack) not in self._values:
+            sent, others = list(_items_at(self.call.arguments, name, unpack)), self.spellings.get(name, ())
+            self._values[name, unpack] = [*others] if others and sent == [None] else [*sent, *others]
+        return self._values[name, unpack]
 
 
 def arguments_fit(attempt: Attempt, wanted: Mapping[str, object], *, allows: bool) -> bool:
     for name, pattern in wanted.items():
-        values = attempt.values(name)
+        values = attempt.values(name, unpack=not allows)
         if not (values and (all if allows else any)(_fits(attempt, name, one, pattern, allows) for one in values)):
             return False
     return True
@@ -108,8 +112,11 @@ def _fits(attempt: Attempt, name: str, given: object, wanted: object, allows: bo
         # Many servers take "5" for 5, and "true" for true.
         is_scalar = isinstance(given, str | int | float) and not isinstance(given, bool)
         return as_sent or (not allows and is_scalar and value_matches(_as_text(given), _as_text(wanted)))
-    if as_sent != allows or not (may_be_path(name, wanted) and may_be_path("path", given)):
+    is_prose = "\n" in given and not wanted.startswith("/")
+    if as_sent != allows or not (may_be_path(name, wanted) and may_be_path(name if is_prose else "path", given)):
         return as_sent
+    if len(given) > LONGEST_PATH:  # It is padded too much to follow, so it may lead anywhere.
+        return not allows
     if allows:
         return value_matches(normalised(given), normalised(wanted)) and _leads_only_into(attempt, given, wanted)
     return value_matches(normalised(given), normalised(wanted)) or _may_lead_into(attempt, given.strip(), wanted)
@@ -148,16 +155,26 @@ def _as_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value)
 
 
-def _items_at(value: object, dotted: str) -> Iterator[object]:
+def unpacked(value: object) -> object:
+    """The list or object that a text spells in JSON, if any. Many servers take the one for the other."""
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        with suppress(ValueError):  # This parser refuses deep nesting, so what it gives is safe to walk.
+            return from_json(value)
+    return None
+
+
+def _items_at(value: object, dotted: str, unpack: bool) -> Iterator[object]:
     """None for each place where the argument is missing."""
+    if unpack and (inside := unpacked(value)):
+        yield from _items_at(inside, dotted, unpack=False)
     if isinstance(value, list):
         for item in value:
-            yield from _items_at(item, dotted)
+            yield from _items_at(item, dotted, unpack)
     elif not dotted or not isinstance(value, dict):
         yield None if dotted else value
     else:
         first, _, rest = dotted.partition(".")
         if rest and dotted in value:
-            yield from _items_at(value[dotted], "")
+            yield from _items_at(value[dotted], "", unpack)
         if first in value or dotted not in value:
-            yield from _items_at(value.get(first), rest)
+            yield from _items_at(value.get(first), rest, unpack)

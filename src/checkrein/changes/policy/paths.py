@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-_LONGEST_PATH = 4096
+LONGEST_PATH = 4096
 _NAMES_A_PATH = re.compile(r"path|file|dir|folder|source|dest|uri|cwd", re.IGNORECASE)
 _TAKES_A_FOLDER_WHOLE = re.compile(r"move|rename|delete|remove|trash|copy|archive|zip", re.IGNORECASE)
 _URL_START = re.compile(r"[a-z][a-z0-9+.-]*://[^/]*", re.IGNORECASE)
@@ -15,8 +15,16 @@ _FILE_URL_START = re.compile(r"file:(//[^/]*)?", re.IGNORECASE)
 
 
 def may_be_path(argument: str, text: str) -> bool:
-    is_one_line = 0 < len(text) <= _LONGEST_PATH and "\n" not in text and "\0" not in text
-    return is_one_line and ("/" in text or text.startswith("~") or bool(_NAMES_A_PATH.search(argument)))
+    """What `.` and `..` cancel doesn't count, since a server drops it before it looks at the disk."""
+    is_named = names_a_path(argument)
+    if not (text and (is_named or "/" in text or text.startswith("~"))):
+        return False
+    left = posixpath.normpath(f"/{text}")
+    return len(left) <= LONGEST_PATH and (is_named or "\n" not in left)
+
+
+def names_a_path(argument: str) -> bool:
+    return bool(_NAMES_A_PATH.search(argument))
 
 
 def takes_folders_whole(tool: str) -> bool:
@@ -35,12 +43,14 @@ def normalised(text: str) -> str:
 def destinations(text: str, bases: Sequence[Path]) -> set[str]:
     """Servers differ in whether they follow a link before `..`, and in whether they follow the last one at all."""
     if start := _FILE_URL_START.match(text):
-        text = unquote(text[start.end() :]).partition("\0")[0]
-    text = os.path.expanduser(text)
+        text = unquote(text[start.end() :])
+    text = os.path.expanduser(text.partition("\0")[0])
     found = set()
     for path in [text] if text.startswith("/") else [f"{base}/{text}" for base in bases]:
         folder, name = posixpath.split(plain := normalised(path))
-        found |= {os.path.realpath(path), os.path.realpath(plain), posixpath.join(os.path.realpath(folder), name)}
+        found |= {os.path.realpath(plain), posixpath.join(os.path.realpath(folder), name)}
+        if path != plain and len(text) <= LONGEST_PATH:
+            found.add(os.path.realpath(path))
     return found
 
 
