@@ -22,6 +22,7 @@ def poll(page):
 
 
 def aim(page, button):
+    button.scroll_into_view_if_needed()
     box = button.bounding_box()
     place = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
     page.mouse.move(*place)
@@ -89,7 +90,6 @@ def test_what_grows_above_the_pointer_moves_nothing_under_it(site, open_page):
     page.get_by_text("Before, after and now").first.click()
     expect(page.get_by_role("cell", name="70").first).to_be_visible()
     button = page.locator(f"#undo-{aimed}")
-    button.scroll_into_view_if_needed()
     aim(page, button)
     was = button.bounding_box()
     site.app.switch.set(ADMIN, enabled=False, agent="triage")
