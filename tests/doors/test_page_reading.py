@@ -96,8 +96,8 @@ def test_every_page_fits_and_axe_finds_nothing_serious(site, open_page, scheme, 
         found = page.evaluate("axe.run({resultTypes: ['violations'], preload: false}).then((all) => all.violations)")
         serious = (one for one in found if one["impact"] in ("serious", "critical"))
         problems += [(path, one["id"], one["nodes"][0]["html"]) for one in serious]
-        fits = "[...document.querySelectorAll('html, header nav')].every((one) => one.scrollWidth <= one.clientWidth)"
-        problems += [] if page.evaluate(fits) else [(path, "too wide")]
+        size = page.evaluate("[document.documentElement.scrollWidth, document.querySelector('header').offsetHeight]")
+        problems += [] if size[0] <= width and size[1] < 100 else [(path, size)]
     assert problems == []
 
 
