@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         ChangeList,
         Decision,
         Record,
+        RecordHistory,
         Refusal,
         RefusalList,
         Rewind,
@@ -51,6 +52,7 @@ __all__ = [
     "Plan",
     "Plugin",
     "Record",
+    "RecordHistory",
     "Refusal",
     "RefusalList",
     "Refused",
@@ -68,7 +70,9 @@ __all__ = [
 
 _HOMES = {
     "api.agent": "Agent",
-    "api.answers": "CallAnswer Change ChangeDetail ChangeList Decision Record Refusal RefusalList Rewind SwitchState",
+    "api.answers": (
+        "CallAnswer Change ChangeDetail ChangeList Decision Record RecordHistory Refusal RefusalList Rewind SwitchState"
+    ),
     "api.client": "Client open",
     "api.operator": "Operator",
     "app.plugin": "Job Plugin",

@@ -174,6 +174,22 @@ def test_a_secret_is_restored_and_never_shown(desk, do, operator):
     assert "sesame" not in opened.model_dump_json() + operator.show(opened.change_id).model_dump_json()
 
 
+def test_a_secret_argument_is_hidden_in_an_action_and_in_a_refusal(desk, open_with):
+    @desk.target.action
+    def lock(id: int, code: SecretStr) -> None:
+        desk.tickets[id] = desk.tickets[id] | {"pin": code}
+
+    with open_with(desk) as client:
+        agent, operator = client.agent("helper"), client.operator("operator")
+        agent.write("open_ticket", {"title": "a"}, evidence="Asked to.")
+        locked = agent.write("lock", {"id": 1, "code": "open sesame"}, evidence="It is open sesame.")
+        with refused("invalid"):
+            agent.write("open_ticket", {"pin": "open sesame"}, evidence="Asked to.")
+        shown = operator.show(locked.change_id).model_dump_json() + operator.refusals().model_dump_json()
+    assert desk.tickets[1]["pin"].get_secret_value() == "open sesame"
+    assert ("sesame" in shown, '"code":"••••"' in shown) == (False, True)
+
+
 def test_a_field_that_the_model_gained_since_is_never_lost(desk, do, open_with):
     opened = do("open_ticket", title="a").change_id
     desk.tickets[1]["owner"] = "colleague"
@@ -218,3 +234,12 @@ def test_mistakes_in_the_functions_are_named_at_once(desk):
         desk.target.change(unannotated)
     with refused("invalid", "adds evidence"):
         desk.target.change(with_evidence)
+
+
+def test_a_configuration_given_by_a_relative_path_is_followed_from_another_folder(desk, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (config := tmp_path / "checkrein.toml").write_text("")
+    with checkrein.open(config="checkrein.toml", targets=[desk.target]) as client:
+        monkeypatch.chdir(tmp_path.parent)
+        config.write_text(ASK)
+        assert client.agent("helper").write("open_ticket", {"title": "a"}, evidence="Asked to.").status == "held"

@@ -62,5 +62,5 @@ def open(
         os.fspath(given) if given else os.environ.get(f"CHECKREIN_{name}") or None
         for name, given in (("STORE", store), ("CONFIG", config), ("KEY_FILE", key_file))
     )
-    paths = (Path(os.path.expanduser(path)) if path else None for path in (config, key_file))
+    paths = (Path(os.path.expanduser(path)).absolute() if path else None for path in (config, key_file))
     return Client(Installation(Locations(store, *paths), targets=targets))

@@ -13,8 +13,10 @@ from checkrein.changes.target import Call, Images, Keys, Outcome, Plan, Scope, S
 from checkrein.errors import BadInput, CheckreinError, ResultUnknown, Unavailable
 from checkrein.functions.calling import Function, TypedFunction, run
 from checkrein.functions.restoring import Restoring
+from checkrein.functions.secret_arguments import secrets_given
 from checkrein.functions.storage import Storage
 from checkrein.journal.records import Json, Key, Records, Shape
+from checkrein.redaction import KnownSecrets
 from checkrein.store.engine import Store
 from checkrein.store.exclusive import confirm_locks
 from checkrein.text import flattened
@@ -134,6 +136,11 @@ class FunctionTarget(Target):
 
     def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
         return self._restoring.restore(expected, wanted, scope)
+
+    def redactor(self, call: Call, preview: Records | None) -> Callable[[str], str] | None:
+        schema = self._functions[call.tool][0].input_schema
+        known = KnownSecrets(secrets_given(call.arguments, schema, self._storage.shape.secret))
+        return known.hide if known else None
 
     def may_overlap(self, shape: Shape, key: Key, other: Key) -> bool:
         return self._restoring.new_keys.present(key) == self._restoring.new_keys.present(other)

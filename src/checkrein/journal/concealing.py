@@ -39,16 +39,16 @@ def _in_records(records: Records) -> Iterator[str]:
             continue
         for name, column in columns(shape, rows):
             if name in shape.secret or is_secret_name(name):
-                yield from _whole(column)
+                yield from all_of_secret(column)
             elif might_hold_secret(msgspec.json.encode(column)):
                 yield from _within(column)
 
 
-def _whole(value: Any) -> Iterator[str]:
+def all_of_secret(value: Any) -> Iterator[str]:
     """Of a value that is secret throughout. A call may quote one line of it, or the password in it."""
     if isinstance(value, dict | list | tuple):
         for item in value.values() if isinstance(value, dict) else value:
-            yield from _whole(item)
+            yield from all_of_secret(item)
     elif value is not None and not isinstance(value, bool):
         yield from _with_lines(str(value))
         yield from secrets_in(str(value))
@@ -60,7 +60,7 @@ def _within(value: Any) -> Iterator[str]:
             yield from _with_lines(secret)
     elif isinstance(value, dict):
         for name, item in value.items():
-            yield from _whole(item) if is_named_secret(name, item) else _within(item)
+            yield from all_of_secret(item) if is_named_secret(name, item) else _within(item)
     elif isinstance(value, list | tuple):
         for item in value:
             yield from _within(item)

@@ -1,7 +1,7 @@
 """The one way in for an agent's call."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from functools import partial, wraps
 from typing import Any, TypeVar, cast
@@ -163,7 +163,10 @@ class Gate:
                 self._checks.idle_calls.note(write.caller.agent)
             elif isinstance(error, Refused | BadInput):
                 tool, arguments = write.tool, write.arguments
-                conceal = redactor(write.preview, write.target.redactor(Call(tool.name, arguments), write.preview))
+                conceal = None
+                with suppress(BadInput):  # Arguments that aren't JSON of a legal size aren't kept, or looked into.
+                    check_size(arguments)
+                    conceal = redactor(write.preview, write.target.redactor(Call(tool.name, arguments), write.preview))
                 self._refusals.record(write.caller, tool.name, arguments, error, conceal, names_run=not tool.passed_on)
             raise
 
