@@ -168,6 +168,24 @@ def test_a_rewind_from_a_change_takes_the_rest_of_its_run(site):
     assert "is in the run 'run-1'" in site.cli("rewind", "--from", second["change_id"], "--run", "x", status=2).stderr
 
 
+def test_a_write_in_a_dry_run_is_noticed_though_the_target_tidies_it(site, notes):
+    change = site.call("write_notes", a="new")
+    restore = notes.restore
+    notes.restore = lambda old, _, scope: restore(old, {NOTE: {("a",): ["Old."]}}, replace(scope, rehearsal=False))
+    with refused("wrote_in_dry_run"):
+        site.undo(change, dry_run=True)
+    assert site.changes()[0]["undone_by"] == ADMIN.actor
+
+
+def test_a_persons_edit_outside_the_store_is_not_undone_inside_its_transaction(site, notes):
+    services = site.app.current()
+    services.edits.write_outside(ADMIN, notes, notes.tools()[0], {"a": "new"})
+    started = site.events().index(("person_edited", ADMIN.actor)) + 1
+    with refused("not_undoable", "directly"):
+        services.edit_undo.undo(ADMIN, str(started))
+    assert notes.texts["a"] == "new"
+
+
 @pytest.mark.parametrize("dry_run", [lambda site, one: site.undo(one, dry_run=True), lambda site, _: site.rewind()])
 def test_a_target_that_writes_in_a_dry_run_is_noticed_and_journaled(site, notes, dry_run):
     change = site.call("write_notes", a="new")

@@ -28,6 +28,8 @@ class EditUndo:
             target = self._registry.target(edit.details["target"])
             if target is None:
                 raise Refused("not_undoable", f"It was made in {edit.details['target']}, which isn't configured.")
+            if not target.local:
+                raise Refused("not_undoable", f"It was made in {target.name}, which people edit directly.")
             if not (records := self._ledger.journal.records(transaction, edit.seq)):
                 raise Refused("not_undoable", "Its records are missing or altered. Run: checkrein verify")
             written = target.restore(after_images(records), before_images(records), Scope(person.actor, transaction))

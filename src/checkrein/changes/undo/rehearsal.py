@@ -1,6 +1,6 @@
 """Notices a target that really writes when it is asked only to rehearse."""
 
-from checkrein.changes.compare import find_conflicts, keys_of
+from checkrein.changes.compare import after_images, find_conflicts, keys_of
 from checkrein.changes.target import Images, Keys, Scope, Target
 from checkrein.errors import CheckreinError
 from checkrein.journal.records import Records
@@ -31,6 +31,8 @@ class Watched:
         records = target.restore(expected, wanted, scope)
         if not (target.local or target.honours_rehearsal):
             current = target.read(keys_of(expected), scope)
-            if find_conflicts(expected, current) and not find_conflicts(wanted, current):
+            # A target may tidy what it writes, so what it reports counts as well as what it was asked for.
+            written = (images for images in (wanted, after_images(records)) if images)
+            if find_conflicts(expected, current) and not all(find_conflicts(one, current) for one in written):
                 raise WroteInRehearsal(target, records)
         return records
