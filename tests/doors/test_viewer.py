@@ -3,7 +3,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from checkrein.errors import Unavailable
+from checkrein.errors import ResultUnknown, Unavailable
 from checkrein.viewer.dialogs import Prompt, Sheet
 from checkrein.viewer.viewer import Viewer
 from tests.support.shops import SQLiteShop
@@ -205,6 +205,14 @@ async def test_the_switch_works_over_a_sheet_and_its_failure_says_that_agents_ar
         await terminal.sees("Switch off")
         await terminal.press("s")
         await terminal.until(lambda: not site.overview()["enabled"])
+
+
+def test_a_switch_whose_commit_was_lost_is_not_said_to_have_stayed(site, monkeypatch):
+    def fail(*_, **__):
+        raise ResultUnknown("The connection was lost.")
+
+    monkeypatch.setattr(type(site.app.switch), "set", fail)
+    assert "may still be ON. The connection was lost." in site.cli("switch", "off", status=4).output
 
 
 async def test_a_search_narrows_the_lists_and_a_refusal_shows_what_was_tried(site):

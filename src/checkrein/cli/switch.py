@@ -32,7 +32,7 @@ def switch(position: str | None, agent: str | None) -> None:
         try:
             state = backend.set_switch(enabled=position == "on", agent=agent)
         except Unavailable as error:
-            raise Unavailable(switch_failure(error.message, enabled=position == "on", agent=agent)) from error
+            raise Unavailable(switch_failure(error, enabled=position == "on", agent=agent)) from error
     if wants_json():
         print_json(state)
         return

@@ -227,7 +227,7 @@ class Viewer(Decisions):
         try:
             await asyncio.to_thread(self._checkrein.switch.set, self._person, enabled=enabled, agent=agent)
         except CheckreinError as error:
-            failure = switch_failure(error.message, enabled=enabled, agent=agent)
+            failure = switch_failure(error, enabled=enabled, agent=agent)
             self.notify(one_line(failure), severity="error", timeout=60, markup=False)
         else:
             if isinstance(self.screen, Sheet):  # It covers the line that says so.

@@ -32,7 +32,7 @@ export async function setSwitch({ put, body }) {
     toast(`${whose} are ${wanted}.`);
   } else {
     note.className = "banner";
-    const state = answer.unanswered ? `${whose} may still be ${still}.` : `${whose} are still ${still}: the switch didn't move.`;
+    const state = answer.unanswered || answer.code === "result_unknown" ? `${whose} may still be ${still}.` : `${whose} are still ${still}: the switch didn't move.`;
     note.textContent = `${state} ${answer.message} Try again, or run: checkrein switch ${wanted}${agent ? ` --agent ${agent}` : ""}`;
     // The failure stays for as long as it is true.
     document.addEventListener("status", () => isOn(agent) === enabled && (note.remove(), ends.abort()), { signal: ends.signal });
