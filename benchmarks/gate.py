@@ -8,11 +8,11 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import Ratio, seconds, take_turns
-from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
 from checkrein.auth.tokens import Principal
 from checkrein.changes.gate.request import Caller
 from checkrein.changes.history.change_range import ChangeRange
+from checkrein.compat.first_release import Checkrein
 
 EVIDENCE = "DiskSpaceLow fired 14 times in an hour on this server, where a load test is running."
 CALLER = Caller("bench", "run")

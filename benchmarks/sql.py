@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import Ratio, seconds, take_turns
-from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
 from checkrein.changes.gate.request import Caller
+from checkrein.compat.first_release import Checkrein
 from tests.support import postgres
 from tests.support.shops import PostgresShop, Shop, SQLiteShop
 from tests.support.site import ADMIN, Site

@@ -7,10 +7,10 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.measure import Ratio, seconds
-from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
 from checkrein.changes.gate.request import Caller
 from checkrein.changes.history.listing import Selection
+from checkrein.compat.first_release import Checkrein
 from tests.support.shops import SQLiteShop
 from tests.support.site import ADMIN, Site
 

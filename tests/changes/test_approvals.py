@@ -7,8 +7,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from checkrein.app.background import in_background
-from checkrein.app.checkrein import Checkrein
 from checkrein.changes.approvals import holds
+from checkrein.compat.first_release import Checkrein
 from checkrein.errors import ResultUnknown
 from tests.support import racers
 from tests.support.notes import Notes, raising

@@ -19,8 +19,8 @@ import sqlalchemy.dialects.postgresql.psycopg  # noqa: F401
 import checkrein.targets.sql.postgres.database  # noqa: F401
 import checkrein.targets.upstream.connections.connection as connection
 from checkrein.app import background
-from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
+from checkrein.compat.first_release import Checkrein
 from checkrein.targets.forges import api
 from checkrein.targets.forges.github import GitHub
 from checkrein.web.server import WebServer

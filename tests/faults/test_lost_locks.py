@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from checkrein.app.checkrein import Checkrein
+from checkrein.compat.first_release import Checkrein
 from checkrein.errors import ResultUnknown, Unavailable
 from checkrein.store.advisory_locks import AdvisoryLocks
 from checkrein.store.exclusive import confirm_locks, still_locked

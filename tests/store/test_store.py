@@ -5,8 +5,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
+from checkrein.compat.first_release import Checkrein
 from checkrein.store import dialects
 from checkrein.store.migrate import VERSION_TABLE
 from checkrein.store.schema import metadata

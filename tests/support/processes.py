@@ -2,11 +2,11 @@
 
 import multiprocessing
 
-from checkrein.app.checkrein import Checkrein
+from checkrein.compat.first_release import Checkrein
 from checkrein.errors import CheckreinError
 
 _context = multiprocessing.get_context("forkserver")
-_context.set_forkserver_preload(["checkrein.app.checkrein", "psycopg", "alembic.command"])
+_context.set_forkserver_preload(["checkrein.compat.first_release", "psycopg", "alembic.command"])
 
 
 def start(work, *arguments):

@@ -9,8 +9,8 @@ from contextlib import closing, contextmanager
 
 import psycopg
 
-from checkrein.app.checkrein import Checkrein
 from checkrein.changes.gate.request import Caller
+from checkrein.compat.first_release import Checkrein
 from checkrein.targets.sql.target import Databases
 from tests.support import processes
 from tests.support.site import refused

@@ -13,13 +13,13 @@ import pytest
 import sqlalchemy as sa
 from click.testing import CliRunner
 
-from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
 from checkrein.auth.tokens import Principal
 from checkrein.changes.gate.request import Caller
 from checkrein.changes.history.change_range import ChangeRange
 from checkrein.changes.history.listing import Selection
 from checkrein.cli.main import main
+from checkrein.compat.first_release import Checkrein
 from checkrein.errors import CheckreinError
 from checkrein.web.server import WebServer
 

@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 import tomli_w
 
-from checkrein.app.checkrein import Checkrein
 from checkrein.app.locations import Locations
 from checkrein.changes.history.listing import Selection
+from checkrein.compat.first_release import Checkrein
 from tests.support.agents import AGENTS
 from tests.support.coding import Project
 from tests.support.npm import installed_alone

@@ -99,15 +99,3 @@ def _against_approving(person: Principal, call: AgentChange) -> str | None:
         needs = " and ".join(one.describe() for one in lists)
         return f"Call {call.id} needs {needs}, so {person.name} can't approve it."
     return None
-
-
-def require_admin(principal: Principal, action: str) -> None:
-    authorize(principal, next(name for name, phrase in _PHRASES.items() if phrase == action))
-
-
-def require_person(principal: Principal) -> None:
-    authorize(principal, "view")
-
-
-def require_source(principal: Principal) -> None:
-    authorize(principal, "send_alerts")

@@ -18,7 +18,7 @@ def demo(port: int) -> None:
     """Let scripted agents loose on a throwaway store, and serve the result."""
     import anyio
 
-    from checkrein.app.checkrein import Checkrein
+    from checkrein.app.installation import Installation
     from checkrein.cli.demo_project import wreck_a_project
     from checkrein.cli.demo_script import play, set_stage
     from checkrein.web.server import WebServer
@@ -26,7 +26,7 @@ def demo(port: int) -> None:
     with (
         interrupts(),
         tempfile.TemporaryDirectory(prefix="checkrein-demo-") as folder,
-        Checkrein(set_stage(Path(folder))) as app,
+        Installation(set_stage(Path(folder))) as app,
     ):
         server = WebServer(app, "127.0.0.1", port)
         serving = threading.Thread(target=server.run)

@@ -13,7 +13,7 @@ import httpx2
 from mcp import Client
 from mcp.client.streamable_http import streamable_http_client
 
-from checkrein.app.checkrein import Checkrein
+from checkrein.app.installation import Installation
 from checkrein.app.locations import Locations
 from checkrein.auth.tokens import Principal, Role
 from checkrein.cli.main import main
@@ -54,7 +54,7 @@ def set_stage(folder: Path) -> Locations:
     return Locations(f"sqlite:///{folder / 'demo.db'}", folder / "checkrein.toml", folder / "key")
 
 
-async def play(app: Checkrein, url: str) -> None:
+async def play(app: Installation, url: str) -> None:
     async with _agent(app, url, "support-agent", "ticket-4417") as call:
         await call(
             "execute_sql",
@@ -78,7 +78,7 @@ async def play(app: Checkrein, url: str) -> None:
             evidence="batch-1 runs at 85 to 90% CPU during every nightly export, and recovers by itself.",
         )
     edit = {"id": rule["custom_rule"]["id"], "description": "Keep: the replica serves the reports."}
-    app.edits.write(Principal("on-call", "admin"), "update_custom_alert_rule", edit)
+    app.current().edits.write(Principal("on-call", "admin"), "update_custom_alert_rule", edit)
 
     async with _agent(app, url, "triage-agent", "night-shift") as call:
         await call("delete_custom_alert_rule", id=edit["id"], evidence="ReplicaLagHigh has never fired.")
@@ -101,14 +101,14 @@ async def play(app: Checkrein, url: str) -> None:
     await _send_alerts(app, url)
 
 
-def _http_client(app: Checkrein, name: str, role: Role) -> httpx2.AsyncClient:
+def _http_client(app: Installation, name: str, role: Role) -> httpx2.AsyncClient:
     return httpx2.AsyncClient(
         headers={"Authorization": f"Bearer {app.tokens.add(name, role)}"}, trust_env=False, timeout=60
     )
 
 
 @asynccontextmanager
-async def _agent(app: Checkrein, url: str, name: str, run: str) -> AsyncIterator[Callable[..., Awaitable[Any]]]:
+async def _agent(app: Installation, url: str, name: str, run: str) -> AsyncIterator[Callable[..., Awaitable[Any]]]:
     async with (
         _http_client(app, name, "agent") as http,
         Client(streamable_http_client(f"{url}/mcp", http_client=http)) as client,
@@ -122,7 +122,7 @@ async def _agent(app: Checkrein, url: str, name: str, run: str) -> AsyncIterator
         yield call
 
 
-async def _send_alerts(app: Checkrein, url: str) -> None:
+async def _send_alerts(app: Installation, url: str) -> None:
     alerts = [
         {
             "labels": {"alertname": "DiskSpaceLow", "instance": f"db-{number}:9100", "env": "production"},

@@ -17,7 +17,7 @@ def login(name: str, url: str | None) -> None:
     A new name becomes an administrator. For a viewer, first run: checkrein tokens add NAME --role viewer
     """
     app = open_app()
-    url = url or app.config.server.url or app.sign_ins.noted_address() or f"http://127.0.0.1:{DEFAULT_PORT}"
+    url = url or app.current().config.server.url or app.sign_ins.noted_address() or f"http://127.0.0.1:{DEFAULT_PORT}"
     made = app.sign_ins.new_link(name)
     link = f"{url.rstrip('/')}/sign-in?code={made.code}"
     if made.is_new:

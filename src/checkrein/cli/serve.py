@@ -12,7 +12,7 @@ from checkrein.cli.common.options import interrupts, location_options, open_app,
 from checkrein.errors import BadInput
 
 if TYPE_CHECKING:
-    from checkrein.app.checkrein import Checkrein
+    from checkrein.app.installation import Installation
 
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 DEFAULT_PORT = 8470
 
 
-def sign_in_link(app: "Checkrein", url: str, name: str) -> str:
+def sign_in_link(app: "Installation", url: str, name: str) -> str:
     return f"{url.rstrip('/')}/sign-in?code={app.sign_ins.new_link_code(name)}"
 
 
@@ -57,9 +57,9 @@ def serve(host: str, port: int, sign_in: bool | None, log_format: str | None, lo
     log.info("Stopped")
 
 
-def _connect_line(app: "Checkrein", url: str) -> str:
+def _connect_line(app: "Installation", url: str) -> str:
     where = app.locations
-    if app.config.server.url or (where.store is not None and not where.store.startswith("sqlite")):
+    if app.current().config.server.url or (where.store is not None and not where.store.startswith("sqlite")):
         # The agent may be on another machine, and the store's URL may hold a password that it shouldn't have.
         token = "$(checkrein tokens add my-agent --role agent)"
         return f'claude mcp add --transport http checkrein {url}/mcp --header "Authorization: Bearer {token}"'

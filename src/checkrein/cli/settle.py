@@ -31,11 +31,11 @@ def settle(change_id: str | None, result: Literal["done", "failed"] | None) -> N
     """
     app = open_app(create=False)
     if result is None:
-        results = app.remote_calls.settle(person(app).actor, change_id)
+        results = app.current().outcomes.settle(person(app).actor, change_id)
     elif change_id is None:
         raise BadInput("--as is for one change. Give its id.")
     else:
-        results = [app.upkeep.settle(person(app), change_id, result)]
+        results = [app.corrections.settle(person(app), change_id, result)]
     if wants_json():
         print_json({"changes": results})
     else:

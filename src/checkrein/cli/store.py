@@ -111,9 +111,9 @@ def erase(change_id: str, dry_run: bool, yes: bool) -> None:
     """Erase one change's records and arguments for good, which ends its undo. Its summary and evidence stay."""
     app = open_app(create=False, configured=False)
     if not (yes or dry_run):
-        click.echo(one_line(_erased(app.upkeep.erase(person(app), change_id, dry_run=True))), err=True)
+        click.echo(one_line(_erased(app.corrections.erase(person(app), change_id, dry_run=True))), err=True)
         confirm("Nothing was erased.")
-    answer = app.upkeep.erase(person(app), change_id, dry_run=dry_run)
+    answer = app.corrections.erase(person(app), change_id, dry_run=dry_run)
     _say(answer, _erased(answer))
 
 

@@ -12,7 +12,7 @@ from checkrein.errors import BadInput, NotFound
 from checkrein.terminal.text import one_line
 
 if TYPE_CHECKING:
-    from checkrein.app.checkrein import Checkrein
+    from checkrein.app.installation import Installation
 
 
 @click.command()
@@ -51,7 +51,7 @@ def undo(
     announce(backend, backend.undo(change_id, values=values, **options))
 
 
-def _latest_here(app: "Checkrein") -> str:
+def _latest_here(app: "Installation") -> str:
     from checkrein.workspaces.roots import latest_change
 
     here = Path.cwd().resolve()

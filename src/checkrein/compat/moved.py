@@ -1,6 +1,7 @@
 """Where the modules and names of earlier releases are now. Every path starts below `checkrein`."""
 
 MODULES: dict[str, str] = {
+    "app.checkrein": "compat.first_release",
     "changes.approvals": "changes.approvals.decisions",
     "changes.budgets": "changes.gate.budgets",
     "changes.detail": "changes.history.detail",
@@ -23,7 +24,6 @@ MODULES: dict[str, str] = {
     "changes.reversal": "changes.undo.reversal",
     "changes.rewind": "changes.undo.rewind",
     "changes.rewind_steps": "changes.undo.rewind_steps",
-    "changes.roles": "auth.permissions",
     "changes.services": "http_client",
     "changes.simulation": "changes.undo.simulation",
     "changes.stretch": "changes.history.change_range",

@@ -8,14 +8,14 @@ from anyio.abc import TaskStatus
 from mcp.server.stdio import stdio_server
 
 from checkrein.app.background import in_background
-from checkrein.app.checkrein import Checkrein
+from checkrein.app.installation import Installation
 from checkrein.changes.gate.request import Caller
 from checkrein.changes.runs import checked_run, new_run_name
 from checkrein.mcp.pipes import standard_pipes
 from checkrein.mcp.server import McpDoor
 
 
-def serve_stdio(app: Checkrein, agent: str, run: str | None) -> None:
+def serve_stdio(app: Installation, agent: str, run: str | None) -> None:
     caller = Caller(agent, new_run_name() if run is None else checked_run(run), connection=secrets.token_hex(16))
     app.check_key()
     app.tokens.register_agent(agent)

@@ -72,12 +72,12 @@ def _options(query: _RedoOptions, model: type[_RedoOptions], body: bytes) -> Jso
 
 @router.get("/agent-changes", **described(ChangeList))
 def list_changes(app: App, sender: Sender, filters: OfChanges) -> Json:
-    return app.listing.overview(sender, filters.selection())
+    return app.current().listing.overview(sender, filters.selection())
 
 
 @router.get("/agent-changes/refusals", **described(RefusalList))
 def list_refusals(app: App, sender: Sender, filters: OfRefusals) -> Json:
-    return app.listing.refusals(sender, filters.selection())
+    return app.current().listing.refusals(sender, filters.selection())
 
 
 @router.get("/agent-changes/switch", **described(SwitchState))
@@ -97,7 +97,7 @@ def set_switch(app: App, sender: Sender, body: Body, _: _NoQuery) -> Json:
 def rewind(app: App, sender: Sender, body: Body, response: Response, _: _NoQuery) -> Json:
     authorize(sender, "rewind")
     asked = parse(_RewindBody, parse_json(body))
-    answer = app.rewind.rewind(
+    answer = app.current().rewind.rewind(
         sender, asked.change_range(), **asked.model_dump(include={"skip_conflicts", "dry_run", "plan", "merge"})
     )
     response.status_code = 409 if "code" in answer else 200
@@ -106,42 +106,42 @@ def rewind(app: App, sender: Sender, body: Body, response: Response, _: _NoQuery
 
 @router.get("/agent-changes/net-effect")
 def show_net_effect(app: App, sender: Sender, query: Annotated[RangePage, Query()]) -> Json:
-    return app.oversight.net_effect(sender, query.change_range(), query.limit, query.cursor, query.search)
+    return app.current().agents.net_effect(sender, query.change_range(), query.limit, query.cursor, query.search)
 
 
 @router.get("/agent-changes/{change_id}", **described(ChangeDetail))
 def show_change(app: App, sender: Sender, change_id: str, page: Searched) -> Json:
-    return app.details.show(sender, change_id, page.limit, page.cursor, page.search)
+    return app.current().details.show(sender, change_id, page.limit, page.cursor, page.search)
 
 
 @router.put("/agent-changes/{change_id}/undo", **described(Decision, _UndoBody))
 def undo_change(app: App, sender: Sender, change_id: str, query: _UndoQuery, body: Body) -> Json:
     authorize(sender, "undo")
-    return app.undo.undo(sender, change_id, **_options(query, _UndoBody, body))
+    return app.current().undo.undo(sender, change_id, **_options(query, _UndoBody, body))
 
 
 @router.put("/agent-changes/{change_id}/redo", **described(Decision, _RedoBody))
 def redo_change(app: App, sender: Sender, change_id: str, query: Annotated[_RedoOptions, Query()], body: Body) -> Json:
     authorize(sender, "redo")
-    return app.undo.redo(sender, change_id, **_options(query, _RedoBody, body))
+    return app.current().undo.redo(sender, change_id, **_options(query, _RedoBody, body))
 
 
 @router.put("/agent-changes/{change_id}/approve", **described(Decision))
 def approve_call(app: App, sender: Sender, change_id: str, body: Body, _: _NoQuery) -> Json:
     authorize(sender, "approve")
     parse(StrictModel, parse_json(body or b"{}"))
-    return app.approvals.approve(sender, change_id)
+    return app.current().approvals.approve(sender, change_id)
 
 
 @router.put("/agent-changes/{change_id}/deny", **described(Decision, _DenyBody))
 def deny_call(app: App, sender: Sender, change_id: str, body: Body, _: _NoQuery) -> Json:
     authorize(sender, "deny")
-    return app.approvals.deny(sender, change_id, parse(_DenyBody, parse_json(body or b"{}")).reason)
+    return app.current().approvals.deny(sender, change_id, parse(_DenyBody, parse_json(body or b"{}")).reason)
 
 
 @router.get("/agents")
 def list_agents(app: App, sender: Sender) -> Json:
-    return app.oversight.agents(sender) | {"config_problem": app.config_problem}
+    return app.current().agents.agents(sender) | {"config_problem": app.config_problem}
 
 
 @router.get("/policy/explain")
@@ -152,7 +152,7 @@ def explain_policy(app: App, sender: Sender, call: Annotated[CallToExplain, Quer
 
 @router.get("/settings/{tool}")
 def read_settings(app: App, sender: Sender, tool: str, page: Page) -> Json:
-    return app.edits.read(sender, tool, page.model_dump())
+    return app.current().edits.read(sender, tool, page.model_dump())
 
 
 @router.post("/settings/{tool}", **described(body={"type": "object", "description": "The tool's arguments."}))
@@ -161,4 +161,4 @@ def edit_settings(app: App, sender: Sender, tool: str, body: Body) -> Json:
     arguments = parse_json(body)
     if not isinstance(arguments, dict):
         raise BadInput("The body must be a JSON object of the tool's arguments.")
-    return app.edits.write(sender, tool, arguments)
+    return app.current().edits.write(sender, tool, arguments)

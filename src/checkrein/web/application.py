@@ -10,7 +10,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from starlette.exceptions import HTTPException
 from starlette.routing import Route
 
-from checkrein.app.checkrein import Checkrein
+from checkrein.app.installation import Installation
 from checkrein.app.metrics import Metrics
 from checkrein.errors import BadInput, CheckreinError, NotFound
 from checkrein.validation import describe_problems
@@ -25,7 +25,7 @@ from checkrein.web.requests import App, Sender, principal_of
 from checkrein.web.visit import visit_of
 
 
-def build_application(app: Checkrein, host: str = "localhost") -> FastAPI:
+def build_application(app: Installation, host: str = "localhost") -> FastAPI:
     mcp_route = McpRoute(app)
 
     @asynccontextmanager

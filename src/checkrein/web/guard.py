@@ -9,7 +9,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from checkrein.app.checkrein import Checkrein
+from checkrein.app.installation import Installation
 from checkrein.errors import Forbidden
 from checkrein.web.problems import TooLarge, problem
 
@@ -30,7 +30,7 @@ _RESPONSE_HEADERS = {
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, checkrein: Checkrein, host: str) -> None:
+    def __init__(self, app: ASGIApp, checkrein: Installation, host: str) -> None:
         self._app = app
         self._checkrein = checkrein
         self._host = host.lower()
@@ -56,7 +56,7 @@ class Guard:
         if origin is not None and origin.lower() not in (
             f"http://{host}",
             f"https://{host}",
-            self._checkrein.config.server.url,
+            self._checkrein.current().config.server.url,
         ):
             return problem(Forbidden(f"Requests from the Origin {origin[:100]!r} aren't allowed."))
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
@@ -76,7 +76,7 @@ class Guard:
         return True
 
     def _host_names(self) -> set[str]:
-        config = self._checkrein.config.server
+        config = self._checkrein.current().config.server
         return {"localhost", self._host, urlsplit(config.url or "").hostname or "localhost", *config.allowed_hosts}
 
 

@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
-from checkrein.app.checkrein import Checkrein
+from checkrein.app.installation import Installation
 from checkrein.changes.gate.request import Caller
 from checkrein.errors import Forbidden
 from checkrein.mcp.own_tools import WAIT_FOR_CHANGE
@@ -41,7 +41,7 @@ class _Message(msgspec.Struct):
 class McpRoute:
     """Any server can take any request. With upstreams, the one that made a session also streams and asks in it."""
 
-    def __init__(self, app: Checkrein) -> None:
+    def __init__(self, app: Installation) -> None:
         self._app = app
         self._pacing = Pacing()
         self._door = McpDoor(app, _caller_of)
@@ -64,7 +64,7 @@ class McpRoute:
         principal = await run_in_threadpool(mcp_sender, request)
         if principal.role != "agent":
             raise Forbidden(f"The MCP tools need an agent's token, and {principal.name} has the role {principal.role}.")
-        with self._pacing.admit(principal.name, self._app.config.server.requests_per_second):
+        with self._pacing.admit(principal.name, self._app.current().config.server.requests_per_second):
             await self._serve(request, principal.name, send)
 
     async def _serve(self, request: Request, agent: str, send: Send) -> None:
@@ -84,7 +84,7 @@ class McpRoute:
         return await manager.handle_request(request.scope, receive, send)
 
     def _may_wait(self, message: _Message) -> bool:
-        waits = message.params.name == WAIT_FOR_CHANGE.name or self._app.config.changes.approval_wait_seconds
+        waits = message.params.name == WAIT_FOR_CHANGE.name or self._app.current().config.changes.approval_wait_seconds
         return bool(waits) and "progressToken" in message.params.meta
 
 

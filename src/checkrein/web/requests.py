@@ -6,7 +6,7 @@ import pydantic_core
 from fastapi import Depends, Query, Request
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from checkrein.app.checkrein import Checkrein
+from checkrein.app.installation import Installation
 from checkrein.auth.tokens import Principal
 from checkrein.changes.history.change_range import ChangeRange
 from checkrein.changes.history.listing import Selection
@@ -17,9 +17,9 @@ from checkrein.web.guard import MAX_BODY_BYTES, TOO_LARGE
 from checkrein.web.problems import NotSignedIn, TooLarge
 
 
-def app_of(request: Request) -> Checkrein:
-    app: Checkrein = request.app.state.checkrein
-    app.refresh()
+def app_of(request: Request) -> Installation:
+    app: Installation = request.app.state.checkrein
+    app.current()
     return app
 
 
@@ -139,14 +139,16 @@ class CallToExplain(Form):
     records: int = 1
     undoable: bool = True
 
-    def ruling(self, app: Checkrein, person: Principal) -> dict[str, Any]:
+    def ruling(self, app: Installation, person: Principal) -> dict[str, Any]:
         if self.agent is None or self.tool is None:
             raise BadInput("agent and tool are required.")
         arguments = parse_json(self.arguments.encode(), "arguments")
-        return app.oversight.explain(person, self.agent, self.tool, arguments, self.records, undoable=self.undoable)
+        return app.current().agents.explain(
+            person, self.agent, self.tool, arguments, self.records, undoable=self.undoable
+        )
 
 
-App = Annotated[Checkrein, Depends(app_of)]
+App = Annotated[Installation, Depends(app_of)]
 Sender = Annotated[Principal, Depends(principal_of)]
 Body = Annotated[bytes, Depends(body_of)]
 Page = Annotated[Paging, Query()]

@@ -6,7 +6,7 @@ import socket
 import uvicorn
 
 from checkrein.app.background import RETENTION_SECONDS, in_background, plugin_jobs
-from checkrein.app.checkrein import Checkrein
+from checkrein.app.installation import Installation
 from checkrein.app.plugin import Job
 from checkrein.errors import Unavailable
 from checkrein.web.application import build_application
@@ -15,7 +15,7 @@ from checkrein.web.application import build_application
 class WebServer:
     """The port is open once this is made, so its address can be given out before it runs."""
 
-    def __init__(self, app: Checkrein, host: str, port: int) -> None:
+    def __init__(self, app: Installation, host: str, port: int) -> None:
         app.check_key()
         self._app = app
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -28,7 +28,7 @@ class WebServer:
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         shown_host = f"[{reachable}]" if family == socket.AF_INET6 else reachable
-        self.url = app.config.server.url or f"http://{shown_host}:{self._socket.getsockname()[1]}"
+        self.url = app.current().config.server.url or f"http://{shown_host}:{self._socket.getsockname()[1]}"
         # Not uvicorn's access log: a sign-in link's code is in its URL.
         config = uvicorn.Config(
             build_application(app, host),

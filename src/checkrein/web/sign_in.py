@@ -28,7 +28,7 @@ def sign_in_page(
     if return_to is None:
         asked = request.scope["raw_path"].decode("latin-1") + (f"?{request.url.query}" if request.url.query else "")
         return_to = asked if request.method == "GET" else "/"
-    has_provider, return_to = app_of(request).config.oidc is not None, _own_page(return_to)
+    has_provider, return_to = app_of(request).current().config.oidc is not None, _own_page(return_to)
     response = render(
         request, "sign_in.html", status, complaint=complaint, return_to=return_to, has_provider=has_provider
     )
@@ -79,7 +79,7 @@ def signed_in(request: Request, session: str, return_to: str) -> Response:
 
 
 def set_cookie(request: Request, response: Response, name: str, value: str, lifetime: timedelta) -> None:
-    over_tls = request.url.scheme == "https" or (app_of(request).config.server.url or "").startswith("https:")
+    over_tls = request.url.scheme == "https" or (app_of(request).current().config.server.url or "").startswith("https:")
     response.set_cookie(name, value, int(lifetime.total_seconds()), secure=over_tls, httponly=True, samesite="lax")
 
 

@@ -94,7 +94,7 @@ def describe_resource(request: Request) -> Json:
 
 def mcp_sender(request: Request) -> Principal:
     """By one of Checkrein's tokens or, if the configuration admits them, by one of the provider's."""
-    config = app_of(request).config
+    config = app_of(request).current().config
     if config.oidc is None or not config.oidc.admits_agents:
         return bearer_of(request)
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -119,7 +119,7 @@ def _provider(request: Request) -> "Provider":
     """One for each version of the configuration, since it keeps the provider's keys."""
     from checkrein.auth.oidc.provider import Provider  # Slow to import, and often not needed.
 
-    config = app_of(request).config
+    config = app_of(request).current().config
     if config.oidc is None:
         raise NotFound("Single sign-on isn't configured.")
     provider: Provider | None = getattr(request.app.state, "provider", None)

@@ -48,7 +48,7 @@ class RecordHistories:
             found = [one for seq, position in page for one in self._event(transaction, id_, seq, position)]
         events = [event | {"record": self._describe(*record)} for event, record in found]
         # An approval takes effect long after its call.
-        events.sort(key=lambda event: int(event["seq"]), reverse=True)
+        events.sort(key=lambda event: int(str(event["seq"])), reverse=True)
         return {"events": events, "next_cursor": next_cursor}
 
     def _event(

@@ -8,7 +8,7 @@ import click
 from checkrein.cli.common.options import open_app, person, server_address
 
 if TYPE_CHECKING:
-    from checkrein.app.checkrein import Checkrein
+    from checkrein.app.installation import Installation
     from checkrein.changes.history.change_range import ChangeRange
     from checkrein.changes.history.listing import Selection
     from checkrein.cli.common.remote import Remote
@@ -19,35 +19,35 @@ Json = dict[str, Any]
 class Local:
     """Acts as the account that runs the command. `Remote` has the same methods."""
 
-    def __init__(self, app: "Checkrein") -> None:
+    def __init__(self, app: "Installation") -> None:
         self.app, self._person = app, person(app)
 
     def changes(self, selection: "Selection") -> Json:
-        return self.app.listing.overview(self._person, selection)
+        return self.app.current().listing.overview(self._person, selection)
 
     def refusals(self, selection: "Selection") -> Json:
-        return self.app.listing.refusals(self._person, selection)
+        return self.app.current().listing.refusals(self._person, selection)
 
     def listed(self, change_id: str) -> Json:
-        return self.app.listing.one(change_id)
+        return self.app.current().listing.one(change_id)
 
     def show(self, change_id: str, **options: Any) -> Json:
-        return self.app.details.show(self._person, change_id, **options)
+        return self.app.current().details.show(self._person, change_id, **options)
 
     def undo(self, change_id: str, **options: Any) -> Json:
-        return self.app.undo.undo(self._person, change_id, **options)
+        return self.app.current().undo.undo(self._person, change_id, **options)
 
     def redo(self, change_id: str, **options: Any) -> Json:
-        return self.app.undo.redo(self._person, change_id, **options)
+        return self.app.current().undo.redo(self._person, change_id, **options)
 
     def rewind(self, changes: "ChangeRange", **options: Any) -> Json:
-        return self.app.rewind.rewind(self._person, changes, **options)
+        return self.app.current().rewind.rewind(self._person, changes, **options)
 
     def approve(self, change_id: str) -> Json:
-        return self.app.approvals.approve(self._person, change_id)
+        return self.app.current().approvals.approve(self._person, change_id)
 
     def deny(self, change_id: str, reason: str | None) -> Json:
-        return self.app.approvals.deny(self._person, change_id, reason)
+        return self.app.current().approvals.deny(self._person, change_id, reason)
 
     def switch_state(self, agent: str | None) -> Json:
         return self.app.switch.state(agent)
@@ -56,7 +56,7 @@ class Local:
         return self.app.switch.set(self._person, enabled=enabled, agent=agent)
 
     def agents(self) -> Json:
-        return self.app.oversight.agents(self._person)
+        return self.app.current().agents.agents(self._person)
 
 
 def open_backend(*, create: bool = True, configured: bool = True) -> "Local | Remote":

@@ -15,7 +15,7 @@ import click
 from checkrein.errors import BadInput, Refused
 
 if TYPE_CHECKING:
-    from checkrein.app.checkrein import Checkrein
+    from checkrein.app.installation import Installation
     from checkrein.app.locations import Locations
     from checkrein.auth.tokens import Principal
 
@@ -111,16 +111,16 @@ def locations() -> "Locations":
     return Locations(store, *(Path(os.path.expanduser(path)) if path else None for path in (config, key_file)))
 
 
-def open_app(*, create: bool = True, configured: bool = True) -> "Checkrein":
+def open_app(*, create: bool = True, configured: bool = True) -> "Installation":
     """Closed when the command ends."""
     import dataclasses
 
-    from checkrein.app.checkrein import Checkrein
+    from checkrein.app.installation import Installation
 
     if server_address():
         raise BadInput("This command needs the store, not a server. Run it where the store is, or give --store.")
     where = locations() if configured else dataclasses.replace(locations(), config=None)
-    app = click.get_current_context().with_resource(Checkrein(where, create=create, indexed=configured))
+    app = click.get_current_context().with_resource(Installation(where, create=create, indexed=configured))
     if app.is_new:
         click.echo(f"Created a new store: {app.store.location}", err=True)
     return app
@@ -158,7 +158,7 @@ def os_user() -> str:
         return f"uid-{os.getuid()}"
 
 
-def person(app: "Checkrein") -> "Principal":
+def person(app: "Installation") -> "Principal":
     """Whoever can write to the store is an administrator."""
     from checkrein.auth.tokens import Principal
 

@@ -30,7 +30,7 @@ def settings(tool: str, arguments: str) -> None:
     """
     given = parse_arguments(arguments)
     app = open_app()
-    answer = app.edits.call(person(app), tool, given)
+    answer = app.current().edits.call(person(app), tool, given)
     if "summary" in answer and not wants_json():
         click.echo(one_line(answer["summary"]))
     else:

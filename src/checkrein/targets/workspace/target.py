@@ -26,7 +26,7 @@ class WorkspaceTarget(WorkspaceRecords, Target):
         """None that MCP clients could call, which leaves the names `shell` and `edit` free for other targets."""
         return ()
 
-    def presume(self, glob: str) -> Tool | None:
+    def unlisted_tool(self, glob: str) -> Tool | None:
         fitting = [tool for name, tool in TOOLS.items() if fnmatchcase(name, glob)]
         properties = {name: kind for tool in fitting for name, kind in tool.input_schema["properties"].items()}
         return (
