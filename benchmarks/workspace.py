@@ -120,7 +120,13 @@ class Bench:
             edit()
             self.snapshot()
 
-        with_hooks()
+        for attempts_left in reversed(range(10)):  # A call is turned away while the resident process is starting.
+            try:
+                with_hooks()
+                break
+            except subprocess.CalledProcessError as error:
+                if not attempts_left:
+                    sys.exit(error.stderr.decode())
         resident = int(next(self.folder.glob(".local/state/checkrein/hooks/*/lock")).read_text())
         rounds = [(timed(with_hooks, resident), timed(with_git)) for _ in range(ROUNDS)]
         ours, theirs = (tuple(map(statistics.median, zip(*side, strict=True))) for side in zip(*rounds, strict=True))

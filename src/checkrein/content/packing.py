@@ -16,7 +16,7 @@ from checkrein.journal.keys import Keyring
 NAME_BYTES = 16
 PACK_BYTES = 256 * 1024
 _NONCE_BYTES = 12
-_COMPRESSION_LEVEL = 3
+_COMPRESSION_LEVEL = 1
 
 
 class ContentLost(Unavailable):
