@@ -13,10 +13,12 @@ _FTS5 = sa.text(
     "SELECT rowid FROM search_index WHERE search_index MATCH :terms AND rowid >= :low AND rowid < :high "
     "ORDER BY rowid DESC LIMIT :most"
 )
-_GIN = sa.text(
-    "SELECT id FROM search_terms WHERE string_to_array(terms, ' ') @> CAST(:terms AS text[]) "
-    "AND id >= :low AND id < :high ORDER BY id DESC LIMIT :most"
-)
+_HAS_TERMS = "string_to_array(terms, ' ') @> CAST(:terms AS text[])"
+_IN_RANGE = "FROM search_terms WHERE id >= :low AND id < :high"
+_NEWEST = sa.text(f"SELECT id, {_HAS_TERMS} {_IN_RANGE} ORDER BY id DESC LIMIT :most")
+# With `+ 0`, the planner can't choose to walk back through every row in the hope that the word is common.
+_GIN = sa.text(f"SELECT id {_IN_RANGE} AND {_HAS_TERMS} ORDER BY id + 0 DESC LIMIT :most")
+_ROWS_TRIED_PER_MATCH = 4
 _MERGE = sa.text("INSERT INTO search_index (search_index, rank) VALUES ('merge', :pages)")
 _ROWS_CHANGED = sa.text("SELECT total_changes()")
 _LARGEST_BATCH = 5000
@@ -27,17 +29,29 @@ def matches(
     transaction: Transaction, terms: Collection[str], at_first: int, low: int = 0, high: int = NO_END
 ) -> Iterator[dict[int, int]]:
     """Batches of the ids from `low` up to `high` that have all the terms, newest first, each with its page."""
-    is_sqlite = transaction.connection.dialect.name == "sqlite"
-    wanted = " ".join(f'"{term}"' for term in terms) if is_sqlite else list(terms)
+    find = _on_sqlite if transaction.connection.dialect.name == "sqlite" else _on_postgresql
     most, high = at_first, min(high, NO_END)
     while True:
-        asked = {"terms": wanted, "low": low * ROWS_PER_ID, "high": high * ROWS_PER_ID, "most": most}
-        rows = transaction.execute(_FTS5 if is_sqlite else _GIN, asked).scalars().all()
+        rows = find(transaction, terms, {"low": low * ROWS_PER_ID, "high": high * ROWS_PER_ID, "most": most})
         if rows:
             yield dict(divmod(row, ROWS_PER_ID) for row in rows)
         if len(rows) < most:
             return
         most, high = min(most * 4, _LARGEST_BATCH), rows[-1] // ROWS_PER_ID
+
+
+def _on_sqlite(transaction: Transaction, terms: Collection[str], bounds: dict[str, int]) -> list[int]:
+    return list(transaction.execute(_FTS5, {**bounds, "terms": " ".join(f'"{term}"' for term in terms)}).scalars())
+
+
+def _on_postgresql(transaction: Transaction, terms: Collection[str], bounds: dict[str, int]) -> list[int]:
+    """GIN gives all of a word's rows, in no order, so a common word is first looked for among the newest."""
+    asked, tried = {**bounds, "terms": list(terms)}, bounds["most"] * _ROWS_TRIED_PER_MATCH
+    newest = transaction.execute(_NEWEST, asked | {"most": tried}).all()
+    found = [id_ for id_, has_terms in newest if has_terms]
+    if len(found) >= bounds["most"] or len(newest) < tried:
+        return found[: bounds["most"]]
+    return list(transaction.execute(_GIN, asked).scalars())
 
 
 def purge(store: Store) -> None:
