@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from checkrein.changes.search.terms import exact_term, record_id, terms_in
+from checkrein.changes.search.terms import exact_term, record_ids, terms_in
 from checkrein.journal.pages import unpack
 from checkrein.journal.records import Json, columns
 from checkrein.journal.sealing import masked, masked_field, shown
@@ -44,15 +44,17 @@ def record_terms(pages: Mapping[int, str], *, with_words: bool, is_old: bool = F
                     texts += _texts([masked_field(name, one) for one in values] if is_old else values, _MOST_OF_A_NAME)
             terms = terms_in(texts)
             spent += sum(map(len, terms))
-        found[position] = " ".join([*terms, *(f"_{record_id(shape, key)}" for key, _, _ in page.rows)])
+        found[position] = " _".join([" ".join(terms), *record_ids(shape, (key for key, _, _ in page.rows))])
     return found
 
 
 def _texts(values: Iterable[Any], longest: int) -> Iterator[str]:
     for value in values:
-        if isinstance(value, dict):
+        if type(value) in (str, int):
+            yield str(value)[:longest]
+        elif isinstance(value, dict):
             yield from _texts([*value, *value.values()], longest)
         elif isinstance(value, list | tuple):
             yield from _texts(value, longest)
-        elif value is not None and not isinstance(value, bool):
-            yield str(value)[:longest]
+        elif isinstance(value, float):
+            yield str(value)

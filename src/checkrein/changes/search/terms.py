@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import pairwise
 
 import msgspec
@@ -24,8 +24,9 @@ _MARK = re.compile(r"[^\x00-\x7f\w\s]")
 
 def terms_in(texts: Iterable[str]) -> set[str]:
     """Each word, and each two that only punctuation parts, so that `payments-3` isn't found by any 3."""
-    terms: set[str] = set()
-    for words in _compounds(" ".join(texts)):
+    chunks = _chunks(" ".join(texts))
+    terms = {chunk for chunk in chunks if chunk.isalnum() and chunk.isascii() and len(chunk) <= _LONGEST_WORD}
+    for words in map(_words, chunks - terms):
         terms.update(words, map("_".join, pairwise(words)))
     return terms
 
@@ -33,7 +34,7 @@ def terms_in(texts: Iterable[str]) -> set[str]:
 def terms_to_find(search: str) -> set[str]:
     if len(search) > LONGEST_SEARCH:
         raise BadInput(f"search may have up to {LONGEST_SEARCH} characters.")
-    terms = {term for words in _compounds(search) for term in list(map("_".join, pairwise(words))) or words}
+    terms = {term for words in map(_words, _chunks(search)) for term in list(map("_".join, pairwise(words))) or words}
     if not terms:
         raise BadInput("search needs a letter or a digit. It finds whole words, and has no wildcards.")
     return terms
@@ -45,15 +46,26 @@ def exact_term(*parts: object) -> str:
 
 def record_id(shape: Shape, masked_key: Key) -> str:
     """Names a record in every entry that touched it, whatever its fields were then."""
-    return exact_term(shape.kind, shape.scope, masked_key)[1:]
+    return record_ids(shape, [masked_key])[0]
 
 
-def _compounds(text: str) -> Iterator[list[str]]:
+def record_ids(shape: Shape, masked_keys: Iterable[Key]) -> list[str]:
+    """A number for the table plus one for the key. Most keys are numbers already, which saves hashing them."""
+    base = int(exact_term(shape.kind, shape.scope)[1:], 16)
+    numbers = (
+        key[0] if len(key) == 1 and type(key[0]) is int else int(exact_term(*key)[1:], 16) for key in masked_keys
+    )
+    return [f"{(base + number) % 2**64:016x}" for number in numbers]
+
+
+def _chunks(text: str) -> set[str]:
     if not text.isascii():
         text = _MARK.sub(_without_accent, unicodedata.normalize("NFKD", text))
-    for chunk in set(text.casefold().split()):
-        is_plain = chunk.isascii() and chunk.isalnum()
-        yield [word[:_LONGEST_WORD] for word in ((chunk,) if is_plain else _WORD.findall(chunk))]
+    return set(text.casefold().split())
+
+
+def _words(chunk: str) -> list[str]:
+    return [word[:_LONGEST_WORD] for word in _WORD.findall(chunk)]
 
 
 def _without_accent(found: re.Match[str]) -> str:
