@@ -102,7 +102,7 @@ def test_a_person_signs_in_and_undoes_a_change_and_no_log_keeps_the_link(proxied
         page.set_default_timeout(120_000)
         page.goto(link)
         page.get_by_role("button", name="Undo").click()
-        expect(page.get_by_text("undone by person:sre")).to_be_visible(timeout=120_000)
+        expect(page.get_by_text("undone by sre")).to_be_visible(timeout=120_000)
         assert [cookie["secure"] for cookie in browser.cookies()] == [True]
     assert proxied.site.mutes() == []
     log = tmp_path / "nginx" / "access.log"
