@@ -43,7 +43,7 @@ class Event:
     """The keys of the calls that the client itself turned down."""
 
 
-class Answer(NamedTuple):
+class HookOutput(NamedTuple):
     """By default it says nothing, which leaves the call to the client's own permissions."""
 
     status: int = 0
@@ -54,17 +54,17 @@ class Answer(NamedTuple):
         return "\0".join(str(part).replace("\0", "") for part in self).encode(errors="replace")
 
 
-def blocked(reason: str) -> Answer:
-    return Answer(BLOCK, reason=f"{reason}\n")
+def blocked(reason: str) -> HookOutput:
+    return HookOutput(BLOCK, reason=f"{reason}\n")
 
 
-def prompted(reason: str) -> Answer:
+def prompted(reason: str) -> HookOutput:
     decision = {"hookEventName": "PreToolUse", "permissionDecision": "ask", "permissionDecisionReason": reason}
-    return Answer(output=json.dumps({"hookSpecificOutput": decision}))
+    return HookOutput(output=json.dumps({"hookSpecificOutput": decision}))
 
 
-def warned(client: Client, warning: str) -> Answer:
-    return Answer(reason=warning) if client is CURSOR else Answer(output=json.dumps({"systemMessage": warning}))
+def warned(client: Client, warning: str) -> HookOutput:
+    return HookOutput(reason=warning) if client is CURSOR else HookOutput(output=json.dumps({"systemMessage": warning}))
 
 
 def read_event(client: Client, payload: bytes) -> Event:

@@ -9,7 +9,7 @@ import msgspec
 from checkrein.errors import Unavailable
 from checkrein.evals import matching
 from checkrein.evals.ab.referees import Arbiter, Judge
-from checkrein.evals.ab.results import Catch, Graded, Role, Ruler, Run, Standing
+from checkrein.evals.ab.results import Catch, FindingOutcome, Graded, Role, Ruler, Run
 from checkrein.evals.case import Case, Defect, Live
 from checkrein.evals.later_review import repeats_an_open_thread
 from checkrein.review.anchoring.decision import Decision
@@ -117,7 +117,7 @@ class Grading:
                 return Catch("never_found", "other_words")
         return Catch("never_found", "arbiter" if any((defect.key, one) in self._ruled_out for one in there) else None)
 
-    def _standing(self, index: int) -> Standing:
+    def _standing(self, index: int) -> FindingOutcome:
         live, decision = self._case.live or Live(), self._posted[index]
         if index in self._claimed.values():
             return "catch"
@@ -140,7 +140,7 @@ class Grading:
             self._failures.append(storable(f"The {who} gave no ruling: {error.message}."))
 
 
-def _graded(decision: Decision, standing: Standing, score: int | None) -> Graded:
+def _graded(decision: Decision, standing: FindingOutcome, score: int | None) -> Graded:
     finding = decision.finding
     path, message = finding.path and storable(finding.path), storable(shortened(finding.message, _LONGEST_KEPT))
     return Graded(

@@ -12,7 +12,7 @@ FORMAT = 1
 Role = Literal["baseline", "candidate"]
 ROLES: tuple[Role, Role] = ("baseline", "candidate")
 Bucket = Literal["caught", "never_found", "found_but_dropped", "misplaced"]
-Standing = Literal["catch", "allowed", "trap", "noise", "set_aside"]
+FindingOutcome = Literal["catch", "allowed", "trap", "noise", "set_aside"]
 
 
 class ArmStamp(msgspec.Struct, frozen=True):
@@ -78,7 +78,7 @@ class Graded(msgspec.Struct):
     outcome: str
     rule: str
     given_line: int | None
-    standing: Standing
+    standing: FindingOutcome
     score: int | None = None
 
 

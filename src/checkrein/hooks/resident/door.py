@@ -12,7 +12,7 @@ from checkrein.changes.target import Outcome
 from checkrein.errors import BadInput, CheckreinError, Refused, Unavailable
 from checkrein.hooks.accepted_config import AcceptedConfig
 from checkrein.hooks.config import SECTION
-from checkrein.hooks.events import Answer, Event, ToolCall, blocked, prompted, warned
+from checkrein.hooks.events import Event, HookOutput, ToolCall, blocked, prompted, warned
 from checkrein.hooks.resident.open_calls import OpenCall, OpenCalls
 from checkrein.hooks.resident.recorder import Recorder
 from checkrein.hooks.resident.sessions import Session, Sessions
@@ -30,7 +30,7 @@ class Door:
         self._registered: set[str] = set()
         self._lock = threading.RLock()
 
-    def handle(self, event: Event, hook_parent: int) -> Answer:
+    def handle(self, event: Event, hook_parent: int) -> HookOutput:
         with self._lock:
             session = self._sessions.note(event, hook_parent)
             self._config.look(call_is_open=bool(self.calls.all()))
@@ -47,13 +47,13 @@ class Door:
                 for call in (call for call in own if call.key in event.refused and not call.ended):
                     self._recorder(Path(call.workspace)).cancel(call, f"{event.client.title} didn't run it.")
                 self.finish(own)
-                return Answer()
+                return HookOutput()
             case "prompt" | "end":
                 self.finish(own)
         if event.moment in ("start", "prompt"):
             self._recorder(session.workspace_for(event.folder, self._setup))
         problem = self._config.problem() or session.lost_hooks(event.client)
-        return warned(event.client, f"Checkrein: {problem}") if problem else Answer()
+        return warned(event.client, f"Checkrein: {problem}") if problem else HookOutput()
 
     def finish(self, calls: Iterable[OpenCall], *, seen: bool = False) -> None:
         for call in calls:
@@ -80,7 +80,7 @@ class Door:
                 self.recorders[root] = Recorder(self.installation, root, self.calls)
             return self.recorders[root]
 
-    def _begin(self, event: Event, call: ToolCall, session: Session) -> Answer:
+    def _begin(self, event: Event, call: ToolCall, session: Session) -> HookOutput:
         root, ready = event.folder, None
         try:
             recorder = self._recorder(root := session.workspace_for(event.folder, self._setup))
@@ -103,7 +103,7 @@ class Door:
                     return blocked(_held(answer))
                 opened = _opened(event, call, root, answer)
                 self._capture(ready, opened, call)
-        return prompted(f"Checkrein: {opened.asked_because}") if opened.must_prompt else Answer()
+        return prompted(f"Checkrein: {opened.asked_because}") if opened.must_prompt else HookOutput()
 
     def _ask_gate(self, event: Event, call: ToolCall, session: Session, root: Path) -> Json:
         if (agent := event.client.name) not in self._registered:

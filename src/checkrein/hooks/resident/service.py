@@ -10,7 +10,7 @@ from checkrein.app.installation import Installation
 from checkrein.app.locations import sqlite_file
 from checkrein.errors import CheckreinError
 from checkrein.hooks.clients import CLIENTS
-from checkrein.hooks.events import Answer, blocked, read_event, warned
+from checkrein.hooks.events import HookOutput, blocked, read_event, warned
 from checkrein.hooks.resident.door import Door
 from checkrein.hooks.setups import Setup
 from checkrein.workspaces.workspace import NotReady
@@ -30,7 +30,7 @@ class Service:
     def is_busy(self) -> bool:
         return bool(self._door and self._door.calls.all())
 
-    def answer(self, client_name: str, hook_parent: int, payload: bytes) -> Answer:
+    def answer(self, client_name: str, hook_parent: int, payload: bytes) -> HookOutput:
         client, event = CLIENTS[client_name], None
         try:
             event = read_event(client, payload)
