@@ -1,10 +1,13 @@
 """What real clients send, and what they can take."""
 
+import json
+import subprocess
+
 import pytest
 
 from checkrein.changes.coercion import coerced
 from checkrein.mcp.answers import tool_result
-from tests.support.site import refused
+from tests.support.site import COMMAND, refused
 from tests.support.upstreams import Agent, configure, notes, text
 
 
@@ -85,3 +88,22 @@ def test_the_handshake_doesnt_wait_for_a_slow_upstream_as_long_as_the_list_does(
     (sqlite_site.folder / "notes" / "go").touch()
     assert "n_put" in {tool.name for tool in agent.list_tools().tools}
     assert (len(agent.list_resources().resources), agent.list_prompts().prompts) == (4, [])
+
+
+@pytest.mark.full
+def test_a_client_that_gives_up_on_its_probe_can_still_shake_hands(sqlite_site):
+    configure(sqlite_site, n=notes(sqlite_site))
+    envelope = {"protocolVersion": "2026-07-28", "clientCapabilities": {"elicitation": {}}}
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
+    requests = {
+        "server/discover": {"_meta": {f"io.modelcontextprotocol/{name}": value for name, value in envelope.items()}},
+        "initialize": hello,
+    }
+    command, pipes = [*COMMAND, "mcp", "--agent", "triage"], {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, env=sqlite_site.environment, text=True, **pipes) as gate:
+        for method, params in requests.items():
+            print(json.dumps({"jsonrpc": "2.0", "id": method, "method": method, "params": params}), file=gate.stdin)
+        gate.stdin.flush()
+        answer = next(one for one in map(json.loads, gate.stdout) if one.get("id") == "initialize")
+        gate.stdin.close()
+        assert (answer["result"]["protocolVersion"], gate.wait()) == ("2025-11-25", 0)

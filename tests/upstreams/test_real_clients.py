@@ -1,8 +1,9 @@
 """Real coding agents and a real agent framework as MCP clients, each driven by a scripted model."""
 
 import json
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 import tomli_w
@@ -14,12 +15,15 @@ from tests.support.agents import AGENTS
 from tests.support.coding import Project
 from tests.support.npm import installed_alone
 from tests.support.scripted_model import Use
-from tests.support.site import ADMIN, eventually
+from tests.support.site import ADMIN
 from tests.support.upstreams import configure, notes
 
 pytestmark = pytest.mark.full
 
 FILES = {"claude-code": "my project/.mcp.json", "codex": ".codex/config.toml", "gemini": ".gemini/settings.json"}
+# On a busy machine, Claude Code would start without the tools.
+PATIENCE = {"MCP_CONNECTION_NONBLOCKING": "false", "MCP_CONNECT_TIMEOUT_MS": "90000", "MCP_TIMEOUT": "90000"}
+NO_PROMPTS = '-cmcp_servers.checkrein.default_tools_approval_mode="approve"'
 ASK = '\n[[policy]]\nrecords.path = "*/asked.txt"\ndecision = "ask"\n'
 
 
@@ -29,10 +33,23 @@ def use(client, tool, **arguments):
     return Use(f"mcp__checkrein__{tool}" if client == "claude-code" else f"mcp_checkrein_{tool}", arguments)
 
 
-def approve_held(app, count=1):
-    for _ in range(count):
-        [held] = eventually(lambda: app.listing.overview(ADMIN, Selection(result="held"))["changes"], 150)
-        app.approvals.approve(ADMIN, held["id"])
+@contextmanager
+def approving(app):
+    """Someone approves each held call, while the agent waits for it."""
+
+    def approve():
+        while not done.wait(0.3):
+            for held in app.listing.overview(ADMIN, Selection(result="held"))["changes"]:
+                app.approvals.approve(ADMIN, held["id"])
+
+    done = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        approver = pool.submit(approve)
+        try:
+            yield
+        finally:
+            done.set()
+            approver.result()
 
 
 @pytest.mark.parametrize("kind", AGENTS, ids=lambda kind: kind.name)
@@ -51,9 +68,9 @@ def test_an_imported_server_works_waits_and_is_journaled_once_beside_the_hooks(t
         project.cli("upstreams", "import", file, "--out", config, "--edit", "--agent", name)
         config.write_text(config.read_text() + ASK)
         project.install(name)
+        file.write_text(file.read_text().replace("startup_timeout_sec = 30", "startup_timeout_sec = 90"))
 
-        with Checkrein(Locations(config=config)) as app, ThreadPoolExecutor() as pool:
-            approving = pool.submit(approve_held, app)
+        with Checkrein(Locations(config=config)) as app, approving(app):
             model = agent.run(
                 "Tidy up",
                 use(name, "begin_run", name="tidy"),
@@ -62,10 +79,11 @@ def test_an_imported_server_works_waits_and_is_journaled_once_beside_the_hooks(t
                 use(name, "files_write_file", path="asked.txt", content="approved"),
                 use(name, "files_read_text_file", path="asked.txt"),
                 agent.shell("ls"),
+                arguments=[NO_PROMPTS] if name == "codex" else [],
+                environment=PATIENCE,
             )
-            approving.result()
 
-        assert "Successfully wrote to asked.txt" in model.results[3]
+        assert "Successfully wrote to asked.txt" in model.results[3], model.results
         assert "approved" in model.results[4]
         done = [(one["tool"], one["run"]) for one in project.cli("--config", config, "changes", "--json")["changes"]]
         assert done == [("files_write_file", "tidy")] * 2
@@ -86,8 +104,6 @@ def test_a_pydantic_ai_agent_gets_through_several_held_calls_with_no_retry(sqlit
 
     configure(sqlite_site, [{"decision": "ask"}], wait=60, n=notes(sqlite_site))
     tools = MCPToolset(f"{sqlite_site.url}/mcp", headers={"Authorization": f"Bearer {sqlite_site.token('triage')}"})
-    with ThreadPoolExecutor() as pool:
-        approving = pool.submit(approve_held, sqlite_site.app, 3)
+    with approving(sqlite_site.app), ThreadPoolExecutor() as pool:
         run = pool.submit(Agent(FunctionModel(model), toolsets=[tools], retries=0).run_sync, "Take three notes")
         assert run.result().output == "Saved. Saved. Saved."
-        approving.result()

@@ -149,7 +149,16 @@ def test_after_an_import_no_read_of_a_common_server_is_held(sqlite_site, project
         tools = sqlite_site.cli_json("upstreams", "check", name)["tools"]
         assert [tool["tool"] for tool in tools if tool["says_read_only"] and tool["treatment"] != "read"] == []
         table[name] = [sum(tool["treatment"] == one for tool in tools) for one in ("read", "undoable", "held")]
-    assert table == {}
+    assert table == {
+        "filesystem": [10, 4, 0],
+        "git": [7, 5, 0],
+        "memory": [3, 6, 0],
+        "time": [2, 0, 0],
+        "fetch": [1, 0, 0],
+        "sequential-thinking": [1, 0, 0],
+        "everything": [9, 0, 3],
+        "playwright": [8, 0, 17],
+    }
 
 
 def test_a_playwright_read_that_names_a_file_is_held(sqlite_site):

@@ -12,6 +12,7 @@ from checkrein.app.installation import Installation
 from checkrein.changes.gate.request import Caller
 from checkrein.changes.runs import checked_run, new_run_name
 from checkrein.mcp.pipes import standard_pipes
+from checkrein.mcp.probe import run_allowing_fallback
 from checkrein.mcp.server import McpDoor
 
 
@@ -25,7 +26,7 @@ def serve_stdio(app: Installation, agent: str, run: str | None) -> None:
         async with anyio.create_task_group() as tasks:
             await tasks.start(_cancel_on_signal, tasks.cancel_scope)
             async with door.open(eager=False), stdio_server(*await standard_pipes()) as (reader, writer):
-                await door.server.run(reader, writer, door.server.create_initialization_options())
+                await run_allowing_fallback(door.server, reader, writer)
             tasks.cancel_scope.cancel()
 
     with in_background(app):

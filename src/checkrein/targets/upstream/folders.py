@@ -41,7 +41,7 @@ def exposure_warnings(upstreams: Mapping[str, UpstreamConfig], folder: Path, own
     protected = dict.fromkeys(file.absolute() for file in [*own_files, *recipes])
     warnings = []
     for name, config in upstreams.items():
-        for served in dict.fromkeys(map(_real, named_folders(config, folder))):
+        for served in dict.fromkeys(map(_real, [*named_folders(config, folder), *workspaces(config, folder)])):
             inside = [
                 str(one) for one in protected if served in (*_real(one).parents, *_real(one.parent / "x").parents)
             ]

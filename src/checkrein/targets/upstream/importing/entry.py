@@ -28,7 +28,8 @@ def gate_entry(imported: ImportedConfig, command: Sequence[str], where: Location
     imported.notes += exposure_warnings(upstreams, where.config_folder, where.own_files())
     server: Json = {"command": command[0], "args": arguments}
     if imported.file.client == "codex":  # It passes variables on by name, and waits only a minute for a tool.
-        server |= {"startup_timeout_sec": 30, "tool_timeout_sec": 180}
+        # Unless a server is required, a session starts without its tools if it takes over a second.
+        server |= {"required": True, "startup_timeout_sec": 30, "tool_timeout_sec": 180}
         server |= {"env_vars": list(imported.environment)} if imported.environment else {}
         environment = {name: value for name, value in environment.items() if name not in imported.environment}
     elif imported.file.client == "other":

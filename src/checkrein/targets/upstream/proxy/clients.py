@@ -114,6 +114,8 @@ class Clients:
         declared = (context.params or {}).get("capabilities") or {}
         if not connection.session_id and context.request is not None:
             return self.of(context, agent)
+        while context.request is None and self._sessionless:  # The one client of stdio had only probed.
+            self._remove(self._sessionless.popitem()[1])
         if "client" not in connection.state:
             client = connection.state["client"] = self._add(Client(declared, connection))
             connection.exit_stack.callback(self._remove, client)
