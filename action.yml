@@ -83,9 +83,11 @@ runs:
         "$PYTHON" -m venv --clear checkrein
         checkrein/bin/pip install --quiet --constraint "$GITHUB_ACTION_PATH/constraints.txt" \
           "${GITHUB_ACTION_PATH}[models,postgres]"
-        mv checkrein/bin/checkrein checkrein/bin/checkrein-unwrapped
-        printf '#!/usr/bin/env bash\nLD_LIBRARY_PATH=%q exec %q "$@"\n' \
-          "$LD_LIBRARY_PATH" "$PWD/checkrein/bin/checkrein-unwrapped" > checkrein/bin/checkrein
+        # Commands get the job's own library path back, or the job's Python could load this one's library.
+        start='import os, sys; from checkrein.__main__ import start
+        os.environ["LD_LIBRARY_PATH"] = os.environ.pop("JOB_LIBRARIES"); sys.argv[0] = "checkrein"; start()'
+        printf '#!/usr/bin/env bash\nJOB_LIBRARIES=%s LD_LIBRARY_PATH=%q exec %q -I -c %q "$@"\n' \
+          "\$LD_LIBRARY_PATH" "$LD_LIBRARY_PATH" "$PWD/checkrein/bin/python" "$start" > checkrein/bin/checkrein
         chmod +x checkrein/bin/checkrein
 
     - name: Read the earlier reviews

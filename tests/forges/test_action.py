@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -81,15 +82,20 @@ def test_the_installed_command_runs_on_a_python_that_must_be_told_where_its_libr
     python.parent.mkdir()
     python.write_text(
         '#!/bin/sh\n[ -e "${LD_LIBRARY_PATH%%:*}/libpython.so" ] || exit 127\n'
-        '[ "$2" != venv ] || { mkdir -p checkrein/bin; cp "$0" checkrein/bin/pip; cp "$0" checkrein/bin/checkrein; }\n'
-        'echo "$@"\n'
+        '[ "$2" != venv ] || { mkdir -p checkrein/bin; cp "$0" checkrein/bin/pip; exec cp "$0" checkrein/bin; }\n'
+        f'[ "$1" = install ] || exec {shlex.quote(sys.executable)} "$@"\n'
     )
     python.chmod(0o755)
     steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
     script = next(step["run"] for step in steps if step.get("name") == "Install Checkrein")
     bare = {"PATH": os.environ["PATH"]}
     subprocess.run(["bash", "-ec", script], cwd=tmp_path, env=bare | {"PYTHON": str(python)}, check=True)
-    assert subprocess.check_output([tmp_path / "checkrein/bin/checkrein", "review"], env=bare) == b"review\n"
+    (work := tmp_path / "work").mkdir()
+    (work / "checkrein.py").write_text("raise SystemExit('A file of the pull request was imported.')\n")
+    linter = 'echo "$LD_LIBRARY_PATH" > libraries'
+    command = [tmp_path / "checkrein/bin/checkrein", "review", "run", "--diff", "-", "--linter", linter]
+    subprocess.run(command, cwd=work, env=bare | {"LD_LIBRARY_PATH": "/the job/lib"}, input=b"", check=True)
+    assert (work / "libraries").read_text() == "/the job/lib\n"
 
 
 def test_a_forks_job_falls_back_to_annotations(on_github, tmp_path):
