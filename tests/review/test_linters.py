@@ -44,6 +44,7 @@ def test_two_linters_outputs_may_be_joined_and_the_source_they_show_is_not_read(
         "************* Module app\napp.py:5:0: C0114: No docstring\n\n-----\nYour code has been rated at 9.00/10",
         "app.py: In function 'main':\napp.py:5:9: warning: unused [-Wunused]\n    5 |  int x;\n      |      ^",
         "app.py:5:1: E501 line too long\nthis = {'is': a long line}\n^\n1     E501 line too long",
+        "app.py:5:5: F824 `global cart` is unused: name is never assigned in scope\n1     F824 `global cart`",
         "app.py:5:1: F401 unused\nFound 1 error.\nNo fixes available (1 hidden fix can be enabled).",
     ],
 )

@@ -46,6 +46,7 @@ def test_nothing_else_can_be_read(project, tools, path):
         ("shell", {"command": "true"}, "The tools are"),
         ("read_file", {"path": 7}, "path must be text"),
         ("read_file", {"path": "app.py", "start_line": 900}, "from 1 to 59"),
+        ("read_file", {"path": "app.py", "start_line": "0000000001st"}, "from 1 to 59"),
         ("search", {"pattern": "len("}, "Escape brackets"),
     ],
 )

@@ -13,7 +13,7 @@ _GRADES = {"critical": "error", "high": "error", "medium": "warning", "low": "no
 # The rules of ruff, Flake8 and Pyflakes that mean that the code doesn't compile, or fails when it runs.
 _PYTHON_FAILS = re.compile(
     r"\[?(?:invalid-syntax|SyntaxError|undefined[- ](?:name|local|export)|PLE\d{4}"
-    r"|E9\d\d|F404|F40[67]|F50[1-35-9]|F52[145]|F6[23]\d|F7\d\d|F8[23]\d|F901)\b"
+    r"|E9\d\d|F404|F40[67]|F50[1-35-9]|F52[145]|F6[23]\d|F7\d\d|F82[1-3]|F831|F901)\b"
 )
 PYLINT_RULE = re.compile(r"\[?([CRWEFI])\d{4}\b")
 _PYLINT_LEVELS = {"F": "error", "E": "error", "W": "warning", "R": "warning", "C": "warning", "I": "note"}

@@ -84,7 +84,7 @@ class RepositoryTools:
     def _read(self, path: str, start: object) -> Iterator[str]:
         if (lines := self.lines_of(posixpath.normpath(path))) is None:
             raise BadInput(f"{flattened(path, 200)} isn't a text file that this review can read. Try list_files.")
-        if not (str(start).isascii() and str(start)[:10].isdigit() and 1 <= int(str(start)[:10]) <= len(lines)):
+        if not (str(start).isdecimal() and len(str(start)) < 10 and 1 <= int(str(start)) <= len(lines)):
             raise BadInput(f"start_line must be from 1 to {len(lines)}.")
         return numbered_lines(lines, range(int(str(start)), len(lines) + 1))
 
