@@ -73,6 +73,19 @@ def test_a_linters_finding_is_fixed_when_that_linter_finishes_without_it():
     assert review(after(LINT), FIXED, finished=["model"], doubts=["ruff crashed."]) == BLOCKED
 
 
+def test_a_linters_finding_on_an_untouched_line_stays_while_it_is_reported_without_a_base():
+    far = LINT._replace(line=50)
+    report, _ = apply_history(gate_review(diff_of(FIXED), [far]), after(far), finished=["ruff"])
+    assert (report.verdict, report.earlier_answers) == ("REQUEST_CHANGES", {"lint": "stands"})
+    assert review(after(far), FIXED, finished=["ruff"]) == LIFTED
+
+
+def test_a_linter_whose_command_was_edited_takes_over_its_findings():
+    report = gate_review(diff_of(FIRST), [LINT._replace(reviewer="uv run ruff")])
+    _, earlier = apply_history(report, after(LINT), finished=["uv run ruff"])
+    assert review(ReviewHistory(findings=earlier), FIRST, finished=["uv run ruff"]) == LIFTED
+
+
 def test_a_reviewer_may_say_whether_a_finding_stands_but_cant_lift_a_block_from_the_same_code():
     assert review(after(DIVISION), FIXED, answers={"division": "stands"}) == BLOCKED
     assert review(after(DIVISION), FIRST, answers={"division": "gone"}) == BLOCKED
@@ -121,6 +134,48 @@ def test_a_dismissal_doesnt_hide_another_fault():
     assert review(after(DIVISION, dismissed_by="ada"), FIRST, other)[:2] == ("REQUEST_CHANGES", ["posted"])
     assert review(after(LEAK, dismissed_by="ada"), FIRST, other)[:2] == ("REQUEST_CHANGES", ["posted"])
     assert review(after(DIVISION, dismissed_by="ada"), FIRST, LINT)[:2] == ("REQUEST_CHANGES", ["posted"])
+
+
+WORDY = DIVISION._replace(
+    message="When the cart is empty, count is zero, so computing the ratio of the total raises ZeroDivisionError, "
+    "and the checkout request fails with a 500. Return early for an empty cart."
+)
+CARD = DIVISION._replace(
+    message="The ratio is written to a shared log together with the customer's card number on every checkout "
+    "request, which leaks payment data to anyone who can read the logs."
+)
+
+
+@pytest.mark.parametrize(
+    ("dismissed", "code", "line", "status"),
+    [
+        (WORDY, FIXED, 40, "fixed"),
+        (WORDY, FIRST, 7, "dismissed"),
+        (WORDY._replace(line=None), FIRST, 40, "dismissed"),
+        (WORDY._replace(start_line=1, line=9), FIRST, 3, "dismissed"),
+    ],
+    ids=["fixed and resolved", "beside it", "about the file", "inside its range"],
+)
+def test_a_dismissal_doesnt_hide_a_new_fault_that_shares_a_few_words(dismissed, code, line, status):
+    pushed = code.replace(f"value_{line} = compute({line})", "log(ratio, card)")
+    outcome = review(after(dismissed, dismissed_by="ada"), pushed, CARD._replace(line=line))
+    assert outcome == ("REQUEST_CHANGES", ["posted"], [status])
+
+
+def test_a_dismissal_outlives_an_edit_of_its_line():
+    again = DIVISION._replace(message="An empty cart makes the count zero, and this division then crashes the request.")
+    edited = FIRST.replace("total / count", "total // count")
+    assert review(after(WORDY, dismissed_by="ada"), edited, again) == ("APPROVE", ["dismissed"], ["dismissed"])
+
+
+def test_a_reworded_blocker_isnt_taken_for_a_dismissed_one_on_its_line():
+    rounding = DIVISION._replace(id="rounding", message="The total is a float, so money is rounded wrongly.")
+    history = after(DIVISION, rounding)
+    history.findings[0] = replace(history.findings[0], dismissed_by="ada")
+    outcome = review(history, ELSEWHERE, rounding._replace(message="Use Decimal for money."))
+    assert outcome == ("REQUEST_CHANGES", ["posted"], ["dismissed", "open"])
+    outcome = review(history, ELSEWHERE, DIVISION._replace(message="An empty list crashes it."))
+    assert outcome == ("APPROVE", ["dismissed"], ["dismissed", "fixed"])
 
 
 def test_a_dismissal_follows_its_line_into_a_renamed_file():

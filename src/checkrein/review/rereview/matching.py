@@ -1,6 +1,7 @@
 """Tells which earlier finding a reviewer is reporting again."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Literal, NamedTuple
 
 from checkrein.review.anchoring.prose import stems_of
@@ -12,6 +13,8 @@ from checkrein.review.rereview.history import EarlierFinding, wording_digest
 _NEAR = 3
 """How many lines apart a reviewer may put two reports of one fault."""
 _LEAST_SHARED_WORDS = 2
+_LEAST_SHARE = 1 / 3
+"""Of the shorter remark's words."""
 
 
 class Reported(NamedTuple):
@@ -90,24 +93,43 @@ def pair_up(
     return pairs
 
 
-def rewords(one: Reported, dismissed: Located) -> bool:
-    """Whether it may be a dismissed finding in other words. On the very same line, any words will do."""
-    finding, earlier = one.finding, dismissed.earlier
-    if finding.path != dismissed.path:
-        return False
-    # A linter never rewords, and waving away a nit mustn't let a real fault on that line through.
-    if finding.from_linter or earlier.from_linter or is_graver(one, dismissed):
-        return False
-    distance = _distance(finding, dismissed)
-    if distance == 0:
-        return True
-    is_near = (distance is not None and distance <= _NEAR) or None in (finding.line, dismissed.line)
-    shared = stems_of(finding.message[:4000]) & stems_of(earlier.message[:4000])
-    return is_near and len(shared) >= _LEAST_SHARED_WORDS + (distance is None)
+def reworded(
+    one: Reported, dismissed: Sequence[Located], still_open: Sequence[Located], *, on_seen_code: bool
+) -> Located | None:
+    """The dismissed finding that it may be in other words, unless an open one is at least as like it."""
+    fits = partial(_may_reword, one, on_seen_code=on_seen_code)
+    if not any(map(fits, dismissed)):
+        return None
+    words = _words(one.finding.message)
+    candidates = filter(fits, dismissed if one.validation else [*still_open, *dismissed])
+    return max(candidates, key=lambda located: len(words & _words(located.earlier.message)))
 
 
 def is_graver(one: Reported, located: Located) -> bool:
     return one.finding.severity == "blocking" and located.earlier.severity != "blocking"
+
+
+def _may_reword(one: Reported, located: Located, *, on_seen_code: bool) -> bool:
+    """On the very same lines any words will do. The less its place says, the more its words must."""
+    finding, earlier = one.finding, located.earlier
+    # A linter never rewords, and waving away a nit mustn't let a real fault on that line through.
+    if finding.path != located.path or finding.from_linter or earlier.from_linter or is_graver(one, located):
+        return False
+    distance = _distance(finding, located)
+    are_short = max(len(finding.lines), len(located.lines)) <= _NEAR + 1
+    if distance == 0 and (finding.line == located.line or are_short):
+        return True
+    now, before = _words(finding.message), _words(earlier.message)
+    shared = len(now & before)
+    # Any two long remarks about one file share a few words.
+    is_alike = shared >= _LEAST_SHARE * min(len(now), len(before))
+    if distance is None:
+        return None in (finding.line, located.line) and shared > _LEAST_SHARED_WORDS and is_alike
+    return distance <= _NEAR and shared >= _LEAST_SHARED_WORDS and (on_seen_code or is_alike)
+
+
+def _words(message: str) -> frozenset[str]:
+    return stems_of(message[:4000])
 
 
 def _closeness(one: Reported, located: Located) -> tuple[int, int] | None:

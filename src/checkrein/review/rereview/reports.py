@@ -6,8 +6,8 @@ from checkrein.review.anchoring.decision import Decision, kept
 from checkrein.review.findings.earlier import FollowUp
 from checkrein.review.findings.finding import Finding
 from checkrein.review.rereview.fingerprints import Fingerprints, code_digest, shown_place
-from checkrein.review.rereview.history import EarlierFinding, ReviewHistory
-from checkrein.review.rereview.matching import Reported
+from checkrein.review.rereview.history import EarlierFinding, ReviewHistory, wording_digest
+from checkrein.review.rereview.matching import Reported, locate
 from checkrein.review.rereview.rules import Fate, Rereview, Run, rereview
 from checkrein.review.verdict import Report, judge_again
 
@@ -30,12 +30,15 @@ def apply_history(
     """
     numbers = [number for number, one in enumerate(report.decisions) if one.is_posted or one.rule == "refuted"]
     reported = [as_reported(report, report.decisions[number]) for number in numbers]
-    run = Run(not report.doubts, finished, answers or {})
-    outcome = rereview(history, reported, Fingerprints(report.diff), run, is_seen)
+    prints = Fingerprints(report.diff)
+    standing = _still_linted(report, history, prints)
+    run = Run(not report.doubts, finished, {**(answers or {}), **standing})
+    outcome = rereview(history, reported, prints, run, is_seen)
     decisions = list(report.decisions)
     for number, fate in zip(numbers, outcome.fates, strict=True):
         decisions[number] = _decided(decisions[number], fate)
     decisions += [_carried(one, report) for one in _blocks_not_reported(outcome, reported)]
+    report = report._replace(earlier_answers={**report.earlier_answers, **standing})
     return judge_again(report, decisions), outcome.earlier
 
 
@@ -52,6 +55,14 @@ def as_reported(report: Report, decision: Decision) -> Reported:
     return Reported(
         placed, code_digest(text), "plausible" if validation and validation.conclusion == "plausible" else None
     )
+
+
+def _still_linted(report: Report, history: ReviewHistory, prints: Fingerprints) -> dict[str, FollowUp]:
+    """Without its base, a linter's findings on untouched lines are set aside. That doesn't make them fixed."""
+    untouched = (one.finding for one in report.decisions if one.rule in ("untouched", "untouched_file"))
+    said = {(one.path, wording_digest(one.message)) for one in untouched if one.from_linter}
+    linted = locate([one for one in history.findings if one.from_linter and one.is_open], prints)
+    return {one.earlier.id: "stands" for one in linted if not one.is_gone and (one.path, one.earlier.wording) in said}
 
 
 def _decided(decision: Decision, fate: Fate) -> Decision:

@@ -10,7 +10,7 @@ from checkrein.review.findings.earlier import FollowUp
 from checkrein.review.findings.finding import Finding
 from checkrein.review.rereview.fingerprints import Fingerprints, differs, place_digest
 from checkrein.review.rereview.history import EarlierFinding, ReviewHistory
-from checkrein.review.rereview.matching import Located, Reported, locate, pair_up, rewords
+from checkrein.review.rereview.matching import Located, Reported, locate, pair_up, reworded
 
 Disposition = Literal["new", "repeat", "dismissed", "already_seen", "refuted"]
 
@@ -48,16 +48,23 @@ def rereview(
     is_seen: Callable[[Finding], bool] | None = None,
 ) -> Rereview:
     """`is_seen` tells which code an earlier review saw, in place of the history's own record."""
+
+    def was_seen(finding: Finding) -> bool:
+        return is_seen(finding) if is_seen else prints.was_seen(history.seen, finding.path, finding.side, finding.lines)
+
     located = locate(history.findings, prints)
     still_open = [one for one in located if one.earlier.is_open]
     dismissed = [one for one in located if one.earlier.is_dismissed]
     left = dict(enumerate(reported))
     pairs = pair_up(left, still_open)
+    claimed = {one.earlier.id for one in pairs.values()}
+    unclaimed = [one for one in still_open if one.earlier.id not in claimed]
     left = {number: one for number, one in left.items() if number not in pairs}
     pairs |= pair_up(left, dismissed, graver=True)
-    for number in left.keys() - pairs.keys():
-        if found := next((one for one in dismissed if rewords(left[number], one)), None):
+    for number in sorted(left.keys() - pairs.keys()):
+        if found := reworded(left[number], dismissed, unclaimed, on_seen_code=was_seen(left[number].finding)):
             pairs[number] = found
+            unclaimed = [one for one in unclaimed if one is not found]
 
     again = {one.earlier.id: reported[number] for number, one in pairs.items()}
     earlier = {one.earlier.id: _updated(one, again.get(one.earlier.id), prints, run) for one in located}
@@ -68,9 +75,7 @@ def rereview(
             fates.append(Fate("refuted", twin))
         elif twin is not None:
             fates.append(Fate("dismissed" if twin.is_dismissed else "repeat", twin))
-        elif finding.severity == "advisory" and (
-            is_seen(finding) if is_seen else prints.was_seen(history.seen, finding.path, finding.side, finding.lines)
-        ):
+        elif finding.severity == "advisory" and was_seen(finding):
             fates.append(Fate("already_seen"))
         else:
             fates.append(Fate("new"))
@@ -99,6 +104,8 @@ def _updated(located: Located, again: Reported | None, prints: Fingerprints, run
         found = again.finding
         place = place_digest(found.path, found.side, again.code)
         now = replace(now, path=found.path, line=found.line, start_line=found.start_line, side=found.side, place=place)
+        if before.from_linter and found.from_linter:  # A linter is named after its command, which may have been edited.
+            now = replace(now, reviewer=found.reviewer)
     return replace(
         now,
         status="open",
