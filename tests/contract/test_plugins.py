@@ -50,6 +50,7 @@ class Diary(checkrein.Plugin[Settings]):
     def routes(self):
         router = APIRouter()
         router.get("/api/diary")(lambda: {"greeting": self.settings.greeting})
+        router.post("/api/diary")(self.visit)
         return [router]
 
     def close(self):
@@ -70,6 +71,17 @@ def test_it_brings_tools_a_command_and_a_route_behind_sign_in(site):
     assert site.cli("greet").stdout == "Hello.\n"
     assert site.http("viewer").get("/api/diary").json() == {"greeting": "Hello"}
     assert site.http().get("/api/diary").status_code == 401
+
+
+def test_its_routes_let_viewers_look_and_only_administrators_write(site):
+    statuses = {
+        role: [
+            site.http(role, f"{role}-{method}").request(method, "/api/diary").status_code for method in ("GET", "POST")
+        ]
+        for role in ("agent", "source", "viewer", "admin")
+    }
+    assert statuses == {"agent": [403, 403], "source": [403, 403], "viewer": [200, 403], "admin": [200, 200]}
+    assert site.sql("SELECT note FROM diary_visits") == [("Hello",)]
 
 
 def test_its_job_runs_and_its_table_is_backed_up(site, tmp_path):

@@ -64,6 +64,8 @@ class Plugin(Generic[Settings]):
     """Its click commands as `module:name`, by the words that follow `checkrein`."""
     mcp_proxy: ClassVar[str | None] = None
     """Its subclass of `checkrein.mcp.proxying.McpProxy`, as `module:name`, if it passes on other servers' tools."""
+    authorizes_routes: ClassVar[bool] = False
+    """Set it only if each of its routes decides for itself who may use it."""
     reserved_names: ClassVar[Sequence[str]] = ()
     """Names of its targets and tools that nobody's own target may take, even while its section is absent."""
     migrations: ClassVar[Sequence[Callable[[Transaction], object]]] = ()
@@ -97,7 +99,7 @@ class Plugin(Generic[Settings]):
         return ()
 
     def routes(self) -> Sequence["APIRouter"]:
-        """Served only to someone who has a token or has signed in. Each route still calls `authorize`."""
+        """GET and HEAD are served to whoever may see the list of changes, and other methods to administrators."""
         return ()
 
     def pages(self) -> Mapping[str, str]:

@@ -12,6 +12,7 @@ from starlette.routing import Route
 
 from checkrein.app.installation import Installation
 from checkrein.app.metrics import Metrics
+from checkrein.auth.permissions import authorize
 from checkrein.errors import BadInput, CheckreinError, NotFound
 from checkrein.validation import describe_problems
 from checkrein.web import api, history_api, pages, sign_in, single_sign_on
@@ -23,6 +24,10 @@ from checkrein.web.problems import problem, status_of
 from checkrein.web.rendering import render
 from checkrein.web.requests import App, Sender, principal_of
 from checkrein.web.visit import visit_of
+
+
+def _authorize_by_method(request: Request, sender: Sender) -> None:
+    authorize(sender, "view" if request.method in ("GET", "HEAD") else "edit")
 
 
 def build_application(app: Installation, host: str = "localhost") -> FastAPI:
@@ -42,8 +47,9 @@ def build_application(app: Installation, host: str = "localhost") -> FastAPI:
     for router in (api.router, history_api.router, pages.router, sign_in.router, single_sign_on.router):
         application.include_router(router)
     for plugin in app.plugins.all():
+        check = principal_of if plugin.authorizes_routes else _authorize_by_method
         for router in plugin.routes():
-            application.include_router(router, dependencies=[Depends(principal_of)])
+            application.include_router(router, dependencies=[Depends(check)])
     application.router.routes.append(Route("/mcp", mcp_route))
     application.mount("/static", StaticFiles(packages=[("checkrein.web", "static")]))
 

@@ -29,6 +29,7 @@ TICK_SECONDS = 0.2
 
 
 class AlertingPlugin(Plugin[AlertingConfig]):
+    authorizes_routes = True
     settings_type = AlertingConfig
     commands: ClassVar = {"settings": "checkrein.targets.alerting.commands:settings"}
 
