@@ -4,10 +4,11 @@ import asyncio
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
+from datetime import date, datetime
+from typing import Annotated
 
 import pytest
-from pydantic import BaseModel, SecretStr, create_model
+from pydantic import BaseModel, Field, SecretBytes, SecretStr, create_model
 
 import checkrein
 from tests.support.site import ASK, refused
@@ -243,3 +244,74 @@ def test_a_configuration_given_by_a_relative_path_is_followed_from_another_folde
         monkeypatch.chdir(tmp_path.parent)
         config.write_text(ASK)
         assert client.agent("helper").write("open_ticket", {"title": "a"}, evidence="Asked to.").status == "held"
+
+
+def test_a_forgotten_return_deletes_nothing(desk, open_with):
+    @desk.target.change
+    def forgetful(id: int) -> Ticket: ...
+
+    desk.tickets[1] = {"title": "Leak"}
+    with open_with(desk) as client, pytest.raises(checkrein.Unavailable, match="forgetful returned None"):
+        client.agent("helper").write("forgetful", {"id": 1}, evidence="Asked to.")
+    assert desk.titles() == {1: "Leak"}
+
+
+@pytest.mark.parametrize(("title", "result"), [("Leak", "failed"), ("Half done", "unknown")])
+def test_an_action_that_refuses_has_failed_only_if_its_record_is_as_it_was(desk, open_with, title, result):
+    @desk.target.action
+    def retitle(id: int) -> None:
+        desk.tickets[id] = {"title": title}
+        raise checkrein.BadInput("No.")
+
+    desk.tickets[1] = {"title": "Leak"}
+    with open_with(desk) as client:
+        with pytest.raises(checkrein.CheckreinError):
+            client.agent("helper").write("retitle", {"id": 1}, evidence="Asked to.")
+        assert client.operator("operator").changes().changes[0].result == result
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [
+        (bytes, b"\xff\xd8"),
+        (SecretBytes, SecretBytes(b"\xff\xd8")),
+        (list[float], [float("inf"), 0.5]),
+        (dict[int, set[str]], {1: {"a", "b"}}),
+        (Annotated[str, Field(exclude=True)], "Not dumped"),
+    ],
+)
+def test_undo_brings_back_values_that_json_would_lose(open_with, kind, value):
+    desk = Desk(create_model("Ticket", __base__=Ticket, extra=kind), {1: {"title": "Leak", "extra": value}})
+    with open_with(desk) as client:
+        closed = client.agent("helper").write("close", {"id": 1}, evidence="Asked to.")
+        assert client.operator("operator").undo(closed.change_id).message is None
+    assert desk.tickets[1]["extra"] == value
+
+
+def test_a_set_in_another_order_is_nobodys_edit(open_with):
+    # Both numbers fall in one slot, so each set keeps the order that it was given.
+    desk = Desk(create_model("Ticket", __base__=Ticket, tags=set[int]), {1: {"title": "Leak", "tags": [0, 8]}})
+    with open_with(desk) as client:
+        shouted = client.agent("helper").write("shout", {"id": 1}, evidence="Asked to.")
+        desk.tickets[1]["tags"] = [8, 0]
+        client.operator("operator").undo(shouted.change_id)
+    assert desk.titles() == {1: "Leak"}
+
+
+def test_a_record_that_the_caller_created_has_no_undo(client, operator):
+    agent = client.agent("helper")
+    begun = agent.begin("open_ticket", {"title": "Leak"}, evidence="Asked to.")
+    agent.finish(begun.change_id, checkrein.Outcome("done", "Opened it"))
+    with refused("not_undoable"):
+        operator.undo(begun.change_id)
+
+
+def test_arguments_and_times_may_be_text(client, operator):
+    agent = client.agent("helper")
+    assert agent.call("open_ticket", '{"title": "Leak", "evidence": "Asked to."}')["status"] == "created"
+    for arguments in ('{"title": ', "[1]"):
+        with pytest.raises(checkrein.BadInput, match="JSON"):
+            agent.call("open_ticket", arguments)
+    assert [len(operator.changes(**{name: "12h"}).changes) for name in ("since", "until")] == [1, 0]
+    with pytest.raises(checkrein.BadInput, match="no time zone"):
+        operator.rewind(agent="helper", since=datetime.fromisoformat("2020-01-01"))

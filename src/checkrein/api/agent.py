@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pydantic_core import from_json
+
 from checkrein.api.answers import CallAnswer
 from checkrein.app.installation import Installation
 from checkrein.changes.gate.request import Caller
@@ -20,9 +22,12 @@ class Agent:
         """Each has a name, a description and a JSON Schema, to hand to a model."""
         return self._installation.current().gate.tools()
 
-    def call(self, tool: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """Passes on a model's call of any tool, and returns the JSON to give back to the model."""
-        return self._installation.current().gate.call(self._caller, tool, dict(arguments or {}))
+    def call(self, tool: str, arguments: Mapping[str, Any] | str | None = None) -> dict[str, Any]:
+        """Passes on a model's call of any tool, and returns the JSON to give back to the model.
+
+        The arguments may be JSON text, which is how some models send them.
+        """
+        return self._installation.current().gate.call(self._caller, tool, _as_object(arguments or {}))
 
     def write(self, tool: str, arguments: Mapping[str, Any], *, evidence: str) -> CallAnswer:
         """Makes a change, unless policy holds it for a person. `evidence` says what justifies it."""
@@ -39,3 +44,13 @@ class Agent:
     def finish(self, change_id: str, outcome: Outcome | Exception) -> CallAnswer:
         """Says what became of a change that `begin` let through. It may be called from another process."""
         return CallAnswer(**self._installation.current().gate.finish(self._caller, change_id, outcome))
+
+
+def _as_object(arguments: object) -> dict[str, Any]:
+    try:
+        parsed = from_json(arguments, allow_inf_nan=False) if isinstance(arguments, str) else arguments
+    except ValueError as error:
+        raise BadInput(f"The arguments aren't valid JSON: {error}.") from None
+    if not isinstance(parsed, Mapping):
+        raise BadInput("The arguments must be a JSON object.")
+    return dict(parsed)

@@ -9,6 +9,7 @@ from checkrein.auth.tokens import Principal
 from checkrein.changes.history.change_range import ChangeRange
 from checkrein.changes.history.listing import Selection
 from checkrein.store.paging import DEFAULT_LIMIT
+from checkrein.times import parse_since
 
 
 class Operator:
@@ -24,8 +25,8 @@ class Operator:
         run: str | None = None,
         kind: str | None = None,
         result: str | None = None,
-        since: datetime | None = None,
-        until: datetime | None = None,
+        since: datetime | str | None = None,
+        until: datetime | str | None = None,
         search: str | None = None,
         acts_for: str | None = None,
         limit: int = DEFAULT_LIMIT,
@@ -33,7 +34,16 @@ class Operator:
     ) -> ChangeList:
         """Newest first."""
         selection = Selection(
-            agent, run, kind, result, since, limit, cursor, acts_for=acts_for, until=until, search=search
+            agent,
+            run,
+            kind,
+            result,
+            _time(since),
+            limit,
+            cursor,
+            acts_for=acts_for,
+            until=_time(until, "until"),
+            search=search,
         )
         return ChangeList(**self._installation.current().listing.overview(self._person, selection))
 
@@ -41,12 +51,12 @@ class Operator:
         self,
         *,
         agent: str | None = None,
-        until: datetime | None = None,
+        until: datetime | str | None = None,
         search: str | None = None,
         limit: int = DEFAULT_LIMIT,
         cursor: str | None = None,
     ) -> RefusalList:
-        selection = Selection(agent, limit=limit, cursor=cursor, until=until, search=search)
+        selection = Selection(agent, limit=limit, cursor=cursor, until=_time(until, "until"), search=search)
         return RefusalList(**self._installation.current().listing.refusals(self._person, selection))
 
     def record_history(self, record_id: str, *, limit: int = DEFAULT_LIMIT, cursor: str | None = None) -> RecordHistory:
@@ -82,7 +92,7 @@ class Operator:
         *,
         run: str | None = None,
         agent: str | None = None,
-        since: datetime | None = None,
+        since: datetime | str | None = None,
         first: str | None = None,
         dry_run: bool = False,
         merge: bool = False,
@@ -93,7 +103,7 @@ class Operator:
 
         A conflict isn't raised: the answer's status is `refused`, and its steps say which changes stand in the way.
         """
-        rewind, changes = self._installation.current().rewind.rewind, ChangeRange(run, agent, since, first)
+        rewind, changes = self._installation.current().rewind.rewind, ChangeRange(run, agent, _time(since), first)
         return Rewind(
             **rewind(self._person, changes, dry_run=dry_run, merge=merge, skip_conflicts=skip_conflicts, plan=plan)
         )
@@ -115,3 +125,8 @@ class Operator:
 
     def switch_on(self, *, agent: str | None = None) -> SwitchState:
         return SwitchState(**self._installation.switch.set(self._person, enabled=True, agent=agent))
+
+
+def _time(given: datetime | str | None, name: str = "since") -> datetime | None:
+    """As on the command line: a time with a zone, or an age such as 12h."""
+    return None if given is None else parse_since(str(given), name)

@@ -5,7 +5,8 @@ import inspect
 import threading
 from collections.abc import Awaitable, Callable
 from functools import cache
-from typing import Any, get_type_hints
+from types import NoneType
+from typing import Any, get_args, get_type_hints
 
 from pydantic import ValidationError, create_model
 from pydantic_core import to_json
@@ -55,6 +56,8 @@ class TypedFunction:
             if name not in types or parameter.kind not in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY):
                 raise BadInput(f"The parameter {name} of {self.name} must be a named one, with a type annotation.")
             fields[name] = (types[name], ... if parameter.default is parameter.empty else parameter.default)
+        returned = types.get("return", Any)
+        self.may_return_none = returned in (Any, NoneType) or NoneType in get_args(returned)
         self.parameters = tuple(fields)
         self._model = create_model(self.name, __base__=StrictModel, **fields)
 

@@ -3,7 +3,6 @@
 from contextlib import AbstractContextManager
 
 from pydantic import ValidationError
-from pydantic_core import to_jsonable_python
 
 from checkrein.changes.compare import (
     KEPT,
@@ -17,6 +16,7 @@ from checkrein.changes.target import Images, Keys, Scope
 from checkrein.errors import CheckreinError, Refused, ResultUnknown
 from checkrein.functions.new_keys import NewKeys
 from checkrein.functions.storage import Storage
+from checkrein.functions.values import as_json
 from checkrein.journal.records import Json, Key, Records, Shape, Values
 from checkrein.store.engine import Store
 from checkrein.store.exclusive import confirm_locks
@@ -38,6 +38,8 @@ class Restoring:
         return {shape: {key: _image(shape, self._fields(key)) for key in keys[shape]} for shape in keys}
 
     def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
+        if any(None in key for shape in expected for key in expected[shape]):
+            raise Refused("not_undoable", "Its caller made the record, so Checkrein never learned the record's id.")
         with self.locked():
             now = {key: self._fields(key) for shape in expected for key in expected[shape]}
             current = {shape: {key: _image(shape, now[key]) for key in expected[shape]} for shape in expected}
@@ -69,7 +71,7 @@ class Restoring:
             for field in added if now else ():
                 about = storage.model.model_fields[field]
                 default = None if about.is_required() else about.get_default(call_default_factory=True)
-                if now and now[field] != to_jsonable_python(default):
+                if now and now[field] != as_json(default):
                     conflict = Conflict(shape, key, None, None, f"someone set {field} of {name}")
                     raise ChangedSince(f"Since then, {conflict.why}. {KEPT}", conflicts=[conflict])
             return None

@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from types import NoneType
 from typing import Any, get_args, get_type_hints
 
-from pydantic import BaseModel, SecretStr, TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from checkrein.errors import BadInput, CheckreinError, Unavailable
 from checkrein.functions.calling import Function, run
+from checkrein.functions.values import SECRET_TYPES, as_json, from_json
 from checkrein.journal.records import Json, Key, Shape
 from checkrein.text import flattened
 from checkrein.validation import describe_problems
@@ -63,7 +64,7 @@ class Storage:
     def record(self, key: Key | None, fields: Json) -> BaseModel:
         named = zip(self.shape.key, key or (), strict=False)
         in_model = {name: value for name, value in named if name in self.model.model_fields}
-        return self.model.model_validate(fields | in_model, strict=False, by_name=True)
+        return self.model.model_validate(from_json(fields) | in_model, strict=False, by_name=True)
 
     def fields_of(self, record: Any) -> Json | None:
         if record is None:
@@ -71,8 +72,8 @@ class Storage:
         # A copy made with `model_copy` hasn't been checked, so an instance is checked again too.
         checked = self.model.model_validate(dict(record), strict=False, by_name=True)
         dumped = checked.model_dump(include=set(self.shape.fields), by_alias=False)
-        fields: Json = to_jsonable_python(_revealed(dumped))
-        return fields
+        # A field with `exclude=True` isn't dumped, but an undo has to bring it back too.
+        return {name: as_json(dumped.get(name, getattr(checked, name))) for name in self.shape.fields}
 
     def name_of(self, key: Key) -> str:
         return f"{self.shape.kind.replace('_', ' ')} {'/'.join(map(str, key))}"
@@ -86,16 +87,7 @@ class Storage:
 
 def _holds_a_secret(kind: Any, within: tuple[Any, ...] = ()) -> bool:
     inside = [field.annotation for field in kind.model_fields.values()] if _is_model(kind) else get_args(kind)
-    return kind is SecretStr or any(_holds_a_secret(one, (*within, kind)) for one in inside if one not in within)
-
-
-def _revealed(value: Any) -> Any:
-    """As JSON, a `SecretStr` is a row of stars, and an undo would write those."""
-    if isinstance(value, dict):
-        return {name: _revealed(inner) for name, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return [_revealed(inner) for inner in value]
-    return value.get_secret_value() if isinstance(value, SecretStr) else value
+    return kind in SECRET_TYPES or any(_holds_a_secret(one, (*within, kind)) for one in inside if one not in within)
 
 
 def _is_model(kind: Any) -> bool:

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
@@ -83,9 +83,17 @@ class FunctionTarget(Target):
             before = storage.read(key) if key else None
             if acts:
                 summary = f"Ran {call.tool}" + (f" on {storage.name_of(key)}" if key else "")
-                yield Plan(call, summary, act=lambda: self._act(key, before, lambda: run(typed.function, **arguments)))
+                yield Plan(
+                    call,
+                    summary,
+                    act=lambda: self._act(key, before, lambda: self._run_action(typed, arguments, key, before)),
+                )
                 return
             after = _changing_nothing(lambda: storage.fields_of(run(typed.function, **arguments)))
+            if after is None and not typed.may_return_none:
+                raise Unavailable(
+                    f"{call.tool} returned None, which would delete the record, but its annotation promises a record."
+                )
             preview = self._records(key or (None,) * len(shape.key), before, after)
             yield Plan(
                 call,
@@ -94,6 +102,19 @@ class FunctionTarget(Target):
                 exact=True,
                 act=lambda: self._act(key, before, lambda: storage.write(key, after) if preview else key, is_ours=True),
             )
+
+    def _run_action(self, action: TypedFunction, arguments: Json, key: Key | None, before: Json | None) -> Any:
+        """A refusal is journaled as "nothing was changed", so the record is looked at before that is believed."""
+        try:
+            return run(action.function, **arguments)
+        except CheckreinError as error:
+            after = before
+            with suppress(CheckreinError):
+                after = self._storage.read(key) if key else None
+            if key and self._records(key, before, after):
+                name = self._storage.name_of(key)
+                raise ResultUnknown(f"{action.name} failed, but {name} has changed. {error.message}") from error
+            raise
 
     def _act(self, key: Key | None, before: Json | None, write: Callable[[], Any], *, is_ours: bool = False) -> Outcome:
         """The journal gets what the service holds afterwards, which may be a tidied form of what it was sent."""
