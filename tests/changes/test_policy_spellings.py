@@ -125,6 +125,15 @@ def test_a_deny_covers_moving_the_folder_above(site, decide):
 
 
 @pytest.mark.parametrize(
+    ("source", "destination", "decision"),
+    [("prod", "old", "deny"), ("prod/a", "a", "deny"), ("a", "prod/a", "deny"), ("a", "scratch/a", "allow")],
+)
+def test_a_deny_on_a_path_covers_both_ends_of_a_move(decide, source, destination, decision):
+    deny = rule("deny", 'arguments.path = "ROOT/prod/*"')
+    assert decide(deny, "move", source=source, destination=destination) == decision
+
+
+@pytest.mark.parametrize(
     ("paths", "decision"),
     [
         (["scratch/a"], "allow"),

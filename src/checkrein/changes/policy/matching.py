@@ -21,6 +21,7 @@ from checkrein.changes.policy.paths import (
     destinations,
     glob_destinations,
     may_be_path,
+    names_a_path,
     normalised,
     takes_folders_whole,
 )
@@ -51,9 +52,17 @@ class Attempt:
 def arguments_fit(attempt: Attempt, wanted: Mapping[str, object], *, allows: bool) -> bool:
     for name, pattern in wanted.items():
         values = attempt.values(name, unpack=not allows)
+        if name == "path" and values == [None] and not allows:
+            values = _paths_moved(attempt)
         if not (values and (all if allows else any)(_fits(attempt, name, one, pattern, allows) for one in values)):
             return False
     return True
+
+
+def _paths_moved(attempt: Attempt) -> list[object]:
+    """A move has two paths under other names. If they escaped a rule on `path`, a file could be moved out and back."""
+    names = filter(names_a_path, attempt.call.arguments) if takes_folders_whole(attempt.tool.name) else ()
+    return [value for name in names for value in attempt.values(name, unpack=True)]
 
 
 def records_fit(
