@@ -402,3 +402,11 @@ def test_a_mute_isnt_in_effect_once_a_person_has_aimed_it_elsewhere(site, alertm
         reconcile()
         states.append(effect(site, mute))
     assert states == ["change in_effect", "change superseded"]
+
+
+def test_turning_a_mute_on_isnt_in_effect_once_a_person_has_aimed_it_elsewhere(site, alertmanager, reconcile):
+    mute = site.create_mute(server_name="db1", enabled=False)
+    enabled = update(site, mute, enabled=True)
+    site.edit("update_mute_rule", id=mute["mute_rule"]["id"], server_name="db2")
+    reconcile()
+    assert effect(site, enabled) == "change superseded"

@@ -25,6 +25,7 @@ from checkrein.times import parse_time
 _SERVICES = {MUTES: "Alertmanager", RULES: "Prometheus", THRESHOLDS: "Prometheus"}
 
 _PROSE = ("reason", "description")
+_CONDITIONS = ("server_name", "metric_name", "patterns")
 _BATCH = 5000
 
 _WRITTEN = sa.select(pages.c.data).where(pages.c.seq == changes.c.applied_seq, pages.c.position == 0)
@@ -94,7 +95,9 @@ def _is_replaced(page: str | None, image: Json | None) -> bool:
         return False
     shape, (_, before, after) = written.shape, written.rows[0]
     touched = set(differing_fields(shape, before, after))
-    return not (touched.difference(_PROSE) or touched).isdisjoint(differing_fields(shape, after, shape.values(image)))
+    changed_since = set(differing_fields(shape, after, shape.values(image)))
+    is_another_mute = after and image and not changed_since.isdisjoint(_CONDITIONS)
+    return bool(is_another_mute or changed_since & (touched.difference(_PROSE) or touched))
 
 
 def _effect(change: Change, delivery: Delivery | None, present: _Present) -> tuple[str, str]:
