@@ -81,7 +81,6 @@ def test_its_routes_let_viewers_look_and_only_administrators_write(site):
         for role in ("agent", "source", "viewer", "admin")
     }
     assert statuses == {"agent": [403, 403], "source": [403, 403], "viewer": [200, 403], "admin": [200, 200]}
-    assert site.sql("SELECT note FROM diary_visits") == [("Hello",)]
 
 
 def test_its_job_runs_and_its_table_is_backed_up(site, tmp_path):

@@ -24,10 +24,6 @@ def may_be_path(argument: str, text: str) -> bool:
 
 
 def names_a_path(argument: str) -> bool:
-    return names_a_path(argument)
-
-
-def names_a_path(argument: str) -> bool:
     return bool(_NAMES_A_PATH.search(argument))
 
 
