@@ -34,7 +34,7 @@ def after(*findings, **fields):
 
 def review(history, new, *findings, doubts=(), **run):
     """The verdict, each finding's rule if the history decided it, and each earlier finding's status."""
-    diff = new if new.startswith("---") else diff_of(new)
+    diff = new if new.startswith(("---", "diff ")) else diff_of(new)
     report, earlier = apply_history(gate_review(diff, list(findings), anchoring="off", doubts=doubts), history, **run)
     rules = [
         one.rule if one.rule in ("dismissed", "already_seen", "still_open") else "posted" for one in report.decisions
@@ -182,6 +182,37 @@ def test_a_dismissal_follows_its_line_into_a_renamed_file():
     renamed = diff_of(FIRST, "", "shop.py").replace("a/shop.py", "/dev/null")
     reworded = DIVISION._replace(path="shop.py", message="Nothing guards the denominator.")
     assert review(after(DIVISION, dismissed_by="ada"), renamed, reworded)[:2] == ("APPROVE", ["dismissed"])
+
+
+ADDED_AS_SHOP = diff_of(FIRST, "", "shop.py").replace("a/shop.py", "/dev/null")
+RENAMES = {
+    "seen by git": "diff --git a/app.py b/shop.py\nrename from app.py\nrename to shop.py\n"
+    + diff_of(FIRST).replace("b/app.py", "b/shop.py"),
+    "shown as a deletion": diff_of("").replace("b/app.py", "/dev/null") + ADDED_AS_SHOP,
+}
+
+
+@pytest.mark.parametrize("diff", RENAMES.values(), ids=RENAMES)
+def test_earlier_findings_move_with_a_renamed_file(diff):
+    reported = [
+        DIVISION._replace(path="shop.py", message="Nothing guards the denominator."),
+        LEAK._replace(path="shop.py"),
+    ]
+    history = after(DIVISION, dismissed_by="ada")
+    history.findings.extend(after(LEAK).findings)
+    report, earlier = apply_history(gate_review(diff, reported, anchoring="off"), history)
+    assert report.verdict == "APPROVE"
+    assert [(one.path, one.line, one.status) for one in earlier] == [
+        ("shop.py", 5, "dismissed"),
+        ("shop.py", 6, "open"),
+    ]
+    later = review(ReviewHistory(findings=earlier), diff, reported[0])
+    assert later == ("APPROVE", ["dismissed"], ["dismissed", "open"])
+
+
+def test_a_block_that_is_carried_over_a_rename_is_on_its_line_in_the_new_file():
+    report, _ = apply_history(gate_review(RENAMES["seen by git"], []), after(DIVISION))
+    assert [(one.finding.path, one.line, one.rule) for one in report.posted] == [("shop.py", 5, "still_open")]
 
 
 def test_a_thread_resolved_after_its_fix_is_fixed_and_the_fault_blocks_if_it_returns():

@@ -52,8 +52,9 @@ def locate(findings: Sequence[EarlierFinding], prints: Fingerprints) -> list[Loc
     for one in findings:
         path, line = one.path, None
         if one.path is not None and one.line is not None:
-            # A file that the change adds and then renames shows as added under its new name.
-            paths = [one.path] if one.path in files else [name for name, file in files.items() if file.is_new]
+            # A renamed file shows as added if the change itself added it, or rewrote much of it.
+            is_still_there = one.path in files and (one.side == "LEFT" or not files[one.path].is_deleted)
+            paths = [one.path] if is_still_there else [name for name, file in files.items() if file.is_new]
             paths = [renamed[one.path]] if one.path in renamed else paths
             places = [
                 (name, n) for name in paths for n in prints.lines_at(one.place, name, one.side, known_as=one.path)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from checkrein.review.findings.earlier import FollowUp
 from checkrein.review.findings.finding import Finding
-from checkrein.review.rereview.fingerprints import Fingerprints, differs, place_digest
+from checkrein.review.rereview.fingerprints import Fingerprints, code_digest, differs, place_digest
 from checkrein.review.rereview.history import EarlierFinding, ReviewHistory
 from checkrein.review.rereview.matching import Located, Reported, locate, pair_up, reworded
 
@@ -86,7 +86,7 @@ def _updated(located: Located, again: Reported | None, prints: Fingerprints, run
     before = located.earlier
     if before.is_closed:
         return before
-    now = _moved(located)
+    now = _moved(located, prints)
     answer = again.validation if again else run.answers.get(before.id)
     if before.is_dismissed:
         # People also resolve the threads that they have fixed.
@@ -115,10 +115,13 @@ def _updated(located: Located, again: Reported | None, prints: Fingerprints, run
     )
 
 
-def _moved(located: Located) -> EarlierFinding:
+def _moved(located: Located, prints: Fingerprints) -> EarlierFinding:
     earlier, lines = located.earlier, located.lines
-    if not lines or located.path != earlier.path:
+    if not lines:
         return earlier
+    if located.path != earlier.path:
+        text = prints.diff.files[str(located.path)].text_of(lines[-1] if earlier.side == "RIGHT" else -lines[-1])
+        earlier = replace(earlier, path=located.path, place=place_digest(located.path, earlier.side, code_digest(text)))
     return replace(earlier, line=lines[-1], start_line=max(1, lines[0]) if len(lines) > 1 else None)
 
 
