@@ -147,3 +147,33 @@ def test_a_linters_own_exit_statuses_can_be_named(project):
 def test_a_bad_pattern_is_named_before_anything_runs(project, pattern, complaint):
     assert complaint in project.review("--linter", "touch ran", "--pattern", pattern, status=2)["message"]
     assert not (project.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("start", ["cd web && ", "cd ./web/; ", "cd 'web'&&"])
+def test_a_linter_that_runs_in_a_subfolder_names_files_from_there(project, start):
+    base = {"web/prices.py": PRICES, "web/old.py": OLD_FAULT, "prices.py": PRICES}
+    project.start(base, {"web/prices.py": PRICES.replace("import math\n", "")})
+    report = project.review("--linter", start + RUFF, "--linter", "true", status=1)
+    assert outcomes(report) == [("web/old.py", 2, "already_there"), ("web/prices.py", 14, "new")]
+    assert report["findings"][0]["id"].startswith("python")
+
+
+@pytest.mark.parametrize(
+    "new", [f"import os\n{PRICES}", PRICES.removeprefix("import math\n")], ids=["added", "removed"]
+)
+def test_an_old_fault_of_the_whole_file_stays_old_when_another_line_comes_first(project, new):
+    project.start({"prices.py": PRICES}, {"prices.py": new})
+    report = project.review("--linter", RUFF.replace("--select F", "--select D100"), "--block-on", "warning", status=0)
+    assert outcomes(report) == [("prices.py", 1, "already_there")]
+
+
+@pytest.mark.parametrize("form", ["text", "markdown"])
+def test_a_backlog_of_old_findings_is_counted_and_not_listed(project, form):
+    project.start({"old.py": "missing\n" * 11}, {"new.py": "absent\n"})
+    shown = project.invoke("--linter", RUFF, "--format", form, status=1).stdout
+    assert "11 findings are on the base too" in shown
+    assert ("absent" in shown, "missing" in shown) == (True, False)
+
+
+def test_a_linter_that_refuses_its_options_is_quoted_on_the_cause(project):
+    assert "unexpected argument '--nope'" in project.review("--linter", f"{RUFF} --nope", status=3)["reasons"][0]

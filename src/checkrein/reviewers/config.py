@@ -53,12 +53,27 @@ class ModelOrCommand(ModelConfig):
     def title(self) -> str:
         if self.name or self.model:
             return str(self.name or self.model)
-        try:
-            words = shlex.split(self.command) if isinstance(self.command, str) else self.command or []
-        except ValueError:
-            words = []
         # Not a leading assignment, whose value may be a secret.
-        return next((PurePath(word).name for word in words if "=" not in word), "") or "command"
+        return next((PurePath(word).name for word in self._folder_and_words()[1] if "=" not in word), "") or "command"
+
+    @property
+    def folder(self) -> str:
+        """Where a command such as `cd web && tsc` runs its program."""
+        return self._folder_and_words()[0]
+
+    def _folder_and_words(self) -> tuple[str, list[str]]:
+        if not isinstance(self.command, str):
+            return "", self.command or []
+        lexer = shlex.shlex(self.command.lstrip("( "), posix=True, punctuation_chars=True)
+        lexer.whitespace_split = True
+        try:
+            words = list(lexer)
+        except ValueError:
+            return "", []
+        match words:
+            case ["cd", folder, "&&" | ";", *rest]:
+                return folder, rest
+        return "", words
 
 
 class Reviewer(ModelOrCommand):

@@ -101,6 +101,7 @@ class PanelMember:
 
         def read_and_lint_base(attempt: Attempt) -> Attempt:
             attempt = self._read(attempt)
+            attempt = attempt._replace(findings=linter.from_root(attempt.findings, given[2].root))
             if base.ref and self.config.lint_base and any(one.from_linter for one in attempt.findings):
                 findings, failure = linter.lint_base(base, *given)
                 work.baseline = None if failure else findings

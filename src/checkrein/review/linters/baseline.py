@@ -65,7 +65,9 @@ def _already_there(findings: Mapping[int, Finding], before: Sequence[Finding], l
     left = _cancel(
         unmatched, left, lambda one: (one.path, lines.code_before(one)), lambda one: (one.path, lines.code(one))
     )
-    _cancel(unmatched, left, lines.removed_code, lines.added_code)
+    left = _cancel(unmatched, left, lines.removed_code, lines.added_code)
+    # Linters put a fault of the whole file, such as a missing shebang, on whichever line comes first.
+    _cancel(unmatched, [one for one in left if _at_top(one) and not lines.is_rewritten(one)], _at_top, _at_top)
     # A command that prints a saved report says the same of both versions, and so tells nothing about either.
     is_same_report = list(map(_as_printed, findings.values())) == list(map(_as_printed, before))
     return {number: number not in unmatched for number in findings if not (is_same_report and number in unmatched)}
@@ -113,6 +115,12 @@ class _CodeLookup:
         is_changed = finding.path in self._files and self._changed(finding.path).traces(finding)
         return self.code(finding) if is_changed else None
 
+    def is_rewritten(self, old: Finding) -> bool:
+        """Its line is removed, and an added one stands in its place."""
+        path, place = self.place_now(old)
+        file = self._files.get(path or "")
+        return bool(file and place and place < 0 and file.gap_of(-place) not in file.pure_gaps)
+
     def _text(self, path: str | None, place: int | None) -> Hashable:
         """The line's code or, where that isn't known, its number."""
         text = self._changed(path).text(place) if path in self._files and place else ""
@@ -121,6 +129,10 @@ class _CodeLookup:
 
 def _first_line(finding: Finding) -> int | None:
     return finding.start_line or finding.line
+
+
+def _at_top(finding: Finding) -> Hashable:
+    return finding.path if _first_line(finding) == 1 else None
 
 
 def _wording(finding: Finding) -> tuple[str, str]:

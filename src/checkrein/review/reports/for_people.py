@@ -11,6 +11,7 @@ from checkrein.review.verdict import Report, left_out, location
 _CONTEXT_ROWS = 2
 _MOST_ROWS = 8
 _WIDEST_CODE = 200
+_MOST_OLD_FINDINGS = 10
 
 
 def text_lines(report: Report) -> Iterator[tuple[str, str]]:
@@ -27,9 +28,11 @@ def text_lines(report: Report) -> Iterator[tuple[str, str]]:
         yield "", ""
     if aside := [decision for decision in report.decisions if not decision.is_posted]:
         yield "heading", "Set aside"
-        for decision in aside:
+        shown, summary = _without_backlog(aside)
+        for decision in shown:
             yield "aside", f"  - {_heading(decision)}. {decision.reason}"
             yield "aside", f"      > {' '.join(decision.finding.message.split())}"
+        yield from (("aside", f"  - {sentence}") for sentence in summary)
         yield "", ""
     yield from (("aside", sentence) for sentence in left_out(report))
     yield from (("unknown", f"Warning: {warning}") for warning in report.warnings if warning not in report.reasons)
@@ -49,8 +52,18 @@ def markdown_lines(report: Report) -> Iterator[str]:
             yield f"\n*{inert(remark)}*"
     if aside := [decision for decision in report.decisions if not decision.is_posted]:
         yield f"\n<details><summary>Set aside: {len(aside):,}</summary>\n"
-        yield from (f"- {inert(f'{_heading(one)}: {one.finding.message} ({one.reason})')}" for one in aside)
+        shown, summary = _without_backlog(aside)
+        yield from (f"- {inert(f'{_heading(one)}: {one.finding.message} ({one.reason})')}" for one in shown)
+        yield from (f"- {sentence}" for sentence in summary)
         yield "\n</details>"
+
+
+def _without_backlog(aside: list[Decision]) -> tuple[list[Decision], list[str]]:
+    """A project's old faults would bury the change's own, so many of them are only counted."""
+    others = [one for one in aside if one.rule != "already_there"]
+    if (old := len(aside) - len(others)) <= _MOST_OLD_FINDINGS:
+        return aside, []
+    return others, [f"{old:,} findings are on the base too. The JSON report lists them."]
 
 
 def _remark(report: Report, decision: Decision) -> str:

@@ -68,6 +68,7 @@ class Linter:
         try:
             answer = self.lint(diff, prompt, shell._replace(root=base.root))
             findings = [] if answer.failure else self._read(without_secrets(answer.text))
+            findings = self.from_root(findings, base.root)
         except (CheckreinError, OSError) as error:
             return Baseline([], str(error).rstrip("."))
         if failure := answer.failure or next((one.problem for one in findings if one.problem), None):
@@ -77,6 +78,16 @@ class Linter:
             return Baseline([], "it read the working tree's files. Give its command relative paths")
         inside = (os.path.relpath(path, base.root) for path in paths)
         return Baseline([one._replace(path=one.path and path) for one, path in zip(findings, inside, strict=True)])
+
+    def from_root(self, findings: list[Finding], root: Path) -> list[Finding]:
+        """A linter that runs in a subfolder names files from there."""
+        if not (folder := self._config.folder):
+            return findings
+        paths = (one.path and os.path.normpath(Path(folder, one.path)) for one in findings)
+        return [
+            one._replace(path=path) if path and os.path.lexists(root / path) else one
+            for one, path in zip(findings, paths, strict=True)
+        ]
 
     def _report_in(self, output: Output) -> tuple[str, list[Finding]]:
         """Cargo, go vet and Biome report on standard error, where other linters only show their progress."""

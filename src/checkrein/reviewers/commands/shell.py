@@ -1,6 +1,7 @@
 """Runs a program as a reviewer or a validator."""
 
 import os
+import re
 import signal
 import subprocess
 import tempfile
@@ -22,6 +23,7 @@ from checkrein.reviewers.spending import Allowance, Spent
 from checkrein.text import flattened, shortened
 
 _POLL_SECONDS = 0.05
+_ERROR_LINE = re.compile(r"^(?:error|fatal)\b.*", re.IGNORECASE | re.MULTILINE)
 
 
 class Output(NamedTuple):
@@ -37,8 +39,9 @@ class Output(NamedTuple):
         if self.status is None:
             return str(self.cut_short)
         how = f"it exited with status {self.status}" if self.status > 0 else f"it was killed by signal {-self.status}"
-        last_words = self.errors.strip().rpartition("\n")[2]
-        return f"{how} ({shortened(last_words, 300)})" if last_words else how
+        # Many programs follow the cause with their usage, or with a hint to try --help.
+        cause = (_ERROR_LINE.findall(self.errors) or [self.errors.strip().rpartition("\n")[2]])[-1].strip()
+        return f"{how} ({shortened(cause, 300)})" if cause else how
 
 
 class Shell(NamedTuple):
