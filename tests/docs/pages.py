@@ -65,12 +65,13 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def invocations():
+def invocations(language="sh", prompt=""):
     return [
         invocation
-        for block in blocks("sh")
+        for block in blocks(language)
         for number, text in enumerate(block.text.replace("\\\n", "").splitlines(), block.line + 1)
-        for invocation in _invocations_in(Snippet(block.page, number, text))
+        if text.startswith(prompt)
+        for invocation in _invocations_in(Snippet(block.page, number, text.removeprefix(prompt)))
     ]
 
 

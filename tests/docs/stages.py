@@ -1,4 +1,4 @@
-"""What a documented command needs around it in order to run. A command with no stage here is only parsed."""
+"""What a documented command needs around it in order to run. One with no stage must be listed in NOT_RUN."""
 
 import json
 import shutil
@@ -123,3 +123,14 @@ _COMMANDS = {
     Stage.corpus: "eval replay, eval ab",
 }
 STAGES = {tuple(command.split()): stage for stage, commands in _COMMANDS.items() for command in commands.split(", ")}
+
+NOT_RUN = {
+    "serve": "It runs until it is stopped. tests/doors and test_tls_proxy.py start it.",
+    "viewer": "It needs a terminal. tests/doors/test_viewer.py drives it.",
+    "hooks install": "It would change the developer's own settings. tests/hooks runs it in an empty home.",
+    "upstreams login": "It needs an authorization server and a browser. tests/upstreams runs it against one.",
+    "store restore": "It needs an empty PostgreSQL database. tests/store runs it.",
+    "eval build": "It needs a history with fixes in it. tests/evals runs it on one.",
+    "--repo": "It lists a whole repository's pull requests. tests/forges runs it.",
+}
+"""By command, or by one of its arguments."""

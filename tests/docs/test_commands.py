@@ -11,25 +11,34 @@ from click.testing import CliRunner
 from checkrein.cli.main import main
 from tests.docs.command_tree import all_commands, flags_of, parsed
 from tests.docs.pages import PAGES, ROOT, blocks, code_spans, invocations
-from tests.docs.stages import STAGES, Stage
+from tests.docs.stages import NOT_RUN, STAGES, Stage
 
 # An address, a path or a variable that no stage stands in for is the reader's own, and mustn't be reached from here.
 READERS_OWN = re.compile(r"^(--[\w-]+=)?([/~$]|[\w+]+://)")
 
 
-@pytest.mark.parametrize("invocation", invocations(), ids=str)
-def test_a_documented_command_parses_and_where_it_can_runs(invocation, sqlite_site, model, monkeypatch):
+def path_of(invocation, monkeypatch):
     with monkeypatch.context() as without_files:
         for kind in (click.Path, click.File):
             without_files.setattr(kind, "convert", lambda _, value, *__: value)
-        path = parsed(invocation.arguments)
-    assert path in all_commands()
-    if path not in STAGES:
+        return parsed(invocation.arguments)
+
+
+@pytest.mark.parametrize("invocation", invocations("console", "$ "), ids=str)
+def test_a_transcripts_command_parses(invocation, monkeypatch):
+    """It follows the story of its own page, so no stage here can run it."""
+    assert not isinstance(all_commands()[path_of(invocation, monkeypatch)], click.Group)
+
+
+@pytest.mark.parametrize("invocation", invocations(), ids=str)
+def test_a_documented_command_runs_or_is_listed_with_a_reason(invocation, sqlite_site, model, monkeypatch):
+    path = path_of(invocation, monkeypatch)
+    if path not in STAGES or NOT_RUN.keys() & invocation.arguments:
+        assert NOT_RUN.keys() & {" ".join(path), *invocation.arguments}, "Give it a stage, or list it in NOT_RUN."
         return
     stage = Stage(sqlite_site, model, monkeypatch)
     STAGES[path](stage)
-    if any(READERS_OWN.match(word) and word not in stage.stand_ins for word in invocation.arguments):
-        return
+    assert [word for word in invocation.arguments if READERS_OWN.match(word) and word not in stage.stand_ins] == []
     arguments = [stage.stand_ins.get(word, word) for word in invocation.arguments]
     first = arguments.index("--from" if "--from" in arguments else path[-1]) + 1
     if stage.id and arguments[first:] and arguments[first].isdigit():
