@@ -73,7 +73,9 @@ class Player:
             await self.clients.edit(self._other, round_.target, cell)
         write = self.clients.new_write(round_.target, cell, "watched" if round_.action == "approve" else "trusted")
         if round_.action != "call":
-            await self.clients.call(self._other, write)
+            # An approved call to an upstream runs in the server that took the call.
+            runs_where_called = (round_.target, round_.action) == ("upstream", "approve")
+            await self.clients.call(self._victim if runs_where_called else self._other, write)
             if write.told == YES:  # An upstream's answer doesn't name the change.
                 write.change_id = self.world.site.changes(limit=1)[0]["id"]
         if round_.action == "redo":

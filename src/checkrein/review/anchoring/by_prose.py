@@ -132,7 +132,8 @@ class _Placing:
         return ambiguous(self._file, self._finding, changed, untouched)
 
     def _is_all_that_its_number_can_mean(self, place: Place) -> bool:
-        is_a_miscount = not any(map(self._could_be_meant, self._miscounts.given))
+        # The old side's untouched lines aren't read, so they only look blank.
+        is_a_miscount = self._finding.side == "RIGHT" and not any(map(self._could_be_meant, self._miscounts.given))
         return is_a_miscount and self._weights[place] >= SURELY_CHANGED * sum(self._weights.values())
 
     def _without_evidence(self) -> Decision:
