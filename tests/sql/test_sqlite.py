@@ -122,3 +122,24 @@ def test_one_wide_row_is_cut_too(lite):
     answer = lite.query("SELECT " + ", ".join(["hex(zeroblob(5000))"] * 1000))
     assert answer["truncated"]
     assert len(str(answer)) < 400_000
+
+
+ORPHANED = """
+PRAGMA foreign_keys = OFF;
+CREATE TABLE parents (id {id});
+CREATE TABLE children (id {id}, parent integer REFERENCES parents ON DELETE CASCADE, n integer);
+INSERT INTO parents VALUES (1);
+INSERT INTO children VALUES (1, 1, 0), (2, 9, 0), (3, NULL, 0)
+"""
+
+
+def test_a_change_whose_undo_would_make_an_orphan_again_is_known_to_be_final(lite):
+    lite.create(ORPHANED, ["parents", "children"])
+    for sql in ("UPDATE children SET n = 1", "DELETE FROM children WHERE id <> 2", "INSERT INTO parents VALUES (8)"):
+        lite.round_trip(sql)
+    before = lite.dump()
+    for sql in ("DELETE FROM children", "UPDATE children SET parent = 1", "INSERT INTO parents VALUES (9)"):
+        held = lite.execute(sql)
+        assert (held["status"], lite.dump()) == ("held", before)
+        assert 'children {"id":2}' in held["cannot_undo"]
+    assert lite.site.approve(held)["result"] == "done"

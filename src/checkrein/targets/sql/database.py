@@ -93,6 +93,14 @@ class Session(ABC):
         """After it `has_ended`, with nothing of what it did before."""
         raise NotImplementedError
 
+    def may_resist_undo(self, net: NetChange) -> bool:
+        """Whether only a trial can tell that what has just been done could be undone."""
+        return any(table.may_resist_undo for table in net)
+
+    def own_functions(self) -> Collection[str]:
+        """The application's functions that may read tables, in lower case."""
+        return ()
+
     @abstractmethod
     def execute(self, statements: Sequence[str]) -> None:
         """Run an agent's statements, confined, and all within one time limit."""

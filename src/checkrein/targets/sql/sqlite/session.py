@@ -16,7 +16,7 @@ from checkrein.targets.sql.sqlite.capture import Capture
 from checkrein.targets.sql.sqlite.catalog import RECEIPTS, SQLiteTable, read_tables
 from checkrein.targets.sql.sqlite.confinement import check_plan, check_statement
 from checkrein.targets.sql.sqlite.guards import OUTSIDE, guard_other_tables
-from checkrein.targets.sql.sqlite.orphans import require_parents
+from checkrein.targets.sql.sqlite.orphans import met_orphans, require_parents
 from checkrein.targets.sql.sqlite.values import decode_rows, encode, encode_rows, keeps_any_number
 
 _PARAMETERS_AT_ONCE = 900
@@ -41,7 +41,7 @@ class SQLiteSession(Session):
         self.tables = read_tables(connection, database.name, database.config)
         self._captures: dict[SQLiteTable, Capture] = {}
         self._counts: dict[SQLiteTable, int] = {}
-        self._unchecked: dict[SQLiteTable, list[Row]] = {}
+        self._unchecked: NetChange = {}
 
     @property
     def has_ended(self) -> bool:
@@ -53,6 +53,10 @@ class SQLiteSession(Session):
             self._connection.execute("BEGIN IMMEDIATE")
             self.tables = read_tables(self._connection, self._database.name, self._database.config)
         self._captures, self._counts, self._unchecked = {}, {}, {}
+
+    def may_resist_undo(self, net: NetChange) -> bool:
+        with self._limited():
+            return super().may_resist_undo(net) or met_orphans(self._connection, list(self.tables.values()), net)
 
     def execute(self, statements: Sequence[str]) -> None:
         started = time.monotonic()

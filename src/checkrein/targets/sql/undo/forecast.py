@@ -1,6 +1,6 @@
 """Finds out before a change commits whether its undo would work, by trying the undo and rolling that back.
 
-Only triggers, rules, row security and unvalidated constraints can stand in its way, so other tables need no trial.
+Only triggers, rules, row security and rows that already broke a constraint can stand in its way, so a trial is rare.
 What the trial shows about triggers is kept in the records' shapes, for the real undo.
 """
 
@@ -34,7 +34,8 @@ class Forecast:
 
     def obstacle(self, session: Session) -> str | None:
         """Why the change couldn't be undone, as a sentence."""
-        while any(table.may_resist_undo for table in self._net):
+        may_resist = session.may_resist_undo(self._net)
+        while may_resist:
             try:
                 with session.savepoint(keep=False):
                     restore(session, after_images(self.records), before_images(self.records))
