@@ -68,3 +68,14 @@ def test_a_busy_database_is_busy_and_the_call_can_still_be_approved(shop):
         with refused("timed_out", "is busy", "still held"):
             shop.site.approve(held)
     assert shop.site.approve(held)["result"] == "done"
+
+
+def test_a_clock_does_not_excuse_what_a_function_reads_from_other_rows(postgres):
+    function = "CREATE FUNCTION rate_at(timestamptz) RETURNS integer LANGUAGE sql AS 'SELECT factor FROM rates'"
+    postgres.create(SCHEMA + function, ["rates", "products"], more=ASK)
+    held = postgres.execute("UPDATE products SET price = price * rate_at(now()), seen = date_trunc('us', now())")
+    postgres.run("UPDATE rates SET factor = 2")
+    with postgres.untouched("changed_since", "no longer matches its preview"):
+        postgres.site.approve(held)
+    held = postgres.execute("UPDATE products SET price = rate_at(now()), seen = date_trunc('us', now())")
+    assert postgres.site.approve(held)["result"] == "done"

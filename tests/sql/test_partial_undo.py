@@ -141,3 +141,14 @@ def test_the_page_asks_for_a_value_and_offers_the_other_rows(lite, open_page):
 def test_another_kind_of_change_takes_no_values(sqlite_site):
     with refused("invalid", "takes no values"):
         sqlite_site.undo(sqlite_site.create_mute(), values={"a.b": "c"})
+
+
+@pytest.mark.parametrize("kind", ["char(3)", "varchar(3)"])
+def test_a_supplied_value_is_not_cut_to_fit(postgres, kind):
+    postgres.create("CREATE TABLE t (id integer PRIMARY KEY); INSERT INTO t VALUES (1)", ["t"])
+    answer = postgres.execute("DELETE FROM t")
+    postgres.run(f"ALTER TABLE t ADD country {kind} NOT NULL")
+    with postgres.untouched("constraint", "too long"):
+        postgres.site.undo(answer, values={"t.country": "Chile"})
+    postgres.site.undo(answer, values={"t.country": "CL"})
+    assert postgres.rows("SELECT country::text FROM t") == [("CL",)]

@@ -2,6 +2,8 @@
 
 import pytest
 
+from checkrein.targets.sql.analysis.triggers import read_trigger
+from checkrein.targets.sql.lexing import POSTGRESQL
 from tests.support.site import refused
 
 SCHEMA = """
@@ -76,9 +78,50 @@ def test_the_extension_moddatetime_is_a_stamp(postgres):
     assert (postgres.site.rewind()["undone"], postgres.rows("TABLE t")) == (2, [])
 
 
-def test_a_time_that_a_trigger_sets_only_for_some_value_is_data(blog):
+@pytest.mark.parametrize(
+    ("body", "stamps"),
+    [
+        ("NEW.at := now()", {"at"}),
+        ("IF NEW IS DISTINCT FROM OLD THEN NEW.at := now(); END IF", {"at"}),
+        ("IF NEW.at IS NULL OR NEW.at = OLD.at THEN NEW.at := now(); END IF", {"at"}),
+        ("IF (TG_OP = 'INSERT') THEN NEW.made := now(); END IF; NEW.at := now()", {"at"}),
+        ("IF TG_OP = 'INSERT' THEN NEW.made := now(); ELSE NEW.at := now(); END IF", {"at"}),
+        ("NEW.token := coalesce(NEW.token, gen_random_uuid()); NEW.at := now()", {"at"}),
+        ("IF NEW.token IS NULL THEN NEW.token := gen_random_uuid(); END IF", set()),
+        ("IF NEW.live AND NOT OLD.live THEN NEW.at := now(); END IF", set()),
+        ("IF NEW.paid IS NOT NULL AND OLD.paid IS NULL THEN NEW.at := now(); END IF", set()),
+    ],
+)
+def test_a_column_that_a_trigger_fills_only_once_is_no_stamp(body, stamps):
+    definition = "CREATE TRIGGER fill BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION fill()"
+    assert read_trigger(POSTGRESQL, "t", definition, f"BEGIN {body}; RETURN NEW; END").stamps == stamps
+
+
+def test_a_deleted_row_comes_back_with_the_time_at_which_it_was_made(postgres):
+    script = """
+        CREATE TABLE t (id integer PRIMARY KEY, made timestamptz, at timestamptz);
+        INSERT INTO t VALUES (1, '2020-06-01', '2020-06-01');
+        CREATE FUNCTION fill() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF TG_OP = 'INSERT' THEN NEW.made := now(); END IF; NEW.at := now(); RETURN NEW;
+        END $$;
+        CREATE TRIGGER fill BEFORE INSERT OR UPDATE ON t FOR EACH ROW EXECUTE FUNCTION fill()
+    """
+    postgres.create(script, ["t"])
+    assert postgres.site.undo(postgres.execute("DELETE FROM t"))["message"] == "The database stamped t.at afresh."
+    assert postgres.rows("SELECT made = '2020-06-01' FROM t") == [(True,)]
+
+
+def test_a_row_that_an_agent_adds_through_a_function_is_no_audit_trail(postgres):
+    function = "CREATE FUNCTION publish() RETURNS int LANGUAGE sql AS 'INSERT INTO posts DEFAULT VALUES RETURNING id'"
+    postgres.create(SCHEMA + function, ["posts"])
+    stamp(postgres)
+    postgres.round_trip("WITH made AS (SELECT publish()) SELECT * FROM made")
+
+
+@pytest.mark.parametrize("when", ["NEW.title = 'closed'", "NEW.updated_at IS NULL"])
+def test_a_time_that_a_trigger_sets_only_for_some_value_is_data(blog, when):
     body = f"UPDATE posts SET updated_at = {CLOCKS[blog.engine]} WHERE id = NEW.id"
-    blog.trigger("closed", "UPDATE", "posts", body, when="NEW.title = 'closed'")
+    blog.trigger("closed", "UPDATE", "posts", body, when=when)
     answer = blog.execute("INSERT INTO posts (id) VALUES (3)")
     blog.run("UPDATE posts SET updated_at = 'by hand' WHERE id = 3")
     with blog.untouched("changed_since", "changed updated_at"):

@@ -1,5 +1,7 @@
 """Runs an agent's statements, and describes what committing them would change."""
 
+from functools import cache
+
 from checkrein.changes.target import Call, Plan
 from checkrein.errors import BadInput
 from checkrein.journal.sealing import to_json
@@ -33,7 +35,7 @@ def plan_in(session: Session, database: Database, call: Call, asked: Execute, st
         forecast = Forecast(net := _run(session, statements), writes, logs := logs_in(net, writes))
         if summary != answers.summarise(forecast.records) + note:
             raise database.timed_out(on_a_lock=True)
-    volatile = volatile_columns(writes, net, logs)
+    volatile = volatile_columns(writes, net, logs, cache(session.own_functions))
     shown = answers.change_answer(summary, forecast.records) if asked.dry_run else None
     return Plan(
         call,

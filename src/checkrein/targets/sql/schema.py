@@ -130,6 +130,10 @@ class Table:
         name = self.name.lower()
         return name in (write.table, f"{write.schema}.{write.table}") or name.endswith(f".{write.table}")
 
+    def may_write_to(self, other: "Table") -> bool:
+        """By a trigger."""
+        return any(one.hides_writes or any(map(other.is_target_of, one.writes)) for one in self.triggers)
+
     def assigned_by(self, write: Write) -> Iterator[tuple[Column, Tokens]]:
         places = {place for place, _ in write.values or ()}
         # Without a list of columns, PostgreSQL counts the generated ones, and SQLite doesn't.
@@ -149,9 +153,7 @@ class Table:
         hidden = self.with_derived(secrets)
         for column in self.columns:
             column.secret = column.name in hidden
-        stamps = {
-            name for one in self.triggers if "update" in one.events and not one.is_selective for name in one.fills
-        }
+        stamps = {name for one in self.triggers for name in one.stamps}
         self.stamped = tuple(name for name in self.names if name.lower() in stamps and name not in self.key)
         self.ignored = tuple(dict.fromkeys((*ignored, *self.stamped)))
         if not self.key:

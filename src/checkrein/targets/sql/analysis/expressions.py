@@ -43,6 +43,11 @@ def reads_other_rows(expression: Tokens, *, joins: bool) -> bool:
     )
 
 
+def other_calls(expression: Tokens) -> set[str]:
+    """The functions that it calls, apart from the clocks, sequences and random sources."""
+    return {token.content.lower() for token, following in pairwise(expression) if following.source == "("} - _FUNCTIONS
+
+
 def is_constant(default: Tokens) -> bool:
     """It calls nothing. The parentheses of a type, as in `::numeric(9, 2)`, aren't a call."""
     words = [None, *(token.keyword for token in default)]

@@ -7,10 +7,11 @@ from itertools import pairwise
 
 from checkrein.targets.sql.analysis.clauses import Tokens, Write, items_of, writes_in
 from checkrein.targets.sql.analysis.expressions import is_volatile, reads_other_rows
-from checkrein.targets.sql.lexing import Lexer
+from checkrein.targets.sql.lexing import Lexer, Token
 
 _BEFORE_A_STATEMENT = (";", "declare", "begin", "then", "else", "loop")
 _CALLS = ("perform", "execute", "call")
+_COMPARISONS = ("=", "<", ">", "is")
 _LOGINS = ("current_user", "session_user")
 
 
@@ -20,8 +21,8 @@ class Trigger:
     writes: tuple[Write, ...]
     fills: frozenset[str]
     """The columns of its own table to which it gives a volatile value, in lower case."""
-    is_selective: bool
-    """It tests a column for some value, so a column that it fills, such as `shipped_at`, is data and no mere stamp."""
+    stamps: frozenset[str]
+    """Those that it fills on any update. One that it fills once or for some value, such as `shipped_at`, is data."""
     hides_writes: bool
     """It calls a procedure or builds a statement, so it may write more than `writes`."""
 
@@ -32,21 +33,46 @@ def read_trigger(lexer: Lexer, table: str, definition: str, body: str = "") -> T
     head, after = items_of(lexer.tokens(definition), ("on",))
     events = {token.keyword for item in head for token in item} & {"insert", "update", "delete"}
     tokens = [*after, *lexer.tokens(body)]
-    writes = tuple(writes_in(tokens))
-    fills = {
-        name
-        for write in writes
+    is_stamping = "update" in events and not _tests_a_value(tokens)
+    return Trigger(
+        frozenset(map(str, events)),
+        tuple(writes_in(tokens)),
+        _filled(table, tokens),
+        _filled(table, list(_on_update(tokens))).difference(_kept_if_set(tokens)) if is_stamping else frozenset(),
+        any(one.keyword in _CALLS and called.keyword != "pg_notify" for one, called in pairwise(tokens[len(after) :])),
+    )
+
+
+def _filled(table: str, tokens: Tokens) -> frozenset[str]:
+    updated = (
+        str(name)
+        for write in writes_in(tokens)
         if write.verb == "update" and write.table == table.lower()
         for name, value in write.values or ()
         if is_volatile(value) and not reads_other_rows(value, joins=write.joins)
-    }
-    return Trigger(
-        frozenset(map(str, events)),
-        writes,
-        frozenset(map(str, fills.union(_assigned_to_new(tokens)))),
-        _tests_a_value(tokens),
-        any(one.keyword in _CALLS and called.keyword != "pg_notify" for one, called in pairwise(tokens[len(after) :])),
     )
+    return frozenset((*updated, *_assigned_to_new(tokens)))
+
+
+def _on_update(tokens: Tokens) -> Iterator[Token]:
+    """Without the branches for `TG_OP = 'INSERT'`."""
+    is_for_inserts = False
+    for position, token in enumerate(tokens):
+        if token.keyword in ("if", "elsif") and not is_for_inserts:
+            condition = [one.content.lower() for one in _condition_at(tokens, position) if one.source not in "()"]
+            is_for_inserts = condition == ["tg_op", "=", "insert"]
+        elif token.keyword in ("elsif", "else", "end"):
+            is_for_inserts = False
+        if not is_for_inserts:
+            yield token
+
+
+def _kept_if_set(tokens: Tokens) -> Iterator[str]:
+    """As in `NEW.token := coalesce(NEW.token, gen_random_uuid())`."""
+    for position, token in enumerate(tokens):
+        if token.keyword in ("coalesce", "ifnull"):
+            first = items_of(tokens[position + 2 :])[0][0]
+            yield from (name.content.lower() for name in first[-1:] if name.kind in ("word", "quoted"))
 
 
 def _assigned_to_new(tokens: Tokens) -> Iterator[str]:
@@ -74,11 +100,17 @@ def _assigned_to_new(tokens: Tokens) -> Iterator[str]:
 
 
 def _tests_a_value(tokens: Tokens) -> bool:
+    """A condition asks more of the new row than whether it differs from the old."""
     for position, token in enumerate(tokens):
-        if token.keyword in ("if", "elsif", "when"):
-            items, _ = items_of(tokens[position + 1 :], (";", "then", "begin", "execute"))
-            condition = [one for item in items for one in item]
-            has_value = any(one.kind in ("text", "number") or one.keyword in ("true", "false") for one in condition)
-            if has_value and any(one.keyword == "new" for one in condition):
-                return True
+        condition = _condition_at(tokens, position) if token.keyword in ("if", "elsif", "when") else ()
+        words = [one.keyword for one in condition if one.keyword != "not"]
+        has_value = any(one.kind in ("text", "number") or one.keyword in ("true", "false") for one in condition)
+        compares = "old" in words and any(word in _COMPARISONS and after != "null" for word, after in pairwise(words))
+        if "new" in words and (has_value or not compares):
+            return True
     return False
+
+
+def _condition_at(tokens: Tokens, position: int) -> Tokens:
+    items, _ = items_of(tokens[position + 1 :], (";", "then", "begin", "execute"))
+    return [one for item in items for one in item]

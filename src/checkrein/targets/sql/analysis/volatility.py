@@ -3,15 +3,20 @@
 An approval lets only these differ from the preview. So a value that reads other rows is never among them.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
 from checkrein.targets.sql.analysis.clauses import Tokens, Write
-from checkrein.targets.sql.analysis.expressions import is_volatile, reads_other_rows
+from checkrein.targets.sql.analysis.expressions import is_volatile, other_calls, reads_other_rows
 from checkrein.targets.sql.database import NetChange, count_verbs
 from checkrein.targets.sql.schema import Column, Table, picker
 
+Functions = Callable[[], Collection[str]]
+"""Gives the application's functions that may read tables. It is called only if that matters."""
 
-def volatile_columns(writes: Sequence[Write], net: NetChange, logs: set[Table]) -> dict[Table, set[str]]:
+
+def volatile_columns(
+    writes: Sequence[Write], net: NetChange, logs: set[Table], functions: Functions
+) -> dict[Table, set[str]]:
     """`writes` are the agent's own. `logs` are the tables in which triggers noted the change."""
     events = {table: set(count_verbs(rows)) for table, rows in net.items()}
     fired = {table: [one for one in table.triggers if one.events & events[table]] for table in net}
@@ -19,7 +24,7 @@ def volatile_columns(writes: Sequence[Write], net: NetChange, logs: set[Table]) 
     found = {}
     for table in net:
         own = [write for write in writes if table.is_target_of(write)]
-        assigned = list(_assignments(table, own + [write for write in by_triggers if table.is_target_of(write)]))
+        assigned = list(_assignments(table, [*own, *filter(table.is_target_of, by_triggers)], functions))
         names = {name for name, value in assigned if value} - {name for name, value in assigned if value is None}
         if "insert" in events[table] and not own:
             names |= {column.name for column in table.columns if column.automatic}
@@ -33,7 +38,7 @@ def volatile_columns(writes: Sequence[Write], net: NetChange, logs: set[Table]) 
     return {table: table.with_derived(names) for table, names in found.items()}
 
 
-def _assignments(table: Table, writes: Sequence[Write]) -> Iterator[tuple[str, bool | None]]:
+def _assignments(table: Table, writes: Sequence[Write], functions: Functions) -> Iterator[tuple[str, bool | None]]:
     """Whether each value that a column is given is volatile, or None if it comes from other rows."""
     for write in writes:
         if write.values is None:
@@ -42,7 +47,8 @@ def _assignments(table: Table, writes: Sequence[Write]) -> Iterator[tuple[str, b
         given = set()
         for column, expression in table.assigned_by(write):
             given.add(column.name)
-            is_open = reads_other_rows(expression, joins=write.joins)
+            calls = other_calls(expression) if is_volatile(expression) else ()
+            is_open = reads_other_rows(expression, joins=write.joins) or any(name in functions() for name in calls)
             yield column.name, None if is_open else _is_made_up(column, expression, write.verb == "insert")
         if write.verb == "insert":
             yield from ((one.name, one.automatic) for one in table.columns if one.name not in given)

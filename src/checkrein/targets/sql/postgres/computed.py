@@ -1,5 +1,6 @@
 """Values that no captured row holds, and that the server is asked to work out."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +11,7 @@ from checkrein.targets.sql.postgres.catalog import Connection, PostgresTable
 from checkrein.targets.sql.postgres.row_text import EXACT_TEXT, parse_rows, typed
 from checkrein.targets.sql.schema import Column, quoted
 
+_LIMITED_TEXT = re.compile(r"(?:character|bit)(?: varying)?\((\d+)\)")
 _AS_ADDED = """
 SELECT (attmissingval::text::text[])[1] FROM pg_attribute WHERE (attrelid, attname) = (%s::oid, %s) AND atthasmissing
 """
@@ -42,7 +44,8 @@ def unset_values(connection: Connection, table: PostgresTable, column: Column) -
 def as_stored(connection: Connection, column: Column, text: str) -> Any:
     """A time with no zone is taken as UTC."""
     # A cast would cut text that is too long, where a write refuses it.
-    is_text = column.type.startswith("character varying") and not column.type.endswith("]")
+    limit = _LIMITED_TEXT.fullmatch(column.type)
+    is_text = limit is not None and len(text) > int(limit[1])
     value = f"SELECT CAST($1::text AS {'text' if is_text else column.type}) AS value"
     query = f"SELECT ROW(value)::text, pg_typeof(coalesce(value, NULL))::oid FROM ({value}) AS given"
     with _exact_text(connection):

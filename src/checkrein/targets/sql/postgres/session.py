@@ -32,6 +32,10 @@ SELECT oid::int8, oid::regclass::text, writes FROM (
     FROM pg_class WHERE relkind IN ('r', 'm') AND oid <> 'checkrein.captured'::regclass
 ) AS counted WHERE writes > 0
 """
+_OWN_FUNCTIONS = """
+SELECT lower(proname) FROM pg_proc AS p WHERE provolatile <> 'i' AND pronamespace <> 'pg_catalog'::regnamespace
+    AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
+"""
 
 
 def require_secrets_hidden(database: Database, tables: dict[str, PostgresTable]) -> None:
@@ -130,6 +134,10 @@ class PostgresSession(Session):
             found = self._connection.execute("SELECT checkrein.read(%s, %s::oid, %s, %s::json, %s)", asked).fetchall()
         [rows] = parse_sides([list(map(itemgetter(0), found))], known.type_oids)
         return dict(zip(map(known.key_of, rows), rows, strict=True))
+
+    def own_functions(self) -> Collection[str]:
+        with self._limits.enforced():
+            return {name for (name,) in self._connection.execute(_OWN_FUNCTIONS)}
 
     def unset_values(self, table: Table, column: Column) -> Collection[Any]:
         with self._limits.enforced():

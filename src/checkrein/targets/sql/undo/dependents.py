@@ -86,18 +86,13 @@ def _ties(tables: Mapping[Shape, Table], expected: Images, wanted: Images) -> It
         if gone and new:
             yield gone + new
         for other, parent in tables.items():
-            is_kept_in_step = _writes_to(table, parent) or _writes_to(parent, table)
+            is_kept_in_step = table.may_write_to(parent) or parent.may_write_to(table)
             links = [link for link in table.foreign_keys if link.table == parent.name]
             for link in links:
                 yield from _linked(link, shape, other, expected, wanted, always=is_kept_in_step)
             is_linked = links or any(link.table == table.name for link in parent.foreign_keys)
             if is_kept_in_step and not is_linked and table is not parent:
                 yield [(one, key) for one in (shape, other) for key in expected[one]]
-
-
-def _writes_to(table: Table, other: Table) -> bool:
-    """By a trigger, as for a counter."""
-    return any(one.hides_writes or any(map(other.is_target_of, one.writes)) for one in table.triggers)
 
 
 def _linked(

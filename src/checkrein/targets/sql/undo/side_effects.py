@@ -31,7 +31,8 @@ def logs_in(net: NetChange, writes: Sequence[Write]) -> set[Table]:
     verbs = {table: set(count_verbs(rows)) for table, rows in net.items()}
     gained = {table.name for table in net if "insert" in verbs[table]}
     added_to = (table for table in net if verbs[table] == {"insert"} and not any(map(table.is_target_of, writes)))
-    return {table for table in added_to if _is_a_log(table, net, gained)}
+    by_triggers = (table for table in added_to if any(other.may_write_to(table) for other in net))
+    return {table for table in by_triggers if _is_a_log(table, net, gained)}
 
 
 def _is_a_log(table: Table, changed: Collection[Table], gained: Collection[str]) -> bool:
