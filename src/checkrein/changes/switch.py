@@ -69,7 +69,7 @@ class Switch:
     def set(self, person: Principal, *, enabled: bool, agent: str | None = None) -> Json:
         """Once this has returned with `enabled=False`, no change starts in any process."""
         authorize(person, "switch" if enabled else "switch_off")
-        with self._store.write() as transaction:
+        with self._store.right_of_way(), self._store.write() as transaction:
             move_switch(transaction, self._ledger, person.actor, enabled=enabled, agent=agent)
             return switch_report(transaction, agent)
 

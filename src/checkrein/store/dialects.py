@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from typing import Any
 
@@ -28,6 +28,10 @@ class Dialect(ABC):
     @abstractmethod
     def begin(self, *, write: bool) -> AbstractContextManager[sa.Connection]:
         """A snapshot for reading, or a transaction that can lock and write. It rolls back unless committed."""
+
+    def right_of_way(self) -> AbstractContextManager[None]:
+        """Lets this thread's writes go before those that haven't begun, where waiting writers don't queue."""
+        return nullcontext()
 
     @abstractmethod
     def run(self, connection: sa.Connection, statement: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]: ...

@@ -97,6 +97,9 @@ class Store:
         """Commits when the block ends without an error. `commit=False` rehearses."""
         return self._transaction(write=True, commit=commit)
 
+    def right_of_way(self) -> AbstractContextManager[None]:
+        return self._dialect.right_of_way()
+
     def exclusive(self, names: Sequence[str], seconds: float) -> AbstractContextManager[None]:
         """Locks that may be held across a remote call. Take them before any transaction, waiting up to `seconds`."""
         return self._dialect.locks.hold(names, seconds)

@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache, partial
 from pathlib import Path
@@ -35,6 +35,7 @@ class SQLite(Dialect):
         self._file = self._identify_file()
         self.locks = file_locks(Path(f"{self._path}-locks"))
         self._writers_turn = threading.Lock()
+        self._urgent_marker, self._thread = Path(f"{self._path}-urgent"), threading.local()
         self._writer: sa.Connection | None = None
         self.engine = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1)
         self._compile = lru_cache(maxsize=256)(partial(CompiledStatement, dialect=self.engine.dialect))
@@ -84,6 +85,7 @@ class SQLite(Dialect):
                 _driver(connection).execute("BEGIN")
                 yield connection
             return
+        self._give_way()
         # SQLite's waiting writers poll, and can starve. Threads of one process queue here instead.
         if not self._writers_turn.acquire(timeout=dialects.LOCK_WAIT_SECONDS):
             raise Unavailable(f"The store {self.location} is locked by another writer. Try again shortly.")
@@ -97,6 +99,27 @@ class SQLite(Dialect):
                 _driver(connection).rollback()
         finally:
             self._writers_turn.release()
+
+    @contextmanager
+    def right_of_way(self) -> Iterator[None]:
+        """Busy writers in other processes could keep one that polls waiting for ever, so a marker holds them back."""
+        with suppress(OSError):
+            self._urgent_marker.touch(mode=0o600)
+        self._thread.is_urgent = True
+        try:
+            yield
+        finally:
+            self._thread.is_urgent = False
+            with suppress(OSError):
+                self._urgent_marker.unlink()
+
+    def _give_way(self) -> None:
+        """A marker that outlives its writer's longest wait was left by a crash."""
+        with suppress(OSError):
+            while not getattr(self._thread, "is_urgent", False):
+                if abs(time.time() - self._urgent_marker.stat().st_mtime) > dialects.LOCK_WAIT_SECONDS:
+                    return
+                time.sleep(0.01)
 
     def run(self, connection: sa.Connection, statement: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]:
         return self._compile(statement, tuple(parameters)).run(_driver(connection), parameters)

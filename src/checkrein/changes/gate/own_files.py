@@ -49,7 +49,11 @@ def _texts(value: object, name: str) -> Iterator[tuple[str, str]]:
 
 def _is_among(file: Path, places: set[str]) -> bool:
     """SQLite's side files and the store's locks count as the store."""
-    own = {place + side for place in destinations(str(file), ()) for side in ("", "-wal", "-shm", "-journal", "-locks")}
+    own = {
+        place + side
+        for place in destinations(str(file), ())
+        for side in ("", "-wal", "-shm", "-journal", "-locks", "-urgent")
+    }
     return not own.isdisjoint(places) or any(_is_same(file, place) for place in places)
 
 
