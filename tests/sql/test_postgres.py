@@ -227,3 +227,15 @@ def test_a_password_comes_from_a_variable_that_must_be_set(postgres, monkeypatch
     monkeypatch.setenv("SHOP_PASSWORD", "a@b/c%")
     assert "Row security is on for public.notes" in postgres.attach()
     assert postgres.execute("DELETE FROM notes")["status"] == "unchanged"
+
+
+def test_giving_an_orphan_its_parent_is_known_to_be_final(postgres):
+    script = """
+        CREATE TABLE parents (id integer PRIMARY KEY);
+        CREATE TABLE children (id integer PRIMARY KEY, parent integer); INSERT INTO children VALUES (1, 9);
+        ALTER TABLE children ADD FOREIGN KEY (parent) REFERENCES parents NOT VALID
+    """
+    postgres.create(script, ["parents"])
+    postgres.round_trip("INSERT INTO parents VALUES (8)")
+    held = postgres.execute("INSERT INTO parents VALUES (9)")
+    assert (held["status"], "foreign key" in held["cannot_undo"]) == ("held", True)

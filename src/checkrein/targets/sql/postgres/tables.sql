@@ -3,7 +3,8 @@ SELECT listed.name, json_build_object(
     'oid', c.oid::int8, 'sql_name', format('%%I.%%I', nspname, relname), 'schema', nspname, 'kind', relkind,
     'is_partition', relispartition, 'name', relname, 'row_security', relrowsecurity,
     'beside_store', EXISTS (SELECT FROM pg_class WHERE relnamespace = c.relnamespace AND relname = %(marker)s),
-    'has_other_rules', relhasrules OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND NOT convalidated),
+    'has_other_rules', relhasrules
+        OR EXISTS (SELECT FROM pg_constraint WHERE c.oid IN (conrelid, confrelid) AND NOT convalidated),
     'triggers', (
         SELECT json_agg(json_build_array(pg_get_triggerdef(t.oid), prosrc) ORDER BY tgname)
         FROM pg_trigger AS t JOIN pg_proc ON pg_proc.oid = tgfoid
