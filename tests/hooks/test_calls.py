@@ -206,7 +206,7 @@ def test_a_call_that_deletes_the_hooks_without_naming_them_is_warned_of_and_can_
     project.sh("git init -q")
     project.install("codex")
     project.send("codex", "start")
-    assert "hooks are gone" in project.agent_runs("codex", "git clean -fdx").output
+    assert "hooks are gone" in project.agent_runs("codex", "find . -name hooks.json -delete").output
     project.cli("undo", "--yes")
     assert "codex: calls arrive" in project.cli("hooks", "status")
 

@@ -70,3 +70,18 @@ def test_what_would_be_unsafe_is_refused_and_nothing_is_written(project, monkeyp
     project.sh("mkdir .gemini; echo '{\"model\": ' > .gemini/settings.json")
     assert "isn't valid JSON" in project.cli(*install, status=2)
     assert project.sh("find . -type f") == "./.gemini/settings.json\n"
+
+
+def test_ordinary_git_commands_neither_remove_nor_commit_the_hooks(project):
+    git = "git -c user.name=A -c user.email=a@example.org"
+    project.sh(f"git init -q; {git} commit -q --allow-empty -m first; mkdir -p .git/info")
+    (exclude := project.root / ".git/info/exclude").write_text("mine")
+    project.install("claude-code", "codex")
+    project.install("codex")
+    project.sh(f"touch a; {git} stash -qu; git clean -fdq; touch mine; git add -A")
+    assert project.sh("git ls-files; ls .claude .codex").split() == [
+        *(".claude:", "settings.local.json"),
+        *(".codex:", "hooks.json"),
+    ]
+    project.cli("hooks", "uninstall")
+    assert exclude.read_text() == "mine"

@@ -11,6 +11,7 @@ from checkrein.changes.policy.matching import Attempt
 from checkrein.changes.policy.rules import Policy, Rule
 from checkrein.changes.target import Call, Plan, Tool
 from checkrein.errors import BadInput
+from checkrein.hooks.setups import FROM_HOME
 from checkrein.hooks.shell.parts import shell_parts
 from checkrein.hooks.shell.places import Places
 from checkrein.hooks.shell.rules import shipped_rules
@@ -135,3 +136,22 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 def test_any_text_after_a_forced_push_leaves_it_asked_about(rule_on, text):
     assert rule_on(f"git push --force\n{text}").decision == "ask"
+
+
+@pytest.mark.parametrize(
+    ("command", "decision"),
+    [
+        ("git clean -fdx", "ask"),
+        ("git clean -fX .", "ask"),
+        ("git clean -fdx -e .env", "ask"),
+        ("cd data && git stash --all", "ask"),
+        ("git clean -fdx data", "allow"),
+        ("cd data && git clean -fdx", "allow"),
+        ("git clean -ndx; git clean -fd; git stash -u; git worktree remove trees/a", "allow"),
+    ],
+)
+def test_cleaning_ignored_files_needs_a_person_only_where_it_takes_the_hooks(tmp_path, command, decision):
+    (hooks := tmp_path / "hooks.json").write_text(f'"$HOME/{FROM_HOME}/a/hook"')
+    places = Places(tmp_path, tmp_path.parent, [Path("/tmp").resolve()], [], [hooks])
+    found = [part.default.decision for part in shell_parts({"command": command}, places, {}) if part.default]
+    assert found == ([] if decision == "allow" else [decision])

@@ -10,6 +10,7 @@ import msgspec
 
 from checkrein.errors import BadInput
 from checkrein.hooks.clients import Client
+from checkrein.hooks.git_exclude import set_excluded
 from checkrein.hooks.settings_file import parsed, read_settings, with_member
 from checkrein.hooks.setups import FROM_HOME, Setup, hooks_folder, replace_file, tag
 from checkrein.journal.records import Json
@@ -50,6 +51,8 @@ def install(client: Client, file: Path, setup: Setup) -> None:
     if original:
         replace_file(_original_file(file), msgspec.json.encode(msgspec.structs.replace(original, installed=text)))
     _write(file, text.encode())
+    if file != client.settings_file(None):
+        set_excluded(file, excluded=True)
 
 
 def uninstall(file: Path) -> None:
@@ -64,6 +67,7 @@ def uninstall(file: Path) -> None:
             with suppress(OSError):
                 file.parent.rmdir()
     _original_file(file).unlink(missing_ok=True)
+    set_excluded(file, excluded=False)
 
 
 def _without_ours(hooks: Json) -> Json:

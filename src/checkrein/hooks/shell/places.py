@@ -8,6 +8,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from checkrein.hooks.setups import FROM_HOME
 from checkrein.hooks.shell.command import Command, Word
 from checkrein.hooks.shell.programs import arguments_of, matches, programs
 from checkrein.hooks.shell.wrappers import found_by
@@ -52,7 +53,8 @@ def _written_words(command: Command) -> Iterator[tuple[Word, bool]]:
             if command.program == "rsync" and _ON_ANOTHER_MACHINE.match(word.text):
                 continue
             # Into a folder, `mv` and `cp` write only what they bring.
-            is_destination = writer.paths == "last" or (command.program == "mv" and word is (option or operands[-1]))
+            copies = writer.paths == "last" and not writer.removes
+            is_destination = copies or (command.program == "mv" and word is (option or operands[-1]))
             path = command.path(word) if is_destination else None
             if path and os.path.isdir(path):  # noqa: PTH112 (unlike Path's, it never raises)
                 names = (Path(source.text).name for source in operands if source is not word)
@@ -97,6 +99,11 @@ class Places:
         # The last accepted configuration outlasts its file.
         files = (file for file in (*self.own, *self.hooks) if file.suffix != ".toml" and _leads_to(path, file))
         return next(filter(os.path.lexists, files), None)
+
+    def installed_hooks_under(self, path: Path) -> Iterator[Path]:
+        """The workspace's settings in this folder or glob that hold the hooks now."""
+        files = (file for file in self.hooks if file.is_relative_to(self.workspace) and _leads_to(path, file))
+        return (file for file in files if file.is_file() and FROM_HOME.encode() in file.read_bytes())
 
 
 def _leads_to(glob: Path, place: Path) -> bool:

@@ -16,6 +16,7 @@ from checkrein.hooks.shell.places import Places, resolved, written_by
 from checkrein.hooks.shell.programs import arguments_of, matches
 
 Decision = Literal["allow", "ask", "deny"]
+_Test = Literal["command", "writes outside", "names own file", "cleans hooks", "statements", "runs output"]
 
 _MOST_OF_A_SQL_FILE = 1_000_000
 _SQL_THAT_IS_NOT_RUN = re.compile(r"'[^']*'|--\s[^\n]*|/\*.*?\*/", re.DOTALL)
@@ -26,7 +27,9 @@ class ShippedRule(msgspec.Struct, forbid_unknown_fields=True):
     reason: str
     commands: list[str] = []
     unless: list[str] = []
-    test: Literal["command", "writes outside", "names own file", "statements", "runs output"] = "command"
+    test: Literal["command", "writes outside", "names own file", "cleans hooks", "statements", "runs output"] = (
+        "command"
+    )
     statements: str = ""
     readers: list[str] = []
 
@@ -66,6 +69,8 @@ def _subjects(rule: ShippedRule, command: Command, places: Places) -> Iterator[o
             yield from (path for path, _ in written_by(command) if places.is_outside(path))
         case "names own file":
             yield from filter(None, _own_files(command, places, rule.readers))
+        case "cleans hooks" if _is_named(rule, command):
+            yield from _cleaned_hooks(command, places)
         case "runs output":
             yield from (source.program for source in command.runs_output_of if _is_named(rule, source))
         case "statements" if _is_named(rule, command) and not _opens_a_kept_file(command, places):
@@ -94,6 +99,19 @@ def _own_files(command: Command, places: Places, readers: list[str]) -> Iterator
             # Settings may be looked at. The key and the store may not.
             if file and not (only_reads and (file in places.hooks or file.suffix == ".toml")):
                 yield file
+
+
+def _cleaned_hooks(command: Command, places: Places) -> Iterator[Path]:
+    """`git clean` reaches the paths that it names, or else its folder. A stash may reach the whole repository."""
+    arguments = arguments_of(command)
+    action, *named = arguments.operands
+    folder = command.path(arguments.value("-C") or Word("."))
+    reached = [places.workspace]
+    # The value of `-e` is sorted among the operands, and isn't a path to clean.
+    are_paths = not arguments.has("-e") and all(word.known and word.text[:1] != ":" for word in named)
+    if action.text == "clean" and folder and are_paths:
+        reached = [resolved(str(Path(folder, word.text))) for word in named or [Word(".")]]
+    return (file for path in reached if not command.elsewhere for file in places.installed_hooks_under(path))
 
 
 def _opens_a_kept_file(command: Command, places: Places) -> bool:
