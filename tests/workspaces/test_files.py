@@ -145,3 +145,13 @@ def test_read_only_folders_are_written_in_and_stay_read_only(project):
     work = project("mkdir -p d/e; echo 1 | tee d/a d/e/b; chmod -R a-w d")
     work.round_trip("chmod u+w d; rm -f d/a; chmod u-w d")
     work.round_trip("chmod -R u+w d; rm -r d")
+
+
+def test_a_file_that_outgrew_the_limit_is_nobody_elses_and_comes_back_once_it_is_moved_away(project, site):
+    work = project("echo small > a", max_file_megabytes=0.001)
+    change = work.run("head -c 2048 /dev/zero > a")
+    with refused("changed_since", "a, which isn't kept, has taken the place"):
+        site.undo(change)
+    work.sh("mv a b")
+    site.undo(change)
+    assert work.sh("cat a") == "small\n"

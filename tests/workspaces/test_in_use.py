@@ -1,11 +1,14 @@
+import os
 import sqlite3
 import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 
+from checkrein.workspaces import databases
 from tests.support.site import refused
 
 SERVER = """
@@ -98,6 +101,75 @@ def test_a_servers_transaction_holds_the_undo_off_and_its_write_is_a_conflict(pr
         ask("COMMIT")
         with refused("changed_since", "someone edited app.db"):
             site.undo(change)
+
+
+def locks_on(*paths):
+    """This process's, as the kernel has them."""
+    inodes = {str(path.stat().st_ino) for path in paths if path.exists()}
+    rows = (line.split() for line in Path("/proc/locks").read_text().splitlines())
+    return sorted(row[3:] for row in rows if row[4] == str(os.getpid()) and row[5].rpartition(":")[2] in inodes)
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        ["PRAGMA journal_mode=wal", "CREATE TABLE t (n)"],
+        ["CREATE TABLE t (n)", "BEGIN IMMEDIATE"],
+        ["BEGIN IMMEDIATE"],
+    ],
+    ids=["idle in WAL mode", "in a transaction", "still empty"],
+)
+def test_capturing_showing_and_undoing_leave_this_processs_own_locks(project, site, statements):
+    work = project()
+    files = [work.root / name for name in ("odd ?#%41.db", "odd ?#%41.db-shm")]
+    with closing(sqlite3.connect(files[0], isolation_level=None)) as own:
+        for statement in statements:
+            own.execute(statement)
+        assert (held := locks_on(*files))
+        change = work.run("chmod 600 *.db")
+        assert work.paths(change) == [files[0].name]
+        site.undo(change)
+        work.run("mv *.db moved")
+        assert locks_on(work.root / "moved", files[1]) == held
+
+
+def test_a_database_that_this_process_has_open_is_restored_under_it(project, site):
+    work = project()
+    with closing(sqlite3.connect(work.root / "app.db", isolation_level=None)) as own:
+        own.executescript("PRAGMA journal_mode=wal; CREATE TABLE t (n); INSERT INTO t VALUES (1)")
+        site.undo(change_by(work, "DELETE FROM t"))
+        # A process that finds no lock takes itself for the last, and removes the log when it ends.
+        with process(work, sys.executable, "-IS", "-c", SERVER + "connection.close()") as ask:
+            ask("SELECT * FROM t")
+        own.execute("INSERT INTO t VALUES (2)")
+        with process(work, sys.executable, "-IS", "-c", SERVER) as ask:
+            assert ask("SELECT n FROM t") == "[(1,), (2,)]"
+
+
+def test_a_checkpoint_between_the_copies_of_a_database_and_its_log_loses_no_row(project, monkeypatch):
+    work, copy = project(), databases.copy_in_child
+    with server(work) as ask:
+        meanwhile = ["INSERT INTO t VALUES (3)", "PRAGMA wal_checkpoint(TRUNCATE)"]
+
+        def interrupted(*paths):
+            copy(*paths)
+            while meanwhile:
+                ask(meanwhile.pop())
+
+        work.workspace.wait_ready(60)
+        monkeypatch.setattr(databases, "copy_in_child", interrupted)
+        settled = databases.settled_copy(bytes(work.root / "app.db"))
+        with settled as (file, _), closing(sqlite3.connect(file.name)) as copied:
+            assert copied.execute("SELECT n FROM t").fetchall() == [(1,), (2,), (3,)]
+
+
+@pytest.mark.parametrize("watch", [True, False])
+def test_a_write_to_the_log_of_a_database_that_isnt_kept_is_named(project, site, watch):
+    work = project(max_file_megabytes=0.001, watch=watch)
+    with server(work):
+        assert change_by(work, "SELECT * FROM t")["status"] == "unchanged"
+        with refused("not_undoable", "no undo brings back app.db"):
+            site.undo(change_by(work, "DELETE FROM t"))
 
 
 LOGGER = "sh", "-c", "exec 3>> server.log; while read line; do echo $line >&3; echo done; done"

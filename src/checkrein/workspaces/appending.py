@@ -3,12 +3,13 @@
 from contextlib import suppress
 
 from checkrein.content.packing import NAME_BYTES, PACK_BYTES, Packer
+from checkrein.workspaces.reading import opened
 
 
 def starts_with(path: bytes, size: int, content: bytes, packer: Packer) -> bool:
     """Whether the file's first `size` bytes are the content of that name."""
     hasher = packer.hasher()
-    with suppress(OSError), open(path, "rb") as file:
+    with suppress(OSError), opened(path) as file:
         while size and (block := file.read(min(size, PACK_BYTES))):
             hasher.update(block)
             size -= len(block)

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import stat
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -10,6 +11,7 @@ from typing import BinaryIO
 
 from checkrein.errors import Unavailable
 from checkrein.workspaces.paths import lstat, to_text
+from checkrein.workspaces.reading import copy_in_child, opened, sqlite_reads
 
 MAGIC = b"SQLite format 3\0"
 SIDES = (b"-wal", b"-shm", b"-journal")
@@ -21,7 +23,11 @@ _WAIT_SECONDS = 2
 
 
 def is_database(path: bytes) -> bool:
-    return _start_of(path, len(MAGIC)) == MAGIC
+    """A damaged one counts too."""
+    found = lstat(path)
+    if found is None or not stat.S_ISREG(found.st_mode):
+        return False
+    return sqlite_reads(path, found.st_size) or _start_of(path, len(MAGIC)) == MAGIC
 
 
 def database_of(path: bytes) -> bytes | None:
@@ -43,7 +49,7 @@ def stamp_of(path: bytes) -> list[tuple[int, int, int]]:
 
 @contextmanager
 def settled_copy(path: bytes) -> Iterator[tuple[BinaryIO, str]]:
-    """The database as one file with its counters zeroed, and those counters. SQLite never opens the original."""
+    """The database as one file with its counters zeroed, and those counters. The original is never locked."""
     with tempfile.TemporaryDirectory(prefix=b"checkrein-") as folder:
         copy = folder + b"/copy"
         if not any(_copied_whole(path, copy) for _ in range(_ATTEMPTS)):
@@ -91,7 +97,7 @@ def _copied_whole(path: bytes, copy: bytes) -> bool:
         return stamp_of(path)[:1], _start_of(path + b"-wal", 32)
 
     before = generation()
-    shutil.copyfile(path, copy)
+    copy_in_child(path, copy)
     for side in _LOGS:
         with suppress(FileNotFoundError):
             os.unlink(copy + side)
@@ -102,6 +108,6 @@ def _copied_whole(path: bytes, copy: bytes) -> bool:
 
 
 def _start_of(path: bytes, size: int) -> bytes:
-    with suppress(OSError), open(os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb", 0) as file:
-        return file.read(size) or b""
+    with suppress(OSError), opened(path) as file:
+        return file.read(size)
     return b""

@@ -12,6 +12,7 @@ import msgspec
 from checkrein.content.packing import PACK_BYTES
 from checkrein.workspaces import databases
 from checkrein.workspaces.paths import to_text
+from checkrein.workspaces.reading import READ_FLAGS, may_be_locked, opened
 from checkrein.workspaces.shapes import FileImage
 
 KEPT_TYPES = ("file", "folder", "link", "database")
@@ -90,9 +91,12 @@ def is_recent(found: Stat) -> bool:
     return found.st_ctime_ns + tick > time.time_ns()
 
 
-def not_kept(why: str, found: Stat) -> Entry:
+def not_kept(why: str, found: Stat, log: Stat | None = None) -> Entry:
+    """A write to a database may alter only its `log`."""
     if stat.S_ISREG(found.st_mode):
-        return Entry(why, detail=f"{found.st_ino} {found.st_size} {found.st_mtime_ns}", signature=signature(found))
+        files = [found, log] if log and log.st_size else [found]
+        detail = " ".join(f"{one.st_ino} {one.st_size} {one.st_mtime_ns}" for one in files)
+        return Entry(why, detail=detail, signature=signature(found))
     return Entry(why)
 
 
@@ -116,22 +120,35 @@ def read_entry(path: bytes, found: Stat, sink: Sink, most_bytes: float) -> Entry
 
 def _read_file(path: bytes, found: Stat, sink: Sink) -> Entry:
     mode, trusted = stat.S_IMODE(found.st_mode), _trusted([found])
-    descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-    try:
-        start = os.read(descriptor, min(found.st_size, PACK_BYTES) + 1)
-        if not start.startswith(databases.MAGIC) or len(start) < 100:
-            if len(start) == found.st_size <= PACK_BYTES:
-                return Entry("file", mode, len(start), sink.put(start), None, trusted)
-            os.lseek(descriptor, 0, os.SEEK_SET)
-            with open(descriptor, "rb", closefd=False) as file:
-                name, size = sink.put_stream(file)
-            return Entry("file", mode, size, name, None, trusted)
-    finally:
-        os.close(descriptor)
+    if not may_be_locked(path, found.st_size):
+        stored = _put_unless_database(path, found.st_size, sink)
+    elif databases.is_database(path):
+        stored = None
+    else:
+        with opened(path) as file:
+            stored = sink.put_stream(file)
+    if stored:
+        return Entry("file", mode, stored[1], stored[0], None, trusted)
     trusted = _trusted(databases.stats_of(path))
     with databases.settled_copy(path) as (copy, counters):
         name, size = sink.put_stream(copy)
     return Entry("database", mode, size, name, counters, trusted)
+
+
+def _put_unless_database(path: bytes, size: int, sink: Sink) -> tuple[bytes, int] | None:
+    """Nearly every file comes this way, so it makes as few system calls as it can."""
+    descriptor = os.open(path, READ_FLAGS)
+    try:
+        start = os.read(descriptor, min(size, PACK_BYTES) + 1)
+        if start.startswith(databases.MAGIC) and len(start) >= 100:
+            return None
+        if len(start) == size <= PACK_BYTES:
+            return sink.put(start), size
+        os.lseek(descriptor, 0, os.SEEK_SET)
+        with open(descriptor, "rb", closefd=False) as file:
+            return sink.put_stream(file)
+    finally:
+        os.close(descriptor)
 
 
 def _trusted(found: Sequence[Stat]) -> int:

@@ -51,6 +51,8 @@ class FilePlan:
         writer = next((holder for holder in held if holder.writes), None) if now and now.type == "file" else None
         if writer and self._begins_with(path, asked.start) and (not asked.end or self._begins_with(path, asked.end)):
             self.left[path] = f"{name}, which {writer} is appending to"
+        elif now and asked.start is None and not self._present.is_kept(path):
+            self.conflicts[path] = f"{name}, which isn't kept, has taken the place of what was there, so move it away"
         elif not (same(FILE, now, asked.start) or _is_halfway(now, asked)):
             self.conflicts[path] = _what_happened(name, asked.start, now)
         elif now and asked.end and now.content == asked.end.content:

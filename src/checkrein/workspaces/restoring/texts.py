@@ -1,19 +1,22 @@
 """The bytes behind a file's images, for merging and for showing."""
 
+from contextlib import suppress
+
 from checkrein.content.content import Content
 from checkrein.content.packing import ContentLost
 from checkrein.workspaces.git.private import GitFailed, PrivateGit
-from checkrein.workspaces.paths import read_bytes
+from checkrein.workspaces.reading import opened
 from checkrein.workspaces.shapes import FileImage
 
 
 def content_of(image: FileImage, path: bytes, content: Content) -> bytes | None:
     """From the store, or else from the disk, if that is where the image was read."""
     name = bytes.fromhex(str(image.content))
-    try:
+    with suppress(ContentLost):
         return content.reader().read(name)
-    except ContentLost:
-        return data if content.packer.name_of(data := read_bytes(path)) == name else None
+    with suppress(OSError), opened(path) as file:
+        return data if content.packer.name_of(data := file.read()) == name else None
+    return None
 
 
 def merged_lines(base: bytes, ours: bytes, theirs: bytes) -> bytes | None:
