@@ -8,6 +8,7 @@ import pytest
 from checkrein.workspaces.capture import tree
 from checkrein.workspaces.roots import latest_change, workspace_root
 from tests.support.site import refused
+from tests.support.workspaces import Project
 
 
 @pytest.fixture(autouse=True)
@@ -32,6 +33,14 @@ def test_the_watcher_finds_what_a_full_scan_does(project, watch, command, paths)
     work = project("mkdir -p d/e; echo 1 | tee d/e/a d/linked; ln d/linked ../second-name", watch=watch)
     assert work.paths(work.run(command)) == paths
     assert "d/e/a" in work.paths(work.run("echo 3 > d/e/a"))
+
+
+def test_a_renamed_ancestor_is_noticed_although_no_event_tells_of_it(site, tmp_path):
+    (tmp_path / "above").mkdir()
+    work = Project(site, tmp_path.resolve() / "above/project", "echo old > a")
+    change = work.run('mv "$HOME" "$HOME.away"; mkdir -p "$HOME/project"; echo new > "$HOME/project/a"')
+    site.undo(change)
+    assert work.sh("cat a") == "old\n"
 
 
 def test_an_overflow_falls_back_on_a_full_scan(project):

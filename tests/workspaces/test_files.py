@@ -155,3 +155,9 @@ def test_a_file_that_outgrew_the_limit_is_nobody_elses_and_comes_back_once_it_is
     work.sh("mv a b")
     site.undo(change)
     assert work.sh("cat a") == "small\n"
+
+
+def test_a_file_with_the_longest_name_comes_back(project, site):
+    work = project(f"echo old > {'n' * 255}")
+    site.undo(work.run("rm n*"))
+    assert work.sh("cat n*") == "old\n"

@@ -1,5 +1,6 @@
 """Paths are bytes on the disk, and text in a record, where every possible name must survive."""
 
+import errno
 import os
 import re
 
@@ -34,8 +35,11 @@ def path_of(root: bytes, key: str) -> bytes:
 def lstat(path: bytes) -> os.stat_result | None:
     try:
         return os.lstat(path)
-    except (FileNotFoundError, NotADirectoryError):
-        return None
+    except OSError as error:
+        # A long name leaves no room for the suffix of a database's side file.
+        if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.ENAMETOOLONG):
+            return None
+        raise
 
 
 def read_bytes(path: bytes) -> bytes:

@@ -40,9 +40,8 @@ class Scan:
         for path in sorted(set(paths)):
             folder, name = os.path.split(path)
             if folder in self._known and folder not in self._covered:
-                main = name.rpartition(b"-")[0]
-                names = {name, main, main + b"-wal"} if name.endswith(databases.SIDES) else {name}
-                if (old := self._known[folder].get(name)) and (old.type == "database" or not old.is_kept):
+                names = {name, name.rpartition(b"-")[0]} if name.endswith(databases.SIDES) else {name}
+                if (old := self._known[folder].get(name)) and old.type == "database":
                     names.update(name + side for side in databases.SIDES)
                 with suppress(PermissionError):
                     found = {name: lstat(os.path.join(folder, name)) for name in names if name}
@@ -62,7 +61,7 @@ class Scan:
                     self.linked.add(path)
                 if old is None or not self._is_unchanged(path, now, old):
                     why = self._exclusions.reason(path, now)
-                    self._note(path, old, not_kept(why, now, found.get(name + b"-wal")) if why else Unread.of(now))
+                    self._note(path, old, not_kept(why, now, lstat(path + b"-wal")) if why else Unread.of(now))
 
     def _is_unchanged(self, path: bytes, now: os.stat_result, old: Entry) -> bool:
         if old.type == "database":
