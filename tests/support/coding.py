@@ -19,7 +19,7 @@ class Project:
         self.home = folder / "home"
         self.root = self.home / "my project"
         (self.root / "data").mkdir(parents=True)
-        for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR"):
+        for name in ("XDG_DATA_HOME", "XDG_CONFIG_HOME", "CODEX_HOME", "CLAUDE_CONFIG_DIR", "GEMINI_CLI_HOME"):
             monkeypatch.delenv(name, raising=False)
         monkeypatch.setenv("HOME", str(self.home))
         self._service, self._numbers = None, itertools.count()

@@ -29,6 +29,8 @@ class Client:
     before_fields: Mapping[str, object] = field(default_factory=dict)
     folder_variable: str = ""
     """Moves the user's settings elsewhere."""
+    home_variable: str = ""
+    """Moves the folder that holds the folder of the user's settings."""
     has_prompt: bool = False
     """Whether a hook can have it ask the person. Those that can't would run the call."""
     edits_in_turn: bool = False
@@ -39,7 +41,8 @@ class Client:
     def settings_file(self, project: Path | None) -> Path:
         if project:
             return project / self.folder / self.project_file
-        return Path(os.environ.get(self.folder_variable) or Path.home() / self.folder, self.user_file)
+        home = Path(os.environ.get(self.home_variable) or Path.home())
+        return Path(os.environ.get(self.folder_variable) or home / self.folder, self.user_file)
 
     def is_found(self, project: Path | None) -> bool:
         folders = (self.settings_file(project).parent, self.settings_file(None).parent)
@@ -107,6 +110,7 @@ GEMINI = Client(
     folder=".gemini",
     project_file="settings.json",
     user_file="settings.json",
+    home_variable="GEMINI_CLI_HOME",
     events={
         "SessionStart": "start",
         "BeforeAgent": "prompt",
@@ -135,9 +139,10 @@ CURSOR = Client(
         "postToolUse": "after",
         "postToolUseFailure": "after",
         "stop": "end",
+        "sessionEnd": "end",
     },
     shell_tools=("Shell",),
-    edit_tools=("Write", "StrReplace", "Delete"),
+    edit_tools=("Write", "StrReplace", "Delete", "ApplyPatch", "EditNotebook"),
     hook_fields={"timeout": TIMEOUT_SECONDS},
     next_step="Restart Cursor. These hooks are untried with Cursor itself, so check with: checkrein hooks status",
     is_flat=True,

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -15,7 +16,11 @@ from checkrein.journal.records import Json
 
 _PATCHED_FILE = re.compile(r"^\s*\*\*\* (?:Add File|Update File|Delete File|Move to): (.+?)\s*$", re.MULTILINE)
 _REMOVED_FILE = re.compile(r"^\s*\*\*\* (?:Delete File|Update File(?=.*\n\s*\*\*\* Move to)): (.+?)\s*$", re.MULTILINE)
-_NEVER_RAN = re.compile(r"permission|approval|rejected|denied|blocked|hook|shipped rule|policy rule", re.IGNORECASE)
+_NEVER_RAN = re.compile(
+    r"The (user doesn't want to|tool use was rejected)|Permission (to use|for this) |Claude requested permissions "
+    r"|PreToolUse:|Checkrein: |.{0,300}( requires? approval| was blocked\. For security|\(the shipped rule )"
+)
+"""How Claude Code's own refusals start. What a call that ran has printed must not pass for one, or its undo is lost."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +59,9 @@ class HookOutput(NamedTuple):
         return "\0".join(str(part).replace("\0", "") for part in self).encode(errors="replace")
 
 
-def blocked(reason: str) -> HookOutput:
-    return HookOutput(BLOCK, reason=f"{reason}\n")
+def blocked(client: Client, reason: str) -> HookOutput:
+    denial = {"permission": "deny", "user_message": reason, "agent_message": reason}
+    return HookOutput(BLOCK, json.dumps(denial) if client is CURSOR else "", f"{reason}\n")
 
 
 def prompted(reason: str) -> HookOutput:
@@ -72,8 +78,7 @@ def read_event(client: Client, payload: bytes) -> Event:
         sent = json.loads(payload)
         client = CURSOR if "cursor_version" in sent else client  # Cursor also runs Claude Code's hooks.
         name, folder = sent["hook_event_name"], Path(sent.get("cwd") or sent["workspace_roots"][0])
-        moment = client.events.get(name) or CLAUDE_CODE.events.get(name)
-        batch = sent.get("tool_calls", ()) if moment == "batch" else ()
+        moment = _moment(client, name)
         return Event(
             client=client,
             moment=moment,
@@ -82,25 +87,48 @@ def read_event(client: Client, payload: bytes) -> Event:
             folder=folder,
             prompt=str(sent.get("prompt") or ""),
             call=_call(client, sent, folder) if moment in ("before", "after") else None,
-            refused=[one["tool_use_id"] for one in batch if _NEVER_RAN.search(str(one.get("tool_response")))],
+            refused=_refused(sent),
         )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise BadInput(f"The event isn't one that {client.title} is known to send ({error!r:.200}).") from None
 
 
+def may_open_a_call(client: Client, payload: bytes) -> bool:
+    """For an event that can't be read. To block another kind would drop the person's prompt, or prolong a turn."""
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        return _moment(client, json.loads(payload)["hook_event_name"]) in ("before", None)
+    return True
+
+
+def _moment(client: Client, name: str) -> Moment | None:
+    return next((one.events[name] for one in (client, CLAUDE_CODE, CURSOR) if name in one.events), None)
+
+
+def _refused(sent: Json) -> list[str]:
+    # Cursor's sandbox can also deny a command that has started.
+    if sent.get("failure_type") == "permission_denied" and sent.get("duration") == 0:
+        return [str(sent.get("tool_use_id"))]
+    answers = {str(one.get("tool_use_id")): one.get("tool_response") for one in sent.get("tool_calls", ())}
+    return [key for key, answer in answers.items() if isinstance(answer, str) and _NEVER_RAN.match(answer)]
+
+
 def _call(client: Client, sent: Json, folder: Path) -> ToolCall | None:
     name, given = sent["tool_name"], sent["tool_input"]
+    given = {"command": given} if isinstance(given, str) and name == "ApplyPatch" else given
     if name in client.shell_tools and (name != "Monitor" or "command" in given):
         inner = next(filter(None, map(given.get, ("dir_path", "workdir", "working_directory", "cwd"))), "")
         paths, arguments = None, {"command": given["command"].strip(), "cwd": str(resolved(str(folder / inner)))}
     elif name in client.edit_tools:
-        named = [given[field] for field in ("file_path", "notebook_path", "path") if field in given]
-        named = named or _PATCHED_FILE.findall(given["command"])
+        patch = next(filter(None, map(given.get, ("command", "patch", "input"))), "")
+        named = [given[field] for field in ("file_path", "notebook_path", "target_notebook", "path") if field in given]
+        if not (named or patch):
+            raise LookupError("no path")
+        named += _PATCHED_FILE.findall(patch)
         # A tool may write through a link or replace it.
         places = (resolved(str(folder / path), last_link=follows) for path in named for follows in (True, False))
         paths = list(dict.fromkeys(places))
         arguments = {"path": str(paths[0]) if len(paths) == 1 else list(map(str, paths))}
-        if removed := named if name == "Delete" else _REMOVED_FILE.findall(given.get("command", "")):
+        if removed := named if name == "Delete" else _REMOVED_FILE.findall(patch):
             arguments["removes"] = [str(resolved(str(folder / path), last_link=False)) for path in removed]
     else:
         return None

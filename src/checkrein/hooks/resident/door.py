@@ -36,6 +36,8 @@ class Door:
             self._config.look(call_is_open=bool(self.calls.all()))
         open_calls = self.calls.of_session(event.session)
         own = [call for call in open_calls if call.subagent == event.subagent]
+        for call in (call for call in own if call.key in event.refused and not call.ended):
+            self._recorder(Path(call.workspace)).cancel(call, f"{event.client.title} didn't run it.")
         match event.moment:
             case "before" if event.call:
                 edits = (call for call in own if call.tool == "edit" and call.key != event.call.key)
@@ -44,8 +46,6 @@ class Door:
             case "after" if event.call:
                 self.finish([call for call in open_calls if call.key == event.call.key][:1], seen=True)
             case "batch":
-                for call in (call for call in own if call.key in event.refused and not call.ended):
-                    self._recorder(Path(call.workspace)).cancel(call, f"{event.client.title} didn't run it.")
                 self.finish(own)
                 return HookOutput()
             case "prompt" | "end":
@@ -98,9 +98,9 @@ class Door:
                 try:
                     answer = self._ask_gate(event, call, session, root)
                 except (Refused, BadInput) as refusal:
-                    return blocked(f"Checkrein refused this call ({refusal.code}). {refusal.message}")
+                    return blocked(event.client, f"Checkrein refused this call ({refusal.code}). {refusal.message}")
                 if answer["status"] == "held":
-                    return blocked(_held(answer))
+                    return blocked(event.client, _held(answer))
                 opened = _opened(event, call, root, answer)
                 self._capture(ready, opened, call)
         return prompted(f"Checkrein: {opened.asked_because}") if opened.must_prompt else HookOutput()

@@ -10,7 +10,7 @@ from checkrein.app.installation import Installation
 from checkrein.app.locations import sqlite_file
 from checkrein.errors import CheckreinError
 from checkrein.hooks.clients import CLIENTS
-from checkrein.hooks.events import HookOutput, blocked, read_event, warned
+from checkrein.hooks.events import HookOutput, blocked, may_open_a_call, read_event, warned
 from checkrein.hooks.resident.door import Door
 from checkrein.hooks.setups import Setup
 from checkrein.workspaces.workspace import NotReady
@@ -42,10 +42,11 @@ class Service:
         except Exception as error:
             log.exception("An event couldn't be handled.")
             problem = f"It failed with {type(error).__name__}: see {self._setup.folder / 'log'}. {_WAY_OUT}"
-        may_be_a_call = event is None or (event.moment == "before" and event.call)
+        may_be_a_call = (event.moment == "before" and event.call) if event else may_open_a_call(client, payload)
+        client = event.client if event else client
         if may_be_a_call and not self._setup.allow_on_failure.exists():
-            return blocked(f"Checkrein can't check this call, so it is blocked. {problem}")
-        return warned(event.client if event else client, f"Checkrein: {problem}")
+            return blocked(client, f"Checkrein can't check this call, so it is blocked. {problem}")
+        return warned(client, f"Checkrein: {problem}")
 
     def status(self) -> bytes:
         recorders = list(self._door.recorders.values()) if self._door else []
