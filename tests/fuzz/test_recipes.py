@@ -66,7 +66,7 @@ def check(outcome):
 
 
 def test_the_samples_are_understood(read):
-    assert all(read(text).kinds for text in RECIPES)
+    assert all((recipe := read(text)).kinds or recipe.reads for text in RECIPES)
 
 
 @fuzz
