@@ -1,4 +1,4 @@
-"""A target of one's own: feature flags, each a JSON file in one folder. docs/plugins.md explains it."""
+"""A target of one's own: feature flags, each a JSON file in one folder. docs/guides/plugins.md explains it."""
 
 import fcntl
 import json

@@ -1,4 +1,4 @@
-"""Feature flags in a JSON file, as a target. docs/new-target.md explains it."""
+"""Feature flags in a JSON file, as a target. docs/guides/new-target.md explains it."""
 
 import json
 from pathlib import Path

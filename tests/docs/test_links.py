@@ -16,4 +16,4 @@ def test_links_lead_to_a_file_and_its_heading(page):
 
 def test_the_readme_lists_every_page():
     readme, *pages = PAGES
-    assert {f"docs/{page.name}" for page in pages} <= set(links(readme))
+    assert {str(page.relative_to(readme.parent)) for page in pages} <= set(links(readme))
