@@ -49,8 +49,8 @@ def opened(path: bytes) -> Iterator[BinaryIO]:
     if not found.st_size:
         yield io.BytesIO()
     elif may_be_locked(path, found.st_size):
-        with tempfile.NamedTemporaryFile(prefix=b"checkrein-") as copy, open(copy.name, "rb") as file:
-            copy_in_child(path, copy.name)
+        with tempfile.NamedTemporaryFile(prefix="checkrein-") as copy, open(copy.name, "rb") as file:
+            copy_in_child(path, os.fsencode(copy.name))
             yield file
     else:
         with open(os.open(path, READ_FLAGS), "rb") as file:
