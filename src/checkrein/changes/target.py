@@ -104,8 +104,6 @@ class Plan:
     """Why a person must approve this call even if policy allows it, as a sentence."""
     cannot_wait: str | None = None
     """Why this call couldn't be made later, as a sentence. It is then refused rather than held."""
-    needs_connection: str | None = None
-    """Why only the agent's own connection can make this call, as a sentence. Once that closes, it can't be approved."""
     dry_run: Json | None = None
     """The answer to a call that only asks what it would do. Such a call is neither applied nor journaled."""
     dry_run_extra: Callable[[], Json] = dict
@@ -117,6 +115,8 @@ class Plan:
     """
     act: Callable[[], "Outcome"] | None = None
     """Makes the change, for a target with no `apply` of its own."""
+    needs_connection: str | None = None
+    """Why only the agent's own connection can make this call, as a sentence. Once that closes, it can't be approved."""
 
 
 @dataclass(frozen=True, slots=True)
