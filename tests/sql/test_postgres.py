@@ -133,7 +133,8 @@ def test_a_table_that_inherits_from_a_listed_one_is_outside_the_list(shop):
 
 def test_a_query_that_escapes_read_only_still_writes_nothing(shop):
     shop.run("CREATE FUNCTION wipe() RETURNS void LANGUAGE sql AS 'DELETE FROM items'")
-    with shop.untouched("not_allowed"):
+    can_reset = int(shop.rows("SHOW server_version_num")[0][0]) < 160000
+    with shop.untouched("not_allowed" if can_reset else "invalid"):
         shop.query("SELECT set_config('transaction_read_only', NULL, true), wipe()")
     shop.query("SELECT lo_from_bytea(0, 'x')")
     assert shop.rows("SELECT count(*) FROM pg_largeobject_metadata") == [(0,)]
