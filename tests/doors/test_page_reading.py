@@ -6,11 +6,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from checkrein.auth.principals import Principal
 from checkrein.presentation.prose import for_page
 from tests.doors.test_page_steadiness import poll
 from tests.support.incident import stage_incident
 from tests.support.npm import script
 from tests.support.shops import SQLiteShop
+from tests.support.site import ASK, refused
 from tests.support.workspaces import Project
 
 
@@ -40,6 +42,7 @@ def test_every_page_has_the_switch_and_plain_words(site):
         ("/settings/mutes", "is matched as plain text"),
         ("/settings/thresholds", "default 80, at least 50 and at most 95"),
         ("/?search=*", "search needs a letter or a digit"),
+        ("/nowhere", "There is no page at /nowhere."),
         (paths[-1], "Edited by colleague"),
     ]:
         assert phrase in said[path], path
@@ -51,12 +54,42 @@ def test_every_page_has_the_switch_and_plain_words(site):
         ("Since then, person:ann changed it. A merge would work: undo 7 --merge", "Since then, ann changed it."),
         ('Someone deleted row {"table":"t","id":1}.', "Someone deleted row (table t, id 1)."),
         ("It can't be reached: [Errno 111] Connection refused.", "It can't be reached: Connection refused."),
+        ("It answered: ENOENT: no such file. EU: yes.", "It answered: no such file. EU: yes."),
         ("It is off. Stop, and tell the person you work for.", "It is off."),
         ('It runs "agent:x" on http://server:9093.', 'It runs "agent:x" on http://server:9093.'),
     ],
 )
 def test_a_message_is_reworded_for_the_page(message, said):
     assert for_page(message) == said
+
+
+def test_a_refusal_says_why_and_not_what_the_agent_should_do_next(site):
+    shop = SQLiteShop(site)
+    shop.create("CREATE TABLE products (id {id})", ["products"])
+    with refused("not_allowed", "put the statement in your answer"):
+        shop.execute("DROP TABLE products")
+    with refused("too_broad", "Narrow it"):
+        site.call("create_mute_rule")
+    said = words(site.http("viewer").get("/refusals"))
+    assert "Nobody can approve it through Checkrein. triage" in said
+    assert "This mute would match every alert. triage" in said
+
+
+def test_the_page_says_whose_approvals_a_rule_needs_and_counts_them(site):
+    site.configure(f'{ASK}approvers = ["dba", "sre"]\napprovals = 3\nself_approval = false')
+    held, browser = site.create_mute()["change_id"], site.http("viewer")
+    needs = "by any agent It needs 3 approvals, from dba or sre. The person for whom the agent acts can't approve."
+    assert needs in words(browser.get("/agents"))
+    for name, count in (("ada", "1 of 3 approvals: ada"), ("bob", "2 of 3 approvals: ada, bob")):
+        site.app.approvals.approve(Principal(name, "approver", ("dba",)), held)
+        assert count in words(browser.get("/held"))
+    assert "Asked for by triage, and held for a person." in words(browser.get(f"/changes/{held}"))
+
+
+def test_the_command_line_shows_the_use_of_budgets_too(site):
+    site.configure("[agents.triage]\nchanges_per_hour = 6")
+    site.create_mute()
+    assert "1 of 6 changes per hour" in site.cli("agents").stdout
 
 
 def test_a_runs_records_and_the_settings_are_searched_and_paged_both_ways(site):
@@ -73,12 +106,13 @@ def test_a_runs_records_and_the_settings_are_searched_and_paged_both_ways(site):
 
 def test_files_are_counted_by_folder_and_shown_as_diffs(site, tmp_path):
     project = Project(site, tmp_path.resolve() / "project", "mkdir src old; echo 1 > src/app.py; touch old/a old/b")
-    change = project.run("echo 2 > src/app.py; rm old/a old/b")
+    change = project.run("echo 2 > src/app.py; rm old/a old/b; mkdir new src/lib; touch src/b")
     assert [one["id"] for one in site.changes(search="src/app.py")] == [change["change_id"]]
     browser = site.http("viewer")
     said = words(browser.get(f"/changes/{change['change_id']}"))
     for phrase in ("old: 2 files deleted", "src: 1 file updated", "app.py updated", "-1 +2"):
         assert phrase in said
+    assert ("src: 1 file and 1 folder created" in said, ".: 1 folder created" in said) == (True, True)
     record = next(one for one in site.show(change)["records"] if one["name"] == "app.py")
     assert "-1 +2" in words(browser.get(f"/records/{record['record_id']}"))
 

@@ -41,7 +41,9 @@ def largest_totals(totals: list[Json]) -> tuple[list[Json], str | None]:
 
 def total_heading(total: Json) -> str:
     place = total["group"]
-    count = f"{counted(total['records'], total['kind'].replace('_', ' '))} {total['operation']}d"
+    folders = total.get("folders", 0)
+    kinds = ((total["records"] - folders, total["kind"].replace("_", " ")), (folders, "folder"))
+    count = f"{' and '.join(counted(*kind) for kind in kinds if kind[0])} {total['operation']}d"
     return f"{place}: {count}" if place else count
 
 

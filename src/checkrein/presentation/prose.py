@@ -1,5 +1,6 @@
 """The API's messages are also for terminals and agents. These are the same sentences for someone at the page."""
 
+import errno
 import json
 import re
 from contextlib import suppress
@@ -9,12 +10,17 @@ from checkrein.presentation.cells import as_text
 
 _ACTORS = {"policy:switch_off_after_refusals": "policy, after too many refusals"}
 _PREFIX = re.compile(r"(?<![\w/\"'])(?:person|agent|server):(?=\w)")
-_ERRNO = re.compile(r"\[(?:Errno|WinError) -?\d+\] ?")
+_ERRNO = re.compile(rf"\[(?:Errno|WinError) -?\d+\] ?|\b(?:{'|'.join(errno.errorcode.values())}): ")
 _OBJECT = re.compile(r'\{"[^{}]*\}')
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[A-Z])")
 _FOR_A_TERMINAL = re.compile(r"\b(?:(?:undo|redo) \d+|with|[Aa]dd) --[a-z]|^See: checkrein ")
 _FOR_AN_AGENT = re.compile(
     r"(?:[Aa]sk|[Tt]ell) (?:a|the) person|^Call (?:again|\w+_\w+)|^List the tools|^Don't repeat it|^Naming another run"
+)
+_AN_INSTRUCTION = re.compile(
+    r"(?:(?:If|To|Once) [^,]+, )?(?:Ask|Call|Do|Don't|Give|Join|Make|Name|Narrow|Put|Review|See|Send|Stop|Tell|Try"
+    r"|Update|Use|Wait|Work|Write|Disable|Read tools)\b",
+    re.IGNORECASE,
 )
 _EVENTS = {
     "called": "Called",
@@ -26,7 +32,7 @@ _EVENTS = {
     "failed": "It failed",
     "restore_failed": "An undo or redo was tried",
     "records_erased": "Its records were erased",
-    "held": "Held for a person, when asked for",
+    "held": "Asked for",
 }
 
 
@@ -43,11 +49,18 @@ def for_page(message: str) -> str:
     return _OBJECT.sub(_in_words, _ERRNO.sub("", _PREFIX.sub("", text)))
 
 
+def without_advice(refusal: str) -> str:
+    """Why an agent was refused, less what it was told to do about it."""
+    first, *rest = _SENTENCE_END.split(refusal)
+    return " ".join([first, *(sentence for sentence in rest if not _AN_INSTRUCTION.match(sentence))])
+
+
 def event_in_words(event: Json) -> str:
     words = _EVENTS.get(event["event"]) or event["event"].replace("_", " ").capitalize()
     if event["event"] in ("unknown", "failed"):
         return words
-    return f"{words}{', merged with later edits,' * event['merged']} by {who(event['by'])}"
+    then = ", and held for a person" if event["event"] == "held" else ""
+    return f"{words}{', merged with later edits,' * event['merged']} by {who(event['by'])}{then}"
 
 
 def _in_words(found: re.Match[str]) -> str:

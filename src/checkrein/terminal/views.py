@@ -54,10 +54,10 @@ def describe_budgets(agent: Json) -> str:
         for one in agent["budgets"]
     ]
     others = {name: value for name, value in agent["limits"].items() if "_per_" not in name and value is not False}
-    return ", ".join([*uses, describe_limits(others)] if others or not uses else uses)
+    return ", ".join([*uses, _describe_limits(others)] if others or not uses else uses)
 
 
-def describe_limits(limits: Json) -> str:
+def _describe_limits(limits: Json) -> str:
     described = (name if value is True else f"{name} {value:,}" for name, value in limits.items() if value is not False)
     return ", ".join(described).replace("_", " ") or "no limits"
 
@@ -67,7 +67,7 @@ def changes_view(listed: Json) -> Iterator[RenderableType]:
     if not listed["enabled"]:
         yield plain(f"Agent changes are switched off, by {listed['switch']['changed_by']}.", "red")
     if not listed["can_approve"]:
-        yield plain("Your login to the store is read-only, so your access is list-only.")
+        yield plain("Your access is list-only.")
     rows = [[one["id"], short_time(one["at"]), one["agent"], state_of(one), headline(one)] for one in listed["changes"]]
     headings = ["ID", "At (UTC)", "Agent", "Result", "Change"]
     yield table(headings, rows, wrapping=["Agent", "Change"]) if rows else plain("No changes.")

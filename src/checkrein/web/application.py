@@ -25,6 +25,8 @@ from checkrein.web.rendering import render
 from checkrein.web.requests import App, Sender, principal_of
 from checkrein.web.visit import visit_of
 
+_FOR_PROGRAMS = ("/api/", "/mcp", "/healthz", "/metrics", "/.well-known/")
+
 
 def _authorize_by_method(request: Request, sender: Sender) -> None:
     authorize(sender, "view" if request.method in ("GET", "HEAD") else "edit")
@@ -80,7 +82,10 @@ def build_application(app: Installation, host: str = "localhost") -> FastAPI:
     @application.exception_handler(HTTPException)
     def on_bad_route(request: Request, error: HTTPException) -> Response:
         kind = NotFound if error.status_code == 404 else BadInput
-        response = _answer(request, kind(f"{error.detail}: {request.method} {request.url.path}"), error.status_code)
+        message = f"{error.detail}: {request.method} {request.url.path}"
+        if kind is NotFound and not request.url.path.startswith(_FOR_PROGRAMS):
+            message = f"There is no page at {request.url.path}."
+        response = _answer(request, kind(message), error.status_code)
         response.headers.update(error.headers or {})
         return response
 
@@ -89,7 +94,7 @@ def build_application(app: Installation, host: str = "localhost") -> FastAPI:
 
 def _answer(request: Request, error: CheckreinError, status: int | None = None) -> Response:
     status = status or status_of(error)
-    if request.url.path.startswith(("/api/", "/mcp", "/healthz", "/metrics", "/.well-known/")):
+    if request.url.path.startswith(_FOR_PROGRAMS):
         return problem(error, status)
     if status == 401:
         return sign_in.sign_in_page(request)

@@ -13,8 +13,8 @@ from checkrein.presentation.activity import chart_of
 from checkrein.presentation.calls import call_arguments, largest_totals, total_heading, total_of_field
 from checkrein.presentation.cells import as_text, cells
 from checkrein.presentation.grids import lay_out, verb_of
-from checkrein.presentation.prose import event_in_words, for_page, who
-from checkrein.presentation.rules import rule_conditions
+from checkrein.presentation.prose import event_in_words, for_page, who, without_advice
+from checkrein.presentation.rules import rule_approval, rule_conditions
 from checkrein.presentation.text_diff import table_fields, text_diffs
 from checkrein.text import counted
 from checkrein.times import describe_age, parse_time
@@ -49,10 +49,12 @@ _templates.filters |= {
     "largest_totals": largest_totals,
     "prose": for_page,
     "who": who,
+    "without_advice": without_advice,
     "call_arguments": call_arguments,
     "cells": cells,
     "counted": counted,
     "lay_out": lay_out,
+    "rule_approval": rule_approval,
     "rule_conditions": rule_conditions,
     "table_fields": table_fields,
     "text_diffs": text_diffs,

@@ -23,14 +23,18 @@ def totals_of(presenter: Presenting, shape: Shape, rows: Sequence[Row], volatile
     is_tree = presenter.layout(shape) == "tree"
     common_group = None if is_tree or not rows else label_of(presenter, shape, rows[0]).group
     parts: dict[tuple[str, str], list[Row]] = {}
+    folders: Counter[tuple[str, str]] = Counter()
     for row in rows:
-        group = label_of(presenter, shape, row).group if common_group is None else common_group
+        group, name = label_of(presenter, shape, row) if common_group is None else (common_group, "")
         operation = "create" if row[1] is None else "delete" if row[2] is None else "update"
+        if name.endswith("/"):
+            folders[group, operation] += 1
         parts.setdefault((group, operation), []).append(row)
     for (group, operation), part in parts.items():
         place = {"kind": shape.kind, "scope": dict(shape.scope), "group": group}
         fields = [] if is_tree else list(_fields(shape, part, volatile))
-        yield place | {"operation": operation, "records": len(part), "fields": fields}
+        of_folders = {"folders": folders[group, operation]} if folders[group, operation] else {}
+        yield place | {"operation": operation, "records": len(part), "fields": fields} | of_folders
 
 
 def _fields(shape: Shape, rows: Sequence[Row], volatile: Sequence[str]) -> Iterator[Json]:
