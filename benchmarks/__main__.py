@@ -9,6 +9,7 @@ from benchmarks import baseline
 
 NAMES = (
     "gate",
+    "commands",
     "review",
     "anchoring",
     "sql",

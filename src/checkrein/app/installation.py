@@ -1,13 +1,13 @@
 """An open store with its key, its plug-ins and its configuration: what every door starts from."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from datetime import timedelta
-from typing import Self
 
 from checkrein.app.config import Config, load_config
 from checkrein.app.live_config import LiveConfig
 from checkrein.app.locations import Locations
+from checkrein.app.open_store import OpenStore
 from checkrein.app.plugin import Host
 from checkrein.app.plugins import Plugins
 from checkrein.app.services import Services
@@ -17,28 +17,23 @@ from checkrein.auth.tokens import Principal, Tokens
 from checkrein.changes.gate.throttling import journal_refusal_bursts
 from checkrein.changes.history.content_limit import make_room
 from checkrein.changes.history.corrections import Corrections
+from checkrein.changes.history.counts import note_totals
 from checkrein.changes.history.retention import Retention
-from checkrein.changes.ledger import Ledger
 from checkrein.changes.search.backlog import index_backlog
-from checkrein.changes.switch import Switch
 from checkrein.changes.target import Target
 from checkrein.content.content import Content
 from checkrein.content.verify import verify_with_content
 from checkrein.errors import BadInput
 from checkrein.journal.entries import Event
 from checkrein.journal.export import export_entries
-from checkrein.journal.journal import Draft, Journal, Progress, read_head
-from checkrein.journal.keys import Keyring
+from checkrein.journal.journal import Draft, Progress, read_head
 from checkrein.journal.records import Json
-from checkrein.journal.sealing import Sealer
 from checkrein.journal.staging import remove_abandoned
 from checkrein.journal.verify import Verification
-from checkrein.store.engine import Store
-from checkrein.store.migrate import migrate
 from checkrein.store.plugin_tables import migrate_plugin
 
 
-class Installation:
+class Installation(OpenStore):
     def __init__(
         self, locations: Locations, *, create: bool = True, targets: Sequence[Target] = (), indexed: bool = True
     ) -> None:
@@ -49,20 +44,14 @@ class Installation:
         self.locations, self._added_targets = locations, targets
         self._live: LiveConfig[Services] = LiveConfig(locations.config, locations.config_copy)
         config = load_config(locations.config, locations.config_copy)
-        with ExitStack() as opened:
-            self.store = store = Store(locations.store_url(), create=create)
-            opened.callback(store.close)
-            self._keyring = Keyring(store, locations.key_path())
-            self.is_new = migrate(store, create=create)
-            self._keyring.create_if_new()
-            self.sealer = Sealer(self._keyring)
+        super().__init__(locations, create=create)
+        store = self.store
+        with self._opened as opened:
             self.content = Content(store, self._keyring)
-            self.ledger = Ledger(Journal(self.sealer))
             if indexed:
                 index_backlog(store)
             self.tokens = Tokens(store)
             self.sign_ins = SignIns(store)
-            self.switch = Switch(store, self.ledger)
             self.retention = Retention(store, self.ledger, self.content)
             self.corrections = Corrections(store, self.ledger, self.content)
             self.plugins = Plugins(
@@ -98,15 +87,6 @@ class Installation:
     def config_problem(self) -> str | None:
         return self._live.problem
 
-    def close(self) -> None:
-        self._opened.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
     def check_key(self) -> None:
         """Fail at the start, rather than at the first secret, if the key is missing or wrong."""
         _ = self._keyring.ciphers
@@ -139,6 +119,7 @@ class Installation:
         """What a serving process does every few seconds."""
         journal_refusal_bursts(self.store, self.ledger)
         remove_abandoned(self.store)
+        note_totals(self.store)
         self._keyring.refresh()
 
     def make_room(self) -> None:

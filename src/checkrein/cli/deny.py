@@ -17,7 +17,6 @@ from checkrein.cli.common.options import (
 @backend_options
 def deny(change_id: str, reason: str | None) -> None:
     """Turn a held call down."""
-    backend = open_backend(
-        create=False, configured=False
-    )  # Saying no must work even while the configuration is broken.
+    # Saying no must work even while the configuration is broken.
+    backend = open_backend(create=False, configured=False)
     announce(backend, backend.deny(change_id, reason))

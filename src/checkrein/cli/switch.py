@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from checkrein.cli.common.backend import open_backend
+from checkrein.cli.common.backend import open_switch
 from checkrein.cli.common.options import (
     backend_options,
     json_option,
@@ -24,8 +24,7 @@ from checkrein.terminal.text import one_line
 def switch(position: str | None, agent: str | None) -> None:
     """Show or set the switch. While it is off, every agent write is refused."""
     # Switching off a new store, made at a mistyped address, would look like success and stop nothing.
-    # And a broken configuration mustn't stand in the way of an emergency stop.
-    backend = open_backend(create=position != "off", configured=False)
+    backend = open_switch(create=position != "off")
     if position is None:
         state = backend.switch_state(agent)
     else:

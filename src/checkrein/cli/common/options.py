@@ -17,8 +17,10 @@ from checkrein.errors import BadInput, Refused
 if TYPE_CHECKING:
     from checkrein.app.installation import Installation
     from checkrein.app.locations import Locations
+    from checkrein.app.open_store import OpenStore
     from checkrein.auth.tokens import Principal
 
+Opened = TypeVar("Opened", bound="OpenStore")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -120,7 +122,11 @@ def open_app(*, create: bool = True, configured: bool = True) -> "Installation":
     if server_address():
         raise BadInput("This command needs the store, not a server. Run it where the store is, or give --store.")
     where = locations() if configured else dataclasses.replace(locations(), config=None)
-    app = click.get_current_context().with_resource(Installation(where, create=create, indexed=configured))
+    return for_this_command(Installation(where, create=create, indexed=configured))
+
+
+def for_this_command(app: Opened) -> Opened:
+    click.get_current_context().call_on_close(app.close)
     if app.is_new:
         click.echo(f"Created a new store: {app.store.location}", err=True)
     return app
@@ -158,7 +164,7 @@ def os_user() -> str:
         return f"uid-{os.getuid()}"
 
 
-def person(app: "Installation") -> "Principal":
+def person(app: "OpenStore") -> "Principal":
     """Whoever can write to the store is an administrator."""
     from checkrein.auth.tokens import Principal
 

@@ -6,8 +6,6 @@ import tempfile
 from functools import lru_cache
 from pathlib import Path
 
-import yaml
-
 from checkrein.errors import BadInput, Unavailable
 from checkrein.journal.records import Json
 from checkrein.redaction import mask
@@ -20,6 +18,8 @@ _BEFORE_THE_REASON = re.compile(r'^.*?group "g", rule \d+, "Rule": ', re.DOTALL)
 
 def check_with_promtool(program: str, definition: Json) -> None:
     rule = {"alert": "Rule"} | {name: part for name, part in definition.items() if part}
+    import yaml  # Slow to import, and most commands never need it.
+
     if problem := _problem(program, yaml.safe_dump({"groups": [{"name": "g", "rules": [rule]}]}, default_style='"')):
         raise BadInput(f"definition: promtool refuses it: {problem}.")
 
