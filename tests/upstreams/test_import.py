@@ -67,6 +67,7 @@ def test_a_common_server_is_recognised_however_it_is_started(sqlite_site, server
     assert report["upstreams"]["s"].get("recipes") == profile
     assert any("untried" in note for note in report["notes"]) == (profile == "github")
     assert report["changes"] == {"approval_wait_seconds": 45}
+    assert report["agents"] == {"*": {"changes_per_hour": 1000}}
 
 
 @pytest.mark.parametrize(

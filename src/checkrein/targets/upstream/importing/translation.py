@@ -23,6 +23,9 @@ from checkrein.validation import parse
 APPROVAL_WAIT_SECONDS = 45
 """Many clients give up on a call after a minute."""
 
+CHANGES_PER_HOUR = 1000
+"""One every few seconds for a whole hour, which only an agent in a loop keeps up."""
+
 _REFERENCE = re.compile(r"\$\{([^}]*)\}|\$")
 _BARE = re.compile(r"\$([A-Za-z_]\w*)", re.ASCII)
 _VARIABLE = re.compile(r"(?:env:)?([A-Za-z_]\w*)(:-.*)?", re.ASCII)
@@ -45,7 +48,11 @@ class ImportedConfig:
 
     @property
     def config(self) -> str:
-        general = {"alerting": {"enabled": False}, "changes": {"approval_wait_seconds": APPROVAL_WAIT_SECONDS}}
+        general = {
+            "alerting": {"enabled": False},
+            "changes": {"approval_wait_seconds": APPROVAL_WAIT_SECONDS},
+            "agents": {"*": {"changes_per_hour": CHANGES_PER_HOUR}},
+        }
         sections = []
         for name, section in self.upstreams.items():
             heading, _, rest = tomli_w.dumps({"upstreams": {name: section}}).partition("\n")
