@@ -12,6 +12,7 @@ from benchmarks.measure import Ratio, take_turns
 from checkrein.app.backups import back_up, restore
 from checkrein.app.metrics import Metrics
 from checkrein.changes.gate.request import Caller
+from checkrein.changes.history.change_range import ChangeRange
 from checkrein.changes.history.listing import Selection
 from checkrein.errors import Refused
 from tests.support import postgres
@@ -50,6 +51,7 @@ def fill(site: Site, entries: int) -> None:
         site.send_alerts(*(alert(instance=f"db-{number}") for number in range(first, first + 100)))
     with suppress(Refused):
         site.call("create_mute_rule")
+    site.app.tidy()
     set_durability(site, "FULL")
 
 
@@ -61,7 +63,8 @@ def tasks(site: Site) -> dict[str, Callable[[], object]]:
         site.undo({"change_id": "1"})
         site.redo({"change_id": "1"})
 
-    recent = site.changes(limit=100)[-1]
+    recent, latest = site.changes(limit=100)[-1], site.changes(limit=10)[-1]
+    lately = ChangeRange(agent=latest["agent"], since=datetime.fromisoformat(latest["at"]))
     return {
         "the list": listing(),
         "the list, far back": listing(cursor="400"),
@@ -81,6 +84,8 @@ def tasks(site: Site) -> dict[str, Callable[[], object]]:
         "one change": partial(site.show, {"change_id": recent["id"]}),
         "the muted count, with a page of alerts": partial(site.app.muted_alerts.page, ADMIN, "1"),
         "undo and redo": undo_and_redo,
+        "the plan of a rewind by agent and time": partial(site.app.rewind.rewind, ADMIN, lately, dry_run=True),
+        "/metrics": Metrics(site.app, ADMIN).collect,
     }
 
 
@@ -100,8 +105,6 @@ def peak_and_seconds(site: Site, command: str) -> tuple[float, float]:
 def compare(store: str, small: Site, large: Site) -> Iterator[object]:
     for (name, on_small), on_large in zip(tasks(small).items(), tasks(large).values(), strict=True):
         yield Ratio(f"{store}: {name}", *take_turns(on_large, on_small, rounds=15, batch=5), 2)
-    scrapes = (partial(Metrics(site.app, ADMIN).collect) for site in (large, small))
-    yield Ratio(f"{store}: /metrics", *take_turns(*scrapes, rounds=5))
     for command in ("verify", "export"):
         (large_peak, seconds), (small_peak, _) = peak_and_seconds(large, command), peak_and_seconds(small, command)
         yield Ratio(f"{store}: peak memory of {command}, which took {seconds:.0f} s", large_peak, small_peak, unit="MB")

@@ -1,6 +1,9 @@
+from datetime import UTC, datetime
+
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
+from checkrein.changes.history import counts
 from tests.support.monitoring import EXAMPLES, Prometheus, connect, promtool
 from tests.support.site import ADMIN, eventually, refused
 
@@ -39,6 +42,24 @@ def test_metrics_hold_the_thresholds_and_the_gates_health(site):
         (("switch_enabled",), 0),
     }
     assert site.show(override)["effect"]["state"] == "unconfirmed"
+
+
+def test_the_counters_are_whole_after_their_totals_are_noted_and_entries_pruned(site, monkeypatch):
+    monkeypatch.setattr(counts, "NOTE_EVERY", 1)
+    viewer, times = site.http("viewer"), []
+
+    def prune(before):
+        assert site.app.retention.prune(ADMIN.actor, before)["entries"]
+
+    steps = [site.app.tidy, site.app.tidy, lambda: prune(times[0]), lambda: prune(times[-1]), site.app.tidy]
+    for number, step in enumerate(steps, 1):
+        site.create_mute(server_name=f"db{number}")
+        with refused("too_broad"):
+            site.call("create_mute_rule")
+        times.append(datetime.now(UTC))
+        step()
+        found = scrape(viewer)
+        assert (found["changes_total",], found["refusals_total", "too_broad"]) == (number, number)
 
 
 def test_an_override_that_prometheus_doesnt_scrape_is_failing(sqlite_site):

@@ -8,7 +8,6 @@ from checkrein.store.schema import Int64, UtcTime, metadata
 
 # Nearly every change is done, so only the others are indexed by result. A query names this to use that index.
 NOT_DONE = sa.text("result <> 'done'")
-_FOR_SOMEONE = sa.text("acts_for IS NOT NULL")
 
 changes = sa.Table(
     "changes",
@@ -45,14 +44,16 @@ changes = sa.Table(
     sa.Column("acts_for", sa.Text),
     sa.Column("requires", sa.Text),
     sa.Column("approvals", sa.Text),
-    sa.Index(None, "acts_for", "id", sqlite_where=_FOR_SOMEONE, postgresql_where=_FOR_SOMEONE),
     sa.Index(None, "at"),
     sa.Index(None, "agent", "id"),
     sa.Index(None, "run", "id"),
     sa.Index(None, "kind", "id"),
     sa.Index("changes_by_agent_and_kind", "agent", "kind", "id"),
     sa.Index(None, "subject"),
-    sa.Index(None, "result", "id", sqlite_where=NOT_DONE, postgresql_where=NOT_DONE),
+    # These three are partial. Only the migrations say so, because saying it here would import every dialect.
+    sa.Index(None, "result", "id"),
+    sa.Index(None, "acts_for", "id"),
+    sa.Index("changes_by_decision", "agent", "decided_at"),
 )
 
 refusals = sa.Table(
@@ -92,6 +93,14 @@ search_terms = sa.Table(
 
 # It has a row only while the entries of an older format wait to be indexed.
 search_backlog = sa.Table("search_backlog", metadata, sa.Column("after_seq", Int64, nullable=False))
+
+# One row: how many changes and refusals there had ever been at some recent entry, so that counting starts there.
+noted_totals = sa.Table(
+    "noted_totals",
+    metadata,
+    sa.Column("up_to", Int64, nullable=False),
+    sa.Column("totals", sa.Text, nullable=False),
+)
 
 ALL_AGENTS = "*"
 

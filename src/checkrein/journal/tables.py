@@ -29,7 +29,6 @@ ARGUMENTS_POSITION = -1
 STAGED = "staged "
 """How a batch's name starts. A page that has such a name for its data is in `staged_pages`."""
 IS_STAGED = sa.text(f"substr(journal_pages.data, 1, {len(STAGED)}) = '{STAGED}'")
-_IN_INDEX = sa.text(IS_STAGED.text.replace("journal_pages.", ""))
 
 # `position` is the index of a page's first record, or ARGUMENTS_POSITION for the page of a call's arguments.
 page_rows = sa.Table(
@@ -38,7 +37,7 @@ page_rows = sa.Table(
     sa.Column("seq", Int64, primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("data", sa.Text, nullable=False),
-    sa.Index("journal_pages_by_batch", "data", sqlite_where=_IN_INDEX, postgresql_where=_IN_INDEX),
+    sa.Index("journal_pages_by_batch", "data"),  # Only of the staged ones.
 )
 
 staged_pages = sa.Table(

@@ -10,7 +10,7 @@ from checkrein.auth.tokens import check_name
 from checkrein.changes.change import Change, find_change
 from checkrein.changes.runs import checked_run
 from checkrein.changes.switch import require_agent
-from checkrein.changes.tables import changes
+from checkrein.changes.tables import changes, first_id_since
 from checkrein.errors import BadInput, NotFound
 from checkrein.store.engine import Transaction
 
@@ -53,11 +53,14 @@ class ChangeRange:
 
     def changes(self, transaction: Transaction, *, lock: bool = False) -> list[Change]:
         """Newest first, by when each took effect: an approval or a redo can come long after the call."""
-        query = changes.select().where(changes.c.agent == self.agent).order_by(changes.c.id)
+        query, by_agent = changes.select().order_by(changes.c.id), changes.c.agent == self.agent
         if self.since is None:
-            query = query.where(changes.c.run == self.run)
+            query = query.where(by_agent, changes.c.run == self.run)
         else:
-            query = query.where((changes.c.at >= self.since) | (changes.c.decided_at >= self.since))
+            # Joined by OR, the two would be looked for among all of the agent's changes, however old.
+            ids = sa.select(changes.c.id).where(by_agent).correlate(None)
+            called = ids.where(changes.c.id >= first_id_since(changes, self.since))
+            query = query.where(changes.c.id.in_(called.union_all(ids.where(changes.c.decided_at >= self.since))))
         if self.first is not None:
             first = find_change(transaction, self.first)
             query = query.where(sa.func.coalesce(changes.c.done_seq, changes.c.id) >= (first.done_seq or first.id))

@@ -46,6 +46,13 @@ def upgrade() -> None:
     _create_content_tables()
     _upgrade_identity()
     _add_staged_pages()
+    op.create_table(
+        "noted_totals", sa.Column("up_to", Int64, nullable=False), sa.Column("totals", sa.Text, nullable=False)
+    )
+    decided = sa.text("decided_at IS NOT NULL")
+    op.create_index(
+        "changes_by_decision", "changes", ["agent", "decided_at"], sqlite_where=decided, postgresql_where=decided
+    )
 
 
 def _upgrade_identity() -> None:
