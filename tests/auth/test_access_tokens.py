@@ -11,6 +11,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.auth import AuthorizationCodeResult, OAuthClientMetadata
 
 from checkrein.auth.oidc import provider
+from tests.support.site import ASK, refused
 
 pytestmark = pytest.mark.full
 
@@ -99,8 +100,49 @@ def test_revoking_a_person_shuts_their_agent_out(team):
     assert attempt().status_code == 403
 
 
-def test_a_listed_client_is_an_agent_in_its_own_right(team):
+@pytest.mark.parametrize("person", [None, "ada"])
+def test_a_listed_client_is_an_agent_in_its_own_right(team, person):
+    if person:
+        team.site.app.tokens.add("nightly", "agent", acts_for=person)
     asked = {"grant_type": "client_credentials", "resource": f"{team.site.url}/mcp"}
     token = httpx2.post(f"{team.issuer}/token", data=asked, auth=("nightly", "its-secret"), trust_env=False)
     call(team, token.json()["access_token"])
-    assert [(change["agent"], change["acts_for"]) for change in team.site.changes()] == [("nightly", None)]
+    assert [(change["agent"], change["acts_for"]) for change in team.site.changes()] == [("nightly", person)]
+
+
+def test_revoking_a_person_who_only_has_a_token_shuts_their_agent_out(team):
+    team.site.app.tokens.add("ada", "approver")
+    attempt = partial(call, team, tokens_of(team, "u1")["access_token"])
+    assert attempt().status_code == 200
+    team.site.app.tokens.revoke("ada")
+    assert attempt().status_code == 403
+
+
+def test_a_renamed_person_is_still_barred_from_their_agents_calls(team):
+    team.configure(f"{ASK}self_approval = false")
+    held = call(team, tokens_of(team, "u1")["access_token"]).json()["result"]["structuredContent"]
+    team.tell_provider(people={"u1": {"preferred_username": "lovelace", "groups": ["dba"]}})
+    answer = team.sign_in("u1")[0].put(f"/api/agent-changes/{held['change_id']}/approve")
+    assert (answer.status_code, "was made for ada" in answer.text) == (403, True)
+    with refused("invalid", "--for ada"):
+        team.site.app.tokens.add("mcp.ada", "agent")
+
+
+def test_a_name_has_one_owner_whether_a_person_or_their_agent_came_first(team):
+    call(team, tokens_of(team, "u1")["access_token"])
+    team.sign_in("u2")
+    for name in ("ada", "Ada", "bob", "BOB"):
+        team.tell_provider(people={"u4": {"preferred_username": name, "groups": ["dba"]}})
+        assert team.sign_in("u4")[1].status_code == 403, name
+        assert call(team, tokens_of(team, "u4")["access_token"]).status_code == 403, name
+
+
+def test_a_name_that_is_given_to_someone_else_takes_its_agent_along(team):
+    former = tokens_of(team, "u1")["access_token"]
+    team.sign_in("u1")
+    call(team, former)
+    team.site.app.tokens.revoke("ada")
+    team.site.app.tokens.add("ada", "approver")
+    team.tell_provider(people={"u4": {"preferred_username": "ada", "groups": ["dba"]}})
+    assert team.sign_in("u4")[1].status_code == 303
+    assert [call(team, one).status_code for one in (former, tokens_of(team, "u4")["access_token"])] == [403, 200]

@@ -81,12 +81,15 @@ class Tokens:
                 raise BadInput(f"{name} already has a token. To replace it, first run: checkrein tokens revoke {name}")
             if known.revoked_at is None and known.role != role:
                 raise BadInput(f"{name} already has the role {known.role}. Revoke it first, or choose another name.")
+            if known.revoked_at is None and known.subject and known.acts_for not in (None, acts_for):
+                raise BadInput(f"{name} also comes in by single sign-on, for a person. Add --for {known.acts_for}")
             expires_at = lifetime and transaction.now + lifetime
             terms = {"role": role, "acts_for": acts_for, "groups": groups, "expires_at": expires_at}
             afresh = {"token_hash": hash_secret(token), "revoked_at": None, "from_provider": None}
             self._update(transaction, name, **terms | afresh | {"groups": json.dumps(list(groups))})
-            if known.revoked_at is not None:  # The name may now be someone else's.
-                self._update(transaction, name, subject=None)
+            if known.revoked_at is not None:  # The name may now be someone else's, and so may its agent.
+                self._update(transaction, name, subject=None, created_at=transaction.now)
+                transaction.execute(principals.update().filter_by(acts_for=name).values(subject=None))
             details = {"name": name} | {term: value for term, value in terms.items() if value}
             append_event(transaction, Event.TOKEN_ADDED, by or local_actor(), details)
         return token

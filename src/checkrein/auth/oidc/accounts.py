@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from checkrein.auth.oidc.config import OidcConfig
 from checkrein.auth.oidc.provider import claim
-from checkrein.auth.principals import PRINCIPALS_LOCK, Principal, Role, principals, register, sign_ins
+from checkrein.auth.principals import PRINCIPALS_LOCK, Principal, Role, principals, register, same_name, sign_ins
 from checkrein.auth.sign_ins import PEOPLE, issue
 from checkrein.errors import BadInput, Forbidden
 from checkrein.journal.entries import Event
@@ -20,6 +20,7 @@ from checkrein.store.engine import Store, Transaction
 AGENT_PREFIX = "mcp."
 
 _BY_SUBJECT = principals.select().where(principals.c.subject == sa.bindparam("subject"))
+_BY_NAME = principals.select().where(principals.c.name == sa.bindparam("name"))
 
 Account = sa.Row[*tuple[Any, ...]]
 
@@ -38,7 +39,7 @@ class Accounts:
             raise Forbidden("None of your groups has a role in Checkrein. Ask whoever runs it to give one a role.")
         granted = {"role": role, "groups": json.dumps(groups)}
         with self._store.write() as transaction:
-            account = _account(transaction, self._subject("person", claims), self._name(claims), role)
+            account = _account(transaction, self._subject("person", claims), self._name(transaction, claims), role)
             if account.from_provider:
                 transaction.execute(principals.update().filter_by(name=account.name).values(granted))
             transaction.execute(sign_ins.update().filter_by(name=account.name).where(_BY_PROVIDER).values(granted))
@@ -58,16 +59,17 @@ class Accounts:
         subject = self._subject("client", {"sub": client}) if is_own_agent else self._subject("agent", claims)
         with self._store.read() as transaction:
             agent = transaction.execute(_BY_SUBJECT, {"subject": subject}).first()
-            person = transaction.execute(_BY_SUBJECT, {"subject": self._subject("person", claims)}).first()
+            person = self._tied(transaction, "person", claims)
+            if agent and not (person or is_own_agent):  # They may have a token, and never have signed in.
+                person = transaction.execute(_BY_NAME, {"name": agent.acts_for}).first()
         for known in filter(None, (agent, person)):
             _require_standing(known)
         if agent is not None:
             return Principal(agent.name, "agent")
         with self._store.write() as transaction:
-            acts_for = None if is_own_agent else person.name if person else self._name(claims)
-            if acts_for and not person:
-                _require_unclaimed(transaction, acts_for)
+            acts_for = None if is_own_agent else self._name(transaction, claims)
             agent = _account(transaction, subject, f"{AGENT_PREFIX}{acts_for}" if acts_for else str(client), "agent")
+            acts_for = acts_for or agent.acts_for
             transaction.execute(principals.update().filter_by(name=agent.name).values(acts_for=acts_for))
             details = {"name": agent.name, "acts_for": acts_for, "issuer": self._config.issuer, "client": client}
             append_event(transaction, Event.AGENT_ADMITTED, f"agent:{agent.name}", details)
@@ -75,17 +77,30 @@ class Accounts:
 
     def _end_sessions(self, claims: Json) -> None:
         with self._store.write() as transaction:
-            if known := transaction.execute(_BY_SUBJECT, {"subject": self._subject("person", claims)}).first():
+            if known := self._tied(transaction, "person", claims):
                 transaction.execute(sign_ins.delete().filter_by(name=known.name).where(_BY_PROVIDER))
 
     def _subject(self, kind: str, claims: Json) -> str:
         return json.dumps([kind, self._config.issuer, claims.get("sub")])
 
+    def _tied(self, transaction: Transaction, kind: str, claims: Json) -> Account | None:
+        return transaction.execute(_BY_SUBJECT, {"subject": self._subject(kind, claims)}).first()
+
     def _groups(self, claims: Json) -> list[str]:
         found = claim(claims, self._config.groups_claim)
         return [group for group in (found if isinstance(found, list) else [found]) if isinstance(group, str)]
 
-    def _name(self, claims: Json) -> str:
+    def _name(self, transaction: Transaction, claims: Json) -> str:
+        """One name for a person and for whom their agent acts, or a renaming would let them approve its calls."""
+        transaction.lock(PRINCIPALS_LOCK)
+        if person := self._tied(transaction, "person", claims):
+            return str(person.name)
+        if agent := self._tied(transaction, "agent", claims):
+            return str(agent.name).removeprefix(AGENT_PREFIX)
+        _require_unclaimed(transaction, name := self._claimed_name(claims))
+        return name
+
+    def _claimed_name(self, claims: Json) -> str:
         name = claim(claims, self._config.name_claim)
         if not isinstance(name, str):
             raise Forbidden(
@@ -116,10 +131,13 @@ def _account(transaction: Transaction, subject: str, name: str, role: Role) -> A
 
 
 def _require_unclaimed(transaction: Transaction, name: str) -> None:
-    """Nobody's agent may act under the name of another of the provider's people."""
-    if known := transaction.execute(principals.select().filter_by(name=name)).first():
-        _require_standing(known)
-        if known.subject is not None:
+    """It may be known only as the very name of a person with a token or a link."""
+    for known in transaction.execute(principals.select()).all():
+        if same_name(known.name, name):
+            if known.subject is not None or known.name != name or known.role not in PEOPLE:
+                raise _taken(name)
+            _require_standing(known)
+        elif known.subject is not None and same_name(known.name, f"{AGENT_PREFIX}{name}"):
             raise _taken(name)
 
 
