@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from checkrein.cli.main import main
+from checkrein.errors import ResultUnknown
 from tests.support.postgres import free_port
 from tests.support.site import ASK
 
@@ -74,3 +75,11 @@ def test_whatever_stands_in_the_way_is_named(sqlite_site, remote):
     assert "needs the store" in remote("tokens", "list", status=2).stderr
     nobody = f"http://127.0.0.1:{free_port()}"
     assert "can't be reached" in remote("--server", nobody, "switch", "off", status=4).stderr
+
+
+def test_a_switch_whose_commit_the_server_lost_is_not_said_to_have_stayed(sqlite_site, remote, monkeypatch):
+    def fail(*_, **__):
+        raise ResultUnknown("The connection was lost.")
+
+    monkeypatch.setattr(type(sqlite_site.app.switch), "set", fail)
+    assert "may still be ON. The connection was lost." in remote("switch", "off", status=4).output

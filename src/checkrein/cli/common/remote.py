@@ -103,7 +103,8 @@ class Remote:
 def _error(status: int, answer: Json) -> CheckreinError:
     if status == 409:
         return _RefusedThere(answer)
-    error = _ERRORS.get(status, Unavailable)(answer["message"])
+    otherwise = ResultUnknown if answer["code"] == ResultUnknown.code else Unavailable
+    error = _ERRORS.get(status, otherwise)(answer["message"])
     error.code = answer["code"]
     return error
 
