@@ -103,3 +103,15 @@ def test_another_collector_takes_nothing_away_from_the_first(collector, sqlite_s
             second()
         first()
     assert len(collector.logs) == 2
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "shipping"), [("OTEL_BSP_MAX_QUEUE_SIZE", "100", 1), ("OTEL_ATTRIBUTE_COUNT_LIMIT", "many", 0)]
+)
+def test_a_variable_that_the_sdk_rejects_doesnt_stop_the_gate(
+    collector, sqlite_site, monkeypatch, caplog, name, value, shipping
+):
+    monkeypatch.setenv(name, value)
+    with exporting(sqlite_site.app.store, sqlite_site.app.ledger.journal) as shippers:
+        assert (sqlite_site.create_mute()["status"], len(shippers)) == ("created", shipping)
+    assert "No traces are exported" in caplog.text

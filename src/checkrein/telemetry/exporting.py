@@ -4,15 +4,18 @@ import hashlib
 import logging
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.metadata import entry_points, version
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from checkrein.errors import MissingExtra
 from checkrein.journal.journal import Journal
 from checkrein.store.engine import Store
 from checkrein.telemetry.spans import use_provider
+
+if TYPE_CHECKING:
+    from opentelemetry.sdk.resources import Resource
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +30,6 @@ def exporting(store: Store, journal: Journal) -> Iterator[list[Callable[[], obje
         yield []
         return
     from opentelemetry.sdk.resources import OTELResourceDetector, Resource
-    from opentelemetry.sdk.trace import TracerProvider
-    from opentelemetry.sdk.trace.export import BatchSpanProcessor
 
     from checkrein.telemetry.log_records import LogShipper
 
@@ -36,18 +37,39 @@ def exporting(store: Store, journal: Journal) -> Iterator[list[Callable[[], obje
     resource = ours.merge(OTELResourceDetector().detect())
     with ExitStack() as started:
         if traces:
-            # Not the global provider: other libraries would then export spans that quote other servers' errors.
-            provider = TracerProvider(resource=resource, shutdown_on_exit=False)
-            for exporter in traces.values():
-                provider.add_span_processor(BatchSpanProcessor(exporter))
-            use_provider(provider)
-            started.callback(provider.shutdown)
-            started.callback(use_provider, None)
+            with _unless_rejected("traces"):
+                _export_spans(traces.values(), resource, started)
         for exporter in logs.values():
             started.callback(exporter.shutdown)
         # Each collector has a place of its own in the journal. Its address may hold a password.
         collector = hashlib.sha256((_otlp("logs", "ENDPOINT") or "").encode()).hexdigest()[:16]
-        yield [LogShipper(store, journal, f"{name} {collector}", one, resource).send_new for name, one in logs.items()]
+        shippers: list[Callable[[], object]] = []
+        for name, exporter in logs.items():
+            with _unless_rejected("logs"):
+                shippers.append(LogShipper(store, journal, f"{name} {collector}", exporter, resource).send_new)
+        yield shippers
+
+
+def _export_spans(exporters: Iterable[Any], resource: "Resource", started: ExitStack) -> None:
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+    # Not the global provider: other libraries would then export spans that quote other servers' errors.
+    provider = TracerProvider(resource=resource, shutdown_on_exit=False)
+    started.callback(provider.shutdown)
+    for exporter in exporters:
+        provider.add_span_processor(BatchSpanProcessor(exporter))
+    use_provider(provider)
+    started.callback(use_provider, None)
+
+
+@contextmanager
+def _unless_rejected(signal: str) -> Iterator[None]:
+    """The SDK raises for some bad variables, and those are no reason to keep agents from the gate."""
+    try:
+        yield
+    except (ValueError, RuntimeError, OSError) as error:
+        log.warning("No %s are exported: OpenTelemetry rejects its variables (%s).", signal, error)
 
 
 def _exporters(signal: str) -> dict[str, Any]:
@@ -60,8 +82,8 @@ def _exporters(signal: str) -> dict[str, Any]:
         protocol = _otlp(signal, "PROTOCOL") or "http/protobuf"
         installed = entry_points(group=f"opentelemetry_{signal}_exporter")
         if (full_name := _OTLP.get(protocol, protocol) if name == "otlp" else name) in installed.names:
-            # Over stdio, standard output carries MCP.
-            exporters[name] = installed[full_name].load()(**{"out": sys.stderr} if name == "console" else {})
+            with _unless_rejected(signal):  # Over stdio, standard output carries MCP.
+                exporters[name] = installed[full_name].load()(**{"out": sys.stderr} if name == "console" else {})
         elif _OTLP["http/protobuf"] in installed.names:
             log.warning("No %s are exported: OpenTelemetry's exporter %s isn't installed.", signal, full_name)
         else:
