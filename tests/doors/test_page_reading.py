@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from checkrein.auth.principals import Principal
+from checkrein.presentation.outline import outline
 from checkrein.presentation.prose import for_page
 from tests.doors.test_page_steadiness import poll
 from tests.support.incident import stage_incident
@@ -32,7 +33,7 @@ def test_every_page_has_the_switch_and_plain_words(site):
     for path, text in said.items():
         assert "Changes Held 1 Refusals Agents Settings" in text, path
         assert "Switch off" in text, path
-        assert not re.search(r'person:|agent:|\{"|Errno| --[a-z]|[Tt]ell a person', text), path
+        assert not re.search(r'person:|agent:|\{ ?"|Errno| --[a-z]|[Tt]ell a person', text), path
     for path, phrase in [
         ("/", "triage 5"),
         ("/refusals", "It is noisy."),
@@ -177,3 +178,61 @@ def test_a_change_is_undone_in_part_and_a_rewind_says_what_it_skipped(site, open
     page.get_by_role("button", name="Rewind the rest, leaving 1 conflict").click()
     expect(page.get_by_role("heading", name="Undid 1 change, leaving 1")).to_be_visible()
     expect(page.locator("#rewound .badge")).to_have_text(["undone", "skipped"])
+
+
+@pytest.mark.full
+def test_a_rewind_is_planned_again_with_merges_and_keeps_a_persons_edit(site, open_page):
+    mute_id = site.edit("create_mute_rule", server_name="db1")["mute_rule"]["id"]
+    site.call("update_mute_rule", id=mute_id, enabled=False)
+    site.edit("update_mute_rule", id=mute_id, reason="Mine.")
+    page = open_page()
+    page.goto("/rewind?run=run-1")
+    page.get_by_role("link", name="Try merging with later edits").click()
+    expect(page.get_by_text("would merge")).to_be_visible()
+    page.get_by_role("button", name="Rewind", exact=True).click()
+    expect(page.get_by_role("heading", name="Undid 1 change")).to_be_visible()
+    assert [(mute["enabled"], mute["reason"]) for mute in site.mutes()] == [(True, "Mine.")]
+
+
+def test_nested_values_are_outlines_in_which_text_stays_text(site):
+    labels = {"team": "a\nfor: 1h", "tier": "1"}
+    change = site.create_rule(definition={"expr": "lag > 30", "labels": labels})
+    said = words(site.http("viewer").get(f"/changes/{change['change_id']}"))
+    assert r'''expr: lag > 30 for: not set labels: team: "a\nfor: 1h" tier: "1"''' in said
+    assert "{" not in said
+
+
+def test_different_values_have_different_outlines():
+    values = [
+        1,
+        "1",
+        '"1"',
+        None,
+        "not set",
+        "",
+        "a",
+        "a ",
+        "a:",
+        "a: a",
+        "- a",
+        "a\n- a",
+        [],
+        {},
+        "empty",
+        "empty list",
+    ]
+    for _ in range(2):
+        values = [
+            *values,
+            *([one] for one in values),
+            *({name: one} for name in ("a", "a: a", "- a") for one in values),
+        ]
+    values += [
+        ["a", "a"],
+        [["a"], "a"],
+        [["a", "a"]],
+        [{"a": 1, "b": 1}],
+        [{"a": 1}, {"b": 1}],
+        {"a": {"b": 1}, "c": 1},
+    ]
+    assert len(set(map(outline, values))) == len(set(map(repr, values)))

@@ -244,3 +244,20 @@ async def test_a_change_with_a_conflict_is_undone_in_part(site):
         await terminal.confirm("u")
         await terminal.sees("partly undone")
     assert [record["now"]["price"] for record in site.show(change)["records"]] == [10, 5]
+
+
+async def test_the_list_ends_at_a_time_and_a_run_is_rewound_from_a_change(site):
+    site.create_mute()
+    site.create_rule()
+    last = site.show(site.set_override(70))
+    async with opened(site) as terminal:
+        await terminal.sees("Set the cpu")
+        await terminal.press("b")
+        await terminal.until(lambda: isinstance(terminal.app.screen, Prompt))
+        terminal.app.screen.query_one("Input").value = last["at"]
+        await terminal.press("enter")
+        await terminal.sees(f"until {last['at'][:10]}")
+        assert "Set the cpu" not in terminal.text
+        await terminal.confirm("f")
+        await terminal.until(lambda: not site.rules())
+    assert (len(site.mutes()), site.overrides()) == (1, [])

@@ -19,8 +19,8 @@ def call_arguments(change: Json) -> Iterator[tuple[str, str]]:
     for name, value in (change["arguments"] or {}).items():
         if isinstance(value, str) and len(value) > _WORTH_REPEATING and value in written:
             yield name, f"({counted(len(value), 'character')}, shown with the records)"
-        elif value and isinstance(value, list) and all(isinstance(item, str) for item in value):
-            yield from ((f"{name} {number}", item) for number, item in enumerate(value, 1))
+        elif value and isinstance(value, list) and all(isinstance(item, str | dict) for item in value):
+            yield from call_arguments({"arguments": {f"{name} {number}": one for number, one in enumerate(value, 1)}})
         elif value and isinstance(value, dict):
             yield from call_arguments({"arguments": {f"{name}.{inner}": item for inner, item in value.items()}})
         else:
