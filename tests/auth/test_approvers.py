@@ -48,10 +48,10 @@ def test_a_rule_says_who_approves_and_binds_administrators_too(sqlite_site, appr
     assert approve(sqlite_site, allowed, held)["result"] == "done"
 
 
-def test_a_person_with_a_groups_name_isnt_in_it(sqlite_site):
-    sqlite_site.configure(f'{ASK}approvers = "group:dba"')
+def test_neither_a_person_nor_a_group_passes_for_the_other(sqlite_site):
+    sqlite_site.configure(f'{ASK}approvers = ["group:dba", "person:ada"]')
     with refused("forbidden"):
-        approve(sqlite_site, Principal("dba", "approver"), sqlite_site.create_mute())
+        approve(sqlite_site, Principal("dba", "approver", ("ada", "person:ada")), sqlite_site.create_mute())
 
 
 def test_two_approvals_take_two_people_and_survive_a_reindex(site):
@@ -77,14 +77,31 @@ def test_two_approvals_at_the_same_moment_run_the_call_once(site):
     assert (sorted(answers), len(site.mutes())) == (["approved", "held"], 1)
 
 
-def test_a_revoked_persons_approval_no_longer_counts(sqlite_site):
+@pytest.mark.parametrize("is_let_back_in", [False, True])
+def test_a_revoked_persons_approval_no_longer_counts(sqlite_site, is_let_back_in):
     site = sqlite_site
     site.configure(f"{ASK}approvals = 2")
     site.app.tokens.add("ada", "approver")
     held = site.create_mute()
     approve(site, ADA, held)
     site.app.tokens.revoke("ada")
-    assert [approve(site, person, held)["status"] for person in (BOB, EVE)] == ["held", "approved"]
+    if is_let_back_in:
+        site.app.tokens.add("ada", "approver")
+    assert [(one["approved_by"], one["approvals_needed"]) for one in site.changes()] == [([], 2)]
+    people = ADA if is_let_back_in else BOB, EVE
+    assert [approve(site, person, held)["status"] for person in people] == ["held", "approved"]
+
+
+def test_the_page_counts_approvals_and_says_who_may_give_them(sqlite_site):
+    site = sqlite_site
+    site.configure(f'{ASK}approvers = ["group:dba", "person:eve"]\napprovals = 3\nself_approval = false')
+    site.app.tokens.add("triage", "agent", acts_for="zoe")
+    held, page = site.create_mute(), site.http("viewer")
+    for person, count in ((ADA, "1 of 3 approvals: ada<"), (BOB, "2 of 3 approvals: ada, bob<")):
+        approve(site, person, held)
+        assert count in page.get("/held").text
+    for said in (page.get("/held").text, " ".join(site.cli("show", held["change_id"]).stdout.split())):
+        assert "approvals, from the group dba or eve, but not from zoe" in said
 
 
 @pytest.mark.parametrize(("then", "now"), [("", 'approvers = "dba"'), ('approvers = "dba"', "")])

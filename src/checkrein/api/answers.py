@@ -59,9 +59,12 @@ class Change(_Answer):
     decided_by: str | None
     approvers: list[str] = []
     """The people or groups who may approve it. With none, any approver may."""
+    requires: list[str] = []
+    """What each rule that held it asks of its approvers, in words. All must be met."""
     approved_by: list[str] = []
     """Those who have approved it, before the approval that lets it run."""
     approvals_needed: int = 0
+    """How many more it needs, while it is held."""
     muted_alerts: int | None = None
     """How many alerts it has kept from people, if it is a mute."""
 

@@ -96,6 +96,6 @@ def _against_approving(person: Principal, call: AgentChange) -> str | None:
         return f"{person.name} has already approved call {call.id}. It needs another person's approval."
     lists = unmet or call.requirements
     if lists and not any(one.names(person) for one in lists):
-        needs = " and ".join(one.describe() for one in lists)
+        needs = " and ".join(one.describe(call.acts_for) for one in lists)
         return f"Call {call.id} needs {needs}, so {person.name} can't approve it."
     return None

@@ -103,7 +103,7 @@ def change_view(change: Json) -> Iterator[RenderableType]:
         "At": change["at"],
         "Result": " ".join(filter(None, [state_of(change).plain, change["message"] and f"({change['message']})"])),
         "Decided": change["decided_by"] and f"by {change['decided_by']}",
-        "Approvers": is_held and " or ".join(change["approvers"]),
+        "Requires": is_held and ", and ".join(change["requires"]),
         "Approved": change["approved_by"] and f"by {' and '.join(change['approved_by'])}",
         "Needs": (change["approvals_needed"] > 1 or (is_held and change["approved_by"]))
         and counted(change["approvals_needed"], "more approval"),

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from checkrein.auth.permissions import authorize, may
 from checkrein.auth.tokens import Principal, principals
+from checkrein.changes.approvals.counting import as_it_stands
 from checkrein.changes.change import RESULTS, Change, find_change, has_result
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.history.selection import Selection as Selection
@@ -92,6 +93,7 @@ class Listing:
         return {"changes": self.describe(transaction, page), "next_cursor": next_cursor}
 
     def describe(self, transaction: Transaction, page: Sequence[Change]) -> list[Json]:
+        page = [as_it_stands(transaction, one) if one.approvals and one.result == "held" else one for one in page]
         extra: dict[int, Json] = {}
         for name, of_target in groupby(sorted(page, key=lambda change: change.target), lambda change: change.target):
             if target := self._registry.target(name):
@@ -124,6 +126,7 @@ class Listing:
             "expires_at": change.expires_at and format_time(change.expires_at),
             "decided_by": change.decided_by,
             "approvers": [name for one in change.requirements for name in one.approvers],
+            "requires": [one.describe(change.acts_for) for one in change.requirements],
             "approved_by": [person.actor for person in change.approved_by],
             "approvals_needed": max(1, change.missing_approvals) if change.result_at(now) == "held" else 0,
             "no_undo_reason": obstacle and obstacle.message,

@@ -132,7 +132,7 @@ def _message(change: Change, result: str, address: str | None) -> dict[str, str]
         lines.append(_inert(f"Evidence: {change.evidence}"))
     if result == "held":
         lines.append(_inert(f"Held because: {change.message}"))
-        lines += [_inert(f"It needs {one.describe()}.") for one in change.requirements]
+        lines += [_inert(f"It needs {one.describe(change.acts_for)}.") for one in change.requirements]
     if result == "held" and change.cannot_undo:
         lines.append("It can't be undone.")
     lines.append(where_to_see(change.id, address))
