@@ -8,9 +8,11 @@ from contextlib import closing
 import pytest
 
 from checkrein.app.backups import restore
+from checkrein.app.locations import Locations
 from checkrein.store.migrate import FORMAT
 from checkrein.targets.forges.github import GitHub
 from tests.released.make_store import HERE, SECRET, SHOP, installation
+from tests.released.upgrading import copy_unmigrated, kills_until_it_opens
 from tests.support.site import ADMIN
 
 FORMATS = sorted(folder.name for folder in HERE.glob("format-*"))
@@ -25,12 +27,17 @@ def test_the_present_format_has_its_store():
     assert f"format-{FORMAT}" in FORMATS
 
 
-@pytest.mark.parametrize("released", FORMATS)
-def test_a_released_store_opens_whole_and_all_of_it_is_undone(released, store_url, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("released", "is_killed"),
+    [*((one, False) for one in FORMATS), *(pytest.param(one, True, marks=pytest.mark.full) for one in FORMATS[:-1])],
+)
+def test_a_released_store_opens_whole_and_all_of_it_is_undone(released, is_killed, store_url, tmp_path, monkeypatch):
     monkeypatch.setattr(GitHub, "write_gap", 0)
     shutil.copytree(HERE / released, tmp_path, dirs_exist_ok=True)
     if store_url.startswith("postgresql"):
-        restore(tmp_path / "store.db", store_url)
+        (copy_unmigrated if is_killed else restore)(tmp_path / "store.db", store_url)
+    if is_killed:
+        assert kills_until_it_opens(Locations(store_url, None, tmp_path / "key")) >= 3
     with installation(tmp_path, store_url) as (site, forge):
         exported = map(json.loads, (tmp_path / "export.jsonl").read_text().splitlines())
         assert all(then.items() <= now.items() for then, now in zip(exported, site.app.export(), strict=True))
