@@ -78,8 +78,8 @@ def run(folder: Path) -> Iterator[Ratio]:
     times = {}
     for name, change, rounds, targets in (
         ("five files", small, 20, (3, 3)),
-        ("1,000 files", many, 5, (1, 3)),
-        ("one huge file", huge, 5, (1, 3)),
+        ("1,000 files", many, 5, (1, 2)),
+        ("one huge file", huge, 5, (1, 2)),
     ):
         contenders = [[*UNIDIFF, f"{change}/change.diff"], gate(change, "snap"), gate(change, "content")]
         baseline, *times[change] = take_turns(*map(process, contenders), rounds=rounds)

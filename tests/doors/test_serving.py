@@ -69,6 +69,7 @@ def test_a_logged_exception_is_one_line_without_its_text(form, capsys, monkeypat
 
 def test_the_api_answers_as_its_description_says(site):
     change_id = site.create_mute()["change_id"]
+    record_id = site.show({"change_id": change_id})["records"][0]["record_id"]
     with refused("too_broad"):
         site.call("create_mute_rule")
     document, admin = site.http().get("/openapi.json").json(), site.http("admin")
@@ -88,9 +89,9 @@ def test_the_api_answers_as_its_description_says(site):
         for method, operation in operations.items():
             if body := bodies.get(operation["operationId"]):
                 check(body, operation["requestBody"])
-            url = path.format(change_id=change_id, tool="get_mute_rules")
+            url = path.format(change_id=change_id, edit_id=change_id, record_id=record_id, tool="get_mute_rules")
             answer = admin.request(method, url, json=body)
             check(answer.json(), operation["responses"]["200" if answer.is_success else "default"])
             assert (site.http().request(method, url, json=body).status_code == 401) == bool(operation["security"])
             statuses.add(answer.status_code)
-    assert statuses == {200, 400, 409}
+    assert statuses == {200, 400, 404, 409}

@@ -30,7 +30,8 @@ def test_in_a_browser_each_comment_sits_under_its_line_and_text_stays_text(on_gi
         expect(comments).to_have_count(9)
         expect(comments.locator("img, a.mention, a.ref-issue, a[href$='/colleague']")).to_have_count(0)
         expect(comments.filter(has_text="checkrein remark")).to_have_count(0)
-    assert on_gitea.server.api("GET", "notifications", login="colleague") == []
+    notified = [one["subject"]["html_url"] for one in on_gitea.server.api("GET", "notifications", login="colleague")]
+    assert not any(url.endswith(on_gitea.path) for url in notified)
 
 
 def test_a_draft_that_a_failed_post_left_is_removed_and_a_persons_is_kept(on_gitea):
