@@ -167,7 +167,8 @@ def test_a_change_is_undone_in_part_and_a_rewind_says_what_it_skipped(site, open
     shop.run("UPDATE products SET price = 5 WHERE id = 2")
     page = open_page()
     page.get_by_role("button", name="Undo").press("Enter")
-    page.get_by_role("button", name="Undo the other records").press("Enter")
+    expect(others := page.get_by_role("button", name="Undo the other records")).to_be_enabled()
+    others.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("Partly undone. It leaves 1 of 2 records untouched")
     expect(page.get_by_role("button", name="Undo the rest")).to_be_visible()
     assert page.evaluate("document.activeElement.id") == f"change-{change['change_id']}"

@@ -22,7 +22,7 @@ class ChangesConfig(StrictModel):
     self_approval: bool = True
     """Whether the person for whom an agent acts may approve its calls, where no rule says."""
     journal_reads: Annotated[list[str], ONE_OR_MORE] = Field(default_factory=list)
-    """Globs for the read tools whose calls are journaled."""
+    """Globs for the tools whose reads and dry runs are journaled."""
 
     @model_validator(mode="after")
     def _keeps_what_can_be_undone(self) -> Self:

@@ -19,7 +19,7 @@ from checkrein.changes.runs import checked_run
 from checkrein.changes.switch import check_credential
 from checkrein.changes.target import Call, Outcome, Target, Tool, ToolSource, reading
 from checkrein.errors import BadInput, CheckreinError, Refused
-from checkrein.journal.concealing import redactor
+from checkrein.journal.concealing import Conceal, redactor
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
@@ -89,10 +89,12 @@ class Gate:
             except Refused as refusal:
                 self._refusals.record(caller, call.tool, call.arguments, refusal, None, names_run=False)
                 raise
-        if call and any(fnmatchcase(call.tool, glob) for glob in self._checks.config.journal_reads):
+        if call and self.journals_reads_by(call.tool):
             conceal = target.redactor(call, None) if isinstance(target, Target) else None
-            details = {"tool": call.tool, "run": caller.run, "acts_for": acts_for}
-            self._lifecycle.note(Draft(Event.READ, caller.actor, details, call.arguments, conceal=conceal))
+            self._journal_read(caller, acts_for, call, conceal)
+
+    def journals_reads_by(self, tool: str) -> bool:
+        return any(fnmatchcase(tool, glob) for glob in self._checks.config.journal_reads)
 
     @_in_a_span
     def write(self, caller: Caller, target: Target, tool: Tool, arguments: Json) -> Json:
@@ -141,6 +143,10 @@ class Gate:
             return self._answer(caller, change.id, outcome, may_loop=not (target and target.applied_by_caller))
         return {"status": result, "change_id": str(change.id)}
 
+    def _journal_read(self, caller: Caller, acts_for: str | None, call: Call, conceal: Conceal | None) -> None:
+        details = {"tool": call.tool, "run": caller.run, "acts_for": acts_for}
+        self._lifecycle.note(Draft(Event.READ, caller.actor, details, call.arguments, conceal=conceal))
+
     def _writer(self, caller: Caller, tool: str, arguments: Json) -> tuple[Target, Tool]:
         try:
             target, writer = self._registry.writer(tool)
@@ -166,7 +172,7 @@ class Gate:
                 conceal = None
                 with suppress(BadInput):  # Arguments that aren't JSON of a legal size aren't kept, or looked into.
                     check_size(arguments)
-                    conceal = redactor(write.preview, write.target.redactor(Call(tool.name, arguments), write.preview))
+                    conceal = _concealing(write)
                 self._refusals.record(write.caller, tool.name, arguments, error, conceal, names_run=not tool.passed_on)
             raise
 
@@ -176,6 +182,14 @@ class Gate:
         return {"status": outcome.status, "change_id": str(change_id), **outcome.answer}
 
     def _not_begun(self, write: AgentCall, begun: Begun) -> Json:
+        if begun.plan.dry_run is not None and self.journals_reads_by(write.tool.name):  # It shows records.
+            with self._store.read() as transaction:
+                _, acts_for = check_credential(transaction, write.caller.agent)
+            self._journal_read(write.caller, acts_for, Call(write.tool.name, write.arguments), _concealing(write))
         answer = begun.full_answer()
         self._checks.holds.supersede(write.stale, answer["change_id"])
         return answer
+
+
+def _concealing(write: AgentCall) -> Conceal | None:
+    return redactor(write.preview, write.target.redactor(Call(write.tool.name, write.arguments), write.preview))

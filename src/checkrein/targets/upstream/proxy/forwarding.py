@@ -46,7 +46,7 @@ class Forwarding:
 
     async def read(self, route: Route, relay: Relay, params: Json, call: Call) -> Json:
         upstream, connection = route
-        if call.arguments:
+        if call.arguments or self.gate.journals_reads_by(call.tool):
             target = upstream.over(AgentToolCaller(self.pool, connection, relay, params))
             admit = partial(self.gate.admit_reader, self.door.caller(relay.context), target, call)
             # It looks at the disk for each path, and journals a refusal, so it mustn't hold up the loop.
