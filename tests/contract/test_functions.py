@@ -256,6 +256,21 @@ def test_a_forgotten_return_deletes_nothing(desk, open_with):
     assert desk.titles() == {1: "Leak"}
 
 
+def test_an_action_that_finds_its_record_already_there_has_nothing_to_undo(desk, open_with):
+    @desk.target.action
+    def open_once(title: str) -> int | None:
+        if title in desk.titles().values():
+            return None
+        desk.tickets[7] = {"title": title}
+        return 7
+
+    with open_with(desk) as client:
+        calls = [client.agent("helper").write("open_once", {"title": "Leak"}, evidence="Asked to.") for _ in range(2)]
+        with refused("changed_nothing"):
+            client.operator("operator").undo(calls[1].change_id)
+    assert ([call.status for call in calls], desk.titles()) == (["created", "unchanged"], {7: "Leak"})
+
+
 @pytest.mark.parametrize(("title", "result"), [("Leak", "failed"), ("Half done", "unknown")])
 def test_an_action_that_refuses_has_failed_only_if_its_record_is_as_it_was(desk, open_with, title, result):
     @desk.target.action

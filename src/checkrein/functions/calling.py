@@ -57,7 +57,8 @@ class TypedFunction:
                 raise BadInput(f"The parameter {name} of {self.name} must be a named one, with a type annotation.")
             fields[name] = (types[name], ... if parameter.default is parameter.empty else parameter.default)
         returned = types.get("return", Any)
-        self.may_return_none = returned in (Any, NoneType) or NoneType in get_args(returned)
+        self.returns_optional = NoneType in get_args(returned)
+        self.may_return_none = returned in (Any, NoneType) or self.returns_optional
         self.parameters = tuple(fields)
         self._model = create_model(self.name, __base__=StrictModel, **fields)
 

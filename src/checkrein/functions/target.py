@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from pydantic import ValidationError
@@ -83,10 +84,9 @@ class FunctionTarget(Target):
             before = storage.read(key) if key else None
             if acts:
                 summary = f"Ran {call.tool}" + (f" on {storage.name_of(key)}" if key else "")
+                action = partial(self._run_action, typed, arguments, key, before)
                 yield Plan(
-                    call,
-                    summary,
-                    act=lambda: self._act(key, before, lambda: self._run_action(typed, arguments, key, before)),
+                    call, summary, act=partial(self._act, key, before, action, may_decline=typed.returns_optional)
                 )
                 return
             after = _changing_nothing(lambda: storage.fields_of(run(typed.function, **arguments)))
@@ -116,12 +116,20 @@ class FunctionTarget(Target):
                 raise ResultUnknown(f"{action.name} failed, but {name} has changed. {error.message}") from error
             raise
 
-    def _act(self, key: Key | None, before: Json | None, write: Callable[[], Any], *, is_ours: bool = False) -> Outcome:
+    def _act(
+        self,
+        key: Key | None,
+        before: Json | None,
+        write: Callable[[], Any],
+        *,
+        is_ours: bool = False,
+        may_decline: bool = False,
+    ) -> Outcome:
         """The journal gets what the service holds afterwards, which may be a tidied form of what it was sent."""
         storage = self._storage
         confirm_locks()
         returned = write()
-        if key is None and returned is None and is_ours:
+        if key is None and returned is None and (is_ours or may_decline):
             return Outcome("unchanged", "Changed nothing")
         try:
             key = key if key and not is_ours else storage.key_of(returned)
