@@ -110,6 +110,16 @@ def test_edits_are_judged_by_their_resolved_paths(project):
     assert "can never match" not in project.cli("config", "check", "--config", "checkrein.toml")
 
 
+def test_the_undo_of_a_call_that_was_asked_about_says_what_it_doesnt_cover(project):
+    project.install("claude-code")
+    call = project.call("claude-code", "touch mark; find /srv/photos -delete")
+    assert "files under /srv/photos," in project.send("claude-code", "before", **call).output
+    project.sh("touch mark")
+    project.send("claude-code", "after", **call)
+    assert "outside the workspace stays" in project.cli("undo", project.changes()[0]["id"])
+    assert not (project.root / "mark").exists()
+
+
 def test_ask_uses_the_clients_prompt_or_else_holds_the_call_until_it_passes_once(project):
     project.install("claude-code", "codex")
     asked = project.send("claude-code", "before", **project.call("claude-code", "git push -f"))

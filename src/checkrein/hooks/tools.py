@@ -6,6 +6,9 @@ from checkrein.changes.target import Tool
 from checkrein.journal.records import Json
 from checkrein.redaction import excerpt
 
+ONLY_THE_WORKSPACE = "Undo covers only the workspace."
+"""A change's message says this if a person was asked about it, since it may have reached further."""
+
 
 def _tool(name: str, description: str, *arguments: str) -> Tool:
     properties = {argument: {"type": "string"} for argument in (*arguments, "workspace")}

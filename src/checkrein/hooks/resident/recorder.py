@@ -12,6 +12,7 @@ from checkrein.changes.target import Outcome
 from checkrein.errors import CheckreinError, Refused
 from checkrein.hooks.config import SECTION
 from checkrein.hooks.resident.open_calls import OpenCall, OpenCalls
+from checkrein.hooks.tools import ONLY_THE_WORKSPACE
 from checkrein.workspaces.workspace import Workspace
 
 READY_SECONDS = 30.0
@@ -68,7 +69,7 @@ class Recorder:
                 return
             if call.change_id in self._workspace.open_calls():
                 outcome = self._workspace.finish(call.change_id, seen=call.ended).outcome(call.summary)
-                asked = call.asked_because and f"Undo covers only the workspace. {call.asked_because}"
+                asked = call.asked_because and f"{ONLY_THE_WORKSPACE} {call.asked_because}"
                 message = " ".join(filter(None, (outcome.message, asked))) or None
                 self._journal(call.change_id, call.agent, replace(outcome, message=message))
             else:  # It was captured, and then couldn't be journaled.

@@ -66,7 +66,8 @@ def _subjects(rule: ShippedRule, command: Command, places: Places) -> Iterator[o
     """What to name in the rule's reason, if the command meets it."""
     match rule.test:
         case "writes outside":
-            yield from (path for path, _ in written_by(command) if places.is_outside(path))
+            outside = (path for path, _ in written_by(command) if places.is_outside(path))
+            yield from (f"files under {path.parent}" if path.name in ("**", "{}") else path for path in outside)
         case "names own file":
             yield from filter(None, _own_files(command, places, rule.readers))
         case "cleans hooks" if _is_named(rule, command):

@@ -6,10 +6,12 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from checkrein.changes.target import Call, Part, Plan, Scope, Target, Tool
+from checkrein.changes.change import find_change
+from checkrein.changes.target import Call, Images, Part, Plan, Scope, Target, Tool
 from checkrein.content.content import Content
 from checkrein.hooks.config import SECTION, HooksConfig
-from checkrein.hooks.tools import TOOLS, summary_of
+from checkrein.hooks.tools import ONLY_THE_WORKSPACE, TOOLS, summary_of
+from checkrein.journal.records import Records
 from checkrein.workspaces.restoring.records import WorkspaceRecords
 
 
@@ -39,6 +41,14 @@ class WorkspaceTarget(WorkspaceRecords, Target):
     @contextmanager
     def plan(self, call: Call, scope: Scope) -> Iterator[Plan]:
         yield Plan(call, summary_of(call.tool, call.arguments))
+
+    def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
+        with self._content.store.read() as transaction:
+            message = find_change(transaction, str(scope.change_id)).message if scope.change_id else None
+        records = super().restore(expected, wanted, scope)
+        if ONLY_THE_WORKSPACE in (message or ""):
+            scope.leftovers.append("Whatever the call did outside the workspace stays as it is.")
+        return records
 
     def path_bases(self, call: Call) -> Sequence[Path] | None:
         return [Path(str(call.arguments.get("workspace", Path.cwd())))] if call.tool == "edit" else None
