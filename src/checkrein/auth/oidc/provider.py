@@ -14,7 +14,7 @@ from authlib.integrations.httpx_client import OAuth2Client
 from authlib.oidc.core import CodeIDToken
 from joserfc import jwt
 from joserfc.errors import BadSignatureError, InvalidKeyIdError, JoseError
-from joserfc.jwk import KeySet
+from joserfc.jwk import Key, KeySet, import_key
 from joserfc.jws import JWSRegistry
 
 from checkrein.auth.oidc.config import OidcConfig
@@ -30,6 +30,7 @@ KEYS_ASKED_APART_SECONDS = 5
 
 _TIMEOUT_SECONDS = 10
 _CLOCK_SKEW_SECONDS = 30
+_LONGEST_HEADER = 16_000  # Some providers put their certificates in it.
 _ALGORITHMS = ["RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA", "Ed25519"]
 
 
@@ -41,6 +42,10 @@ class _Metadata(msgspec.Struct):
     userinfo_endpoint: str | None = None
     introspection_endpoint: str | None = None
     token_endpoint_auth_methods_supported: tuple[str, ...] = ("client_secret_basic",)
+
+
+class _Keys(msgspec.Struct):
+    keys: list[Json]
 
 
 class Provider:
@@ -100,13 +105,17 @@ class Provider:
 
     def _verified(self, token: str, keys_may_be_seconds_old: float) -> jwt.Token:
         registry = JWSRegistry(algorithms=_ALGORITHMS, strict_check_header=False)
-        with suppress(InvalidKeyIdError, BadSignatureError):  # The provider may have rotated its keys.
-            return jwt.decode(token, self._key_set(KEYS_KEPT_SECONDS), registry=registry)
-        return jwt.decode(token, self._key_set(keys_may_be_seconds_old), registry=registry)
+        registry.max_header_length = _LONGEST_HEADER
+        try:
+            with suppress(InvalidKeyIdError, BadSignatureError):  # The provider may have rotated its keys.
+                return jwt.decode(token, self._key_set(KEYS_KEPT_SECONDS), registry=registry)
+            return jwt.decode(token, self._key_set(keys_may_be_seconds_old), registry=registry)
+        except TypeError:  # The library's answer to some malformed headers.
+            raise Forbidden("The token's header can't be read.") from None
 
     def _key_set(self, max_age: float) -> KeySet:
         if self._keys is None or time.monotonic() - self._keys[0] >= max_age:
-            self._keys = time.monotonic(), KeySet.import_key_set(self._get(self._metadata.jwks_uri, Json))
+            self._keys = time.monotonic(), KeySet(list(_usable(self._get(self._metadata.jwks_uri, _Keys))))
         return self._keys[1]
 
     @cached_property
@@ -168,6 +177,13 @@ def claim(claims: Json, name: str) -> Any:
         return claims[name]
     outer, _, rest = name.partition(".")
     return claim(claims[outer], rest) if isinstance(claims.get(outer), dict) else None
+
+
+def _usable(published: _Keys) -> Iterator[Key]:
+    """RFC 7517: a key that isn't understood, such as one on another curve, mustn't spoil the others."""
+    for key in published.keys:
+        with suppress(JoseError, KeyError, ValueError):
+            yield import_key(key)
 
 
 def _read(response: httpx2.Response, form: Any) -> Any:
