@@ -84,6 +84,7 @@ def play(site, forge):
         "DELETE FROM customers WHERE id = 1",
         "UPDATE customers SET score = 2.5",
         "INSERT INTO orders VALUES (3, 2)",
+        f"UPDATE customers SET name = '{SECRET} {'long enough for chunks ' * 720}'",
     ):
         site.call("execute_sql", database="shop", sql=sql)
     agent = upstreams.Agent(site)

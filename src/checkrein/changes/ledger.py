@@ -58,7 +58,8 @@ class Ledger:
         draft = self.journal.seal(draft)
         if draft.search_terms is not None or not (draft.sealed and (packed := draft.sealed[1])):
             return draft
-        return replace(draft, search_terms=record_terms(packed.pages, with_words=draft.event in OF_A_CALL))
+        terms = record_terms(packed.pages, lambda _names: packed.chunks, with_words=draft.event in OF_A_CALL)
+        return replace(draft, search_terms=terms)
 
     def rebuild(self, transaction: Transaction) -> int:
         """Make the tables anew from the journal, and return how many entries were read."""

@@ -8,11 +8,12 @@ from functools import cache
 import msgspec
 
 from checkrein.errors import Refused, Unavailable
+from checkrein.journal.chunk_store import chunks_in
 from checkrein.journal.concealing import concealed_details
 from checkrein.journal.entries import decode_entry
 from checkrein.journal.journal import Journal, Progress, pruned_to, read_head, stored_entries, stored_pages
 from checkrein.journal.old_entries import OldSecrets
-from checkrein.journal.pages import unpack
+from checkrein.journal.pages import unpack, unpack_arguments
 from checkrein.journal.records import Json, record_object
 from checkrein.journal.sealing import masked, shown
 from checkrein.journal.tables import ARGUMENTS_POSITION
@@ -38,7 +39,7 @@ def export_entries(
         _require_no_gap(transaction, after)
     old_secrets = cache(lambda: OldSecrets(transaction, journal))
     pages = stored_pages(transaction, after, arguments_only=not records)
-    page = next(pages, None)
+    page, source = next(pages, None), chunks_in(transaction)
     for seq, header, hash_ in stored_entries(transaction, progress, after):
         try:
             entry = decode_entry(header)
@@ -48,9 +49,9 @@ def export_entries(
         while page is not None and page.seq <= seq:
             with suppress(msgspec.DecodeError):  # Damaged: `verify` names it, and the rest is still worth having.
                 if page.seq == seq and page.position == ARGUMENTS_POSITION:
-                    arguments = shown(msgspec.json.decode(page.data))
+                    arguments = shown(msgspec.json.decode(unpack_arguments(page.data, source)))
                 elif page.seq == seq:
-                    unpacked = unpack(page.data, None)
+                    unpacked = unpack(page.data, None, source)
                     found += [record_object(unpacked.shape, row) for row in unpacked.rows]
             page = next(pages, None)
         details = entry.details

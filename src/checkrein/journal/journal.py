@@ -9,12 +9,14 @@ import msgspec
 import sqlalchemy as sa
 
 from checkrein.errors import Unavailable
+from checkrein.journal.chunk_store import ChunkChecker, chunks_in, keep_chunks
+from checkrein.journal.chunks import Chunks, DamagedChunk
 from checkrein.journal.concealing import Conceal, concealed_details, redactor
 from checkrein.journal.entries import HEADER_VERSION, Entry, Event, RecordsDigest, decode_entry, hash_header
-from checkrein.journal.pages import PackedRecords, digest_pages, pack, unpack
+from checkrein.journal.pages import PackedRecords, digest_pages, pack, pack_arguments, unpack, unpack_arguments
 from checkrein.journal.records import Json, Records, Row, Shape
 from checkrein.journal.sealing import Sealer, masked, shown, to_json
-from checkrein.journal.tables import ARGUMENTS_POSITION, entries, head, page_rows, pages, staged_pages
+from checkrein.journal.tables import ARGUMENTS_POSITION, entries, head, page_rows
 from checkrein.redaction import MASK
 from checkrein.store.engine import Transaction
 
@@ -29,11 +31,10 @@ _LOCK_HEAD = _HEAD.with_for_update()
 _MOVE_HEAD = head.update()
 _INSERT_ENTRY = entries.insert()
 _INSERT_PAGE = page_rows.insert()
-_STAGED = sa.select(sa.func.count()).where(staged_pages.c.batch == sa.bindparam("batch"))
 _HEADER = sa.select(entries.c.header).where(entries.c.seq == sa.bindparam("seq"))
-_PAGES = sa.select(pages.c.data).where(pages.c.seq == sa.bindparam("seq")).order_by(pages.c.position)
-_RECORD_PAGES = _PAGES.with_only_columns(pages.c.position, pages.c.data).where(pages.c.position >= 0)
-_ARGUMENTS = _PAGES.where(pages.c.position == ARGUMENTS_POSITION)
+_PAGES = sa.select(page_rows.c.data).where(page_rows.c.seq == sa.bindparam("seq")).order_by(page_rows.c.position)
+_RECORD_PAGES = _PAGES.with_only_columns(page_rows.c.position, page_rows.c.data).where(page_rows.c.position >= 0)
+_ARGUMENTS = _PAGES.where(page_rows.c.position == ARGUMENTS_POSITION)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,9 +52,13 @@ class Draft:
     The default hides those of this entry's own records.
     """
     sealed: tuple[str | None, PackedRecords | None] | None = None
-    """The arguments and the records as they will be stored, once `Journal.seal` has prepared them."""
+    """The arguments as JSON and the records as pages, once `Journal.seal` has prepared them."""
     search_terms: dict[int, str] | None = None
     """For each page of records, once `Ledger.seal` has prepared them. They are no part of the entry."""
+    arguments_page: str | None = None
+    """The sealed arguments, or if they are long, the names of their chunks."""
+    chunks: Chunks | None = None
+    """All that the pages name."""
 
 
 def read_head(transaction: Transaction, *, lock: bool = False) -> tuple[int, str]:
@@ -95,21 +100,23 @@ def stored_entries(
 def stored_pages(
     transaction: Transaction, after: int = 0, *, arguments_only: bool = False
 ) -> Iterator[sa.Row[int, int, str]]:
-    query = pages.select().order_by(pages.c.seq, pages.c.position).limit(_PAGES_PER_BATCH)
-    query = query.where(pages.c.position == ARGUMENTS_POSITION) if arguments_only else query
-    batch = query.where(pages.c.seq > after) if after else query
+    query = page_rows.select().order_by(page_rows.c.seq, page_rows.c.position).limit(_PAGES_PER_BATCH)
+    query = query.where(page_rows.c.position == ARGUMENTS_POSITION) if arguments_only else query
+    batch = query.where(page_rows.c.seq > after) if after else query
     while rows := transaction.execute(batch).all():
         yield from rows
-        batch = query.where(sa.tuple_(pages.c.seq, pages.c.position) > (rows[-1].seq, rows[-1].position))
+        batch = query.where(sa.tuple_(page_rows.c.seq, page_rows.c.position) > (rows[-1].seq, rows[-1].position))
 
 
 def stored_arguments(transaction: Transaction, seqs: Sequence[int]) -> dict[int, Json]:
     """Masked, for entries that have no records. Any that are damaged are left out."""
-    query = sa.select(pages.c.seq, pages.c.data).where(pages.c.seq.in_(seqs), pages.c.position == ARGUMENTS_POSITION)
-    found = {}
+    query = sa.select(page_rows.c.seq, page_rows.c.data).where(
+        page_rows.c.seq.in_(seqs), page_rows.c.position == ARGUMENTS_POSITION
+    )
+    found, source = {}, chunks_in(transaction)
     for seq, stored in transaction.execute(query) if seqs else ():
         with suppress(msgspec.DecodeError):
-            found[seq] = masked(shown(msgspec.json.decode(stored, type=dict)))
+            found[seq] = masked(shown(msgspec.json.decode(unpack_arguments(stored, source), type=dict)))
     return found
 
 
@@ -125,32 +132,37 @@ class Journal:
 
     def records(self, transaction: Transaction, seq: int) -> Records | None:
         """An entry's records with their true values, or None unless they are all there and unaltered."""
-        stored = self.sound_pages(transaction, seq)
+        stored, source = _record_pages(transaction, seq), chunks_in(transaction)
         if stored is None:
             return None
         records: Records = {}
-        for _, data in stored:
-            page = unpack(data, self._sealer)
-            records.setdefault(page.shape, []).extend(page.rows)
+        try:
+            for _, data in stored:
+                page = unpack(data, self._sealer, source)
+                records.setdefault(page.shape, []).extend(page.rows)
+        except DamagedChunk:
+            return None
         return records
 
     def sound_pages(self, transaction: Transaction, seq: int) -> Sequence[tuple[int, str]] | None:
-        stored, entry = transaction.run(_RECORD_PAGES, seq=seq), read_entry(transaction, seq)
-        return stored if entry and entry.records and entry.records.digest == digest_pages(stored) else None
+        stored, checker = _record_pages(transaction, seq), ChunkChecker(transaction)
+        return stored if all(checker.is_whole(data) for _, data in stored or ()) else None
 
     def record_range(
         self, transaction: Transaction, seq: int, start: int, stop: int, *, unseal: bool = False
     ) -> list[tuple[Shape, Row]]:
         """The records from `start` up to `stop`, read from only the pages that hold them."""
-        of_entry = (pages.c.seq == seq) & (pages.c.position >= 0)
-        first = sa.select(sa.func.max(pages.c.position)).where(of_entry, pages.c.position <= start).correlate(None)
-        query = sa.select(pages.c.position, pages.c.data).where(
-            of_entry, pages.c.position >= first.scalar_subquery(), pages.c.position < stop
+        of_entry = (page_rows.c.seq == seq) & (page_rows.c.position >= 0)
+        first = (
+            sa.select(sa.func.max(page_rows.c.position)).where(of_entry, page_rows.c.position <= start).correlate(None)
+        )
+        query = sa.select(page_rows.c.position, page_rows.c.data).where(
+            of_entry, page_rows.c.position >= first.scalar_subquery(), page_rows.c.position < stop
         )
         found: list[tuple[Shape, Row]] = []
-        for position, data in transaction.execute(query.order_by(pages.c.position)):
+        for position, data in transaction.execute(query.order_by(page_rows.c.position)).all():
             try:
-                page = unpack(data, self._sealer if unseal else None)
+                page = unpack(data, self._sealer if unseal else None, chunks_in(transaction))
             except msgspec.DecodeError:
                 continue  # Damaged: `verify` names it, and undo refuses.
             found += [(page.shape, row) for row in page.rows[max(start - position, 0) : stop - position]]
@@ -161,14 +173,17 @@ class Journal:
         stored, entry = transaction.value(_ARGUMENTS, seq=seq), read_entry(transaction, seq)
         if entry is None or entry.arguments != digest_pages([(ARGUMENTS_POSITION, stored)]):
             return None
-        arguments: Json = self._sealer.loads(stored)
+        try:
+            arguments: Json = self._sealer.loads(unpack_arguments(stored, chunks_in(transaction)))
+        except DamagedChunk:
+            return None
         return arguments
 
     def shown_arguments(self, transaction: Transaction, seq: int, records_seq: int | None = None) -> Json | None:
         """`records_seq` is the entry that holds the call's records, if another one does."""
         stored, entry = transaction.value(_ARGUMENTS, seq=seq), read_entry(transaction, seq)
         try:
-            arguments = None if stored is None else shown(msgspec.json.decode(stored))
+            arguments = stored and shown(msgspec.json.decode(unpack_arguments(stored, chunks_in(transaction))))
         except msgspec.DecodeError:
             return None
         if arguments and entry and entry.version == 1:
@@ -192,7 +207,9 @@ class Journal:
         packed = None if draft.records is None else pack(draft.records, self._sealer)
         conceal = draft.conceal or (redactor(draft.records) if packed and packed.has_secrets else None)
         arguments = None if draft.arguments is None else self._sealer.dumps(draft.arguments, conceal)
-        return replace(draft, conceal=conceal, sealed=(arguments, packed))
+        chunks = packed.chunks if packed else {}
+        page = arguments and pack_arguments(arguments, chunks)
+        return replace(draft, conceal=conceal, sealed=(arguments, packed), arguments_page=page, chunks=chunks)
 
 
 def append_event(transaction: Transaction, event: Event, actor: str, details: Json) -> None:
@@ -210,7 +227,7 @@ def _append(transaction: Transaction, sealed: Sequence[Draft], change: int | Lit
     change_id = seq + 1 if change == "new" else change
     appended = []
     for draft, details in prepared:
-        arguments, packed = draft.sealed or (None, None)
+        arguments, packed = draft.arguments_page, draft.sealed[1] if draft.sealed else None
         seq += 1
         digests = (
             None if arguments is None else digest_pages([(ARGUMENTS_POSITION, arguments)]),
@@ -223,14 +240,15 @@ def _append(transaction: Transaction, sealed: Sequence[Draft], change: int | Lit
         transaction.run(_INSERT_ENTRY, seq=seq, header=header, hash=previous)
         if arguments is not None:
             transaction.run(_INSERT_PAGE, seq=seq, position=ARGUMENTS_POSITION, data=arguments)
-        if packed is not None:
-            _insert_pages(transaction, seq, packed)
+        for position, data in packed.pages.items() if packed else ():
+            transaction.run(_INSERT_PAGE, seq=seq, position=position, data=data)
+        if draft.chunks:
+            keep_chunks(transaction, seq, draft.chunks)
     transaction.run(_MOVE_HEAD, seq=seq, hash=previous)
     return appended
 
 
-def _insert_pages(transaction: Transaction, seq: int, packed: PackedRecords) -> None:
-    if packed.batch and transaction.value(_STAGED, batch=packed.batch) != len(packed.pages):
-        raise Unavailable("Storing the records took so long that they were cleared away. Nothing was journaled.")
-    for position, data in packed.pages.items():
-        transaction.run(_INSERT_PAGE, seq=seq, position=position, data=packed.batch or data)
+def _record_pages(transaction: Transaction, seq: int) -> Sequence[tuple[int, str]] | None:
+    """None unless they are as they were written, whatever has become of their chunks."""
+    stored, entry = transaction.run(_RECORD_PAGES, seq=seq), read_entry(transaction, seq)
+    return stored if entry and entry.records and entry.records.digest == digest_pages(stored) else None

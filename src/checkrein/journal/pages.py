@@ -1,15 +1,23 @@
-"""Records as they are stored beside their entry: sealed, in pages, under one digest."""
+"""Records as they are stored beside their entry: sealed, in pages, under one digest.
+
+A small page is JSON that can be read as it is. A large one, and long arguments, only name their chunks.
+"""
 
 import hashlib
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
 
-from checkrein.journal.records import Key, Records, Row, Shape, Values, batches
+from checkrein.journal import columnar
+from checkrein.journal.chunks import Chunks, Source, cut, joined_texts, split
+from checkrein.journal.records import Key, Records, Row, Shape, Values, batches, columns
 from checkrein.journal.sealing import PREFIX, Sealer, has_secret_field, needs_sealing, shown, to_json
 from checkrein.redaction import is_secret_name
+
+_LONGEST_SMALL = 16 * 1024
+_MOST_IN_A_SMALL_PAGE = 50
 
 
 class Page(msgspec.Struct):
@@ -23,6 +31,7 @@ class _PageShape(msgspec.Struct):
 
 _decode_page = msgspec.json.Decoder(Page).decode
 _decode_shape = msgspec.json.Decoder(_PageShape).decode
+_decode_names = msgspec.json.Decoder(bytes).decode
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +40,8 @@ class PackedRecords:
     """By the index of each page's first record."""
     count: int
     digest: str
-    batch: str | None = None
-    """Set once the pages have been stored ahead of their entry."""
-
-    @property
-    def has_secrets(self) -> bool:
-        return any(PREFIX in page for page in self.pages.values())
+    has_secrets: bool = False
+    chunks: Chunks = field(default_factory=dict)
 
 
 def digest_pages(pages: Iterable[Sequence[object]]) -> str:
@@ -48,15 +53,58 @@ def digest_pages(pages: Iterable[Sequence[object]]) -> str:
 
 
 def pack(records: Records, sealer: Sealer) -> PackedRecords:
-    pages, count = {}, 0
+    pages, count, has_secrets, chunks = {}, 0, False, Chunks()
     for shape, rows in batches(records):
-        pages[count] = _encode(shape, rows, sealer)
+        if _looks_small(rows) and len(page := _encode(shape, rows, sealer)) <= _LONGEST_SMALL:
+            has_secrets |= PREFIX in page
+        else:
+            packer, first, last = columnar.ColumnPacker(shape, sealer, chunks), records[shape][0], records[shape][-1]
+            page = to_json(packer.page(rows, backwards=to_json(first[0]) > to_json(last[0])))
+            has_secrets |= packer.has_secrets
+        pages[count] = page
         count += len(rows)
-    return PackedRecords(pages, count, digest_pages(pages.items()))
+    return PackedRecords(pages, count, digest_pages(pages.items()), has_secrets, chunks)
 
 
-def unpack(stored: str, sealer: Sealer | None) -> Page:
+def pack_arguments(sealed: str, chunks: Chunks) -> str:
+    """Arguments are a JSON object. The page of long ones is a JSON string: the names of their chunks."""
+    return sealed if len(sealed) <= _LONGEST_SMALL else to_json(cut(sealed.encode(), chunks))
+
+
+def unpack_arguments(stored: str, source: Source) -> str:
+    if not stored.startswith('"'):
+        return stored
+    [text] = joined_texts([_decode_names(stored)], source)
+    return text.decode(errors="replace")
+
+
+def chunk_names(stored: object) -> list[bytes]:
+    """Of any page. What a damaged store has there may not even be text."""
+    if not (isinstance(stored, str) and stored.startswith(('"', columnar.START))):
+        return []
+    lists = [_decode_names(stored)] if stored.startswith('"') else columnar.decode_columnar(stored).chunk_lists()
+    return [name for names in lists for name in split(names)]
+
+
+def shown_columns(
+    stored: str, source: Source, wanted: Callable[[str], object]
+) -> tuple[Shape, Iterable[Key], list[tuple[str, Values]]]:
+    """A page's shape, its keys in any order, and the columns of the key and of the wanted fields, all masked."""
+    if stored.startswith(columnar.START):
+        large = columnar.decode_columnar(stored)
+        found = large.some_columns(list(filter(wanted, large.shape.fields)), source, shown)
+        keys = zip(*(values for _, values in found[: len(large.shape.key)]), strict=False)
+        return large.shape, keys if large.shape.key else [()], found
+    page = unpack(stored, None, source)
+    found = [pair for pair in columns(page.shape, page.rows) if pair[0] in page.shape.key or wanted(pair[0])]
+    return page.shape, [key for key, _, _ in page.rows], found
+
+
+def unpack(stored: str, sealer: Sealer | None, source: Source) -> Page:
     """With no sealer, secrets come back masked."""
+    if stored.startswith(columnar.START):
+        large = columnar.decode_columnar(stored)
+        return Page(large.shape, large.rows(source, sealer.unseal if sealer else shown))
     page = _decode_page(stored)
     if PREFIX in stored:
         opened = sealer.unseal if sealer else shown
@@ -75,6 +123,14 @@ def may_hold_secret(stored: str) -> bool:
         return has_secret_field(_decode_shape(stored).shape)
     except msgspec.DecodeError:
         return False
+
+
+def _looks_small(rows: list[Row]) -> bool:
+    """Without encoding them, which would copy a huge value."""
+    if len(rows) > _MOST_IN_A_SMALL_PAGE:
+        return False
+    lengths = [len(value) for row in rows for image in row if image for value in image if type(value) is str]
+    return sum(lengths) <= _LONGEST_SMALL
 
 
 def _encode(shape: Shape, rows: list[Row], sealer: Sealer) -> str:

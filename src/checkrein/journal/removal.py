@@ -7,10 +7,11 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from checkrein.errors import Unavailable
+from checkrein.journal.chunk_store import release_chunks
 from checkrein.journal.entries import Entry, decode_entry
 from checkrein.journal.journal import pruned_to, read_entry, read_head
 from checkrein.journal.records import Json
-from checkrein.journal.tables import IS_STAGED, entries, erasures, head, page_rows, staged_pages
+from checkrein.journal.tables import chunk_uses, entries, erasures, head, page_rows
 from checkrein.store.engine import Transaction
 
 
@@ -34,8 +35,8 @@ def last_checkpoint(transaction: Transaction) -> Entry | None:
 def remove_prefix(transaction: Transaction, checkpoint: Entry) -> None:
     up_to = checkpoint.details["up_to"]
     transaction.execute(head.update().values(pruned_to=up_to, checkpoint_seq=checkpoint.seq))
-    _delete_pages(transaction, page_rows.c.seq <= up_to)
-    for table in (entries, erasures):
+    release_chunks(transaction, chunk_uses.c.seq.between(1, up_to))
+    for table in (page_rows, entries, erasures):
         transaction.execute(table.delete().where(table.c.seq <= up_to))
 
 
@@ -49,14 +50,8 @@ def entries_with_pages(transaction: Transaction, change_id: int, last_seq: int) 
 
 def remove_pages(transaction: Transaction, seqs: Sequence[int], erasure: Entry) -> None:
     transaction.execute(erasures.insert(), [{"seq": seq, "erased_at_seq": erasure.seq} for seq in seqs])
-    _delete_pages(transaction, page_rows.c.seq.in_(seqs))
-
-
-def _delete_pages(transaction: Transaction, which: sa.ColumnElement[bool]) -> None:
-    batches = sa.select(page_rows.c.data).where(which, IS_STAGED).distinct()
-    staged = transaction.execute(batches).scalars().all()
-    transaction.execute(page_rows.delete().where(which))
-    transaction.execute(staged_pages.delete().where(staged_pages.c.batch.in_(staged)))
+    transaction.execute(page_rows.delete().where(page_rows.c.seq.in_(seqs)))
+    release_chunks(transaction, chunk_uses.c.seq.in_(seqs))
 
 
 def _sound_entry(transaction: Transaction, seq: int) -> Entry:

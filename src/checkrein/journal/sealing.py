@@ -1,6 +1,7 @@
 """Encrypts the secret values inside JSON, leaving the rest readable.
 
 A sealed value is the string `$sealed$<data key id>$<nonce and ciphertext, base64>$<masked text>`.
+Of a long text, only the parts that are masked are encrypted, and the key's id ends in `+`.
 """
 
 import base64
@@ -15,10 +16,12 @@ from cryptography.exceptions import InvalidTag
 from checkrein.errors import Unavailable
 from checkrein.journal.keys import Keyring
 from checkrein.journal.records import Shape
-from checkrein.redaction import MASK, is_secret_name, mask, might_hold_secret
+from checkrein.redaction import MASK, hidden_parts, is_secret_name, mask, might_hold_secret, with_parts
 
 PREFIX = "$sealed$"
 _NONCE_BYTES = 12
+_IN_PARTS = "+"
+_SHORTEST_IN_PARTS = 1000
 _SHORTEST_SECRET_NUMBER = 4
 
 
@@ -78,16 +81,23 @@ class Sealer:
     def _encrypt(self, value: Any, shown: str) -> str:
         key_id, cipher = max(self._keyring.ciphers.items())
         nonce = os.urandom(_NONCE_BYTES)
-        box = nonce + cipher.encrypt(nonce, msgspec.json.encode(value), None)
-        return f"{PREFIX}{key_id}${base64.b64encode(box).decode()}${shown}"
+        # Ciphertext neither compresses nor repeats, so one password mustn't turn a whole file into it.
+        is_long = isinstance(value, str) and len(shown) >= _SHORTEST_IN_PARTS
+        if is_long and with_parts(shown, parts := hidden_parts(value, shown)) == value:
+            form, box = _IN_PARTS, cipher.encrypt(nonce, msgspec.json.encode(parts), shown.encode())
+        else:
+            form, box = "", cipher.encrypt(nonce, msgspec.json.encode(value), None)
+        return f"{PREFIX}{key_id}{form}${base64.b64encode(nonce + box).decode()}${shown}"
 
     def _decrypt(self, sealed: str) -> Any:
         try:
-            _, _, key_id, encoded, _ = sealed.split("$", 4)
-            if int(key_id) not in self._keyring.ciphers:
+            _, _, label, encoded, shown = sealed.split("$", 4)
+            key_id, in_parts = int(label.removesuffix(_IN_PARTS)), label.endswith(_IN_PARTS)
+            if key_id not in self._keyring.ciphers:
                 self._keyring.refresh()
-            box, cipher = base64.b64decode(encoded), self._keyring.ciphers[int(key_id)]
-            return msgspec.json.decode(cipher.decrypt(box[:_NONCE_BYTES], box[_NONCE_BYTES:], None))
+            box, cipher = base64.b64decode(encoded), self._keyring.ciphers[key_id]
+            opened = cipher.decrypt(box[:_NONCE_BYTES], box[_NONCE_BYTES:], shown.encode() if in_parts else None)
+            return with_parts(shown, msgspec.json.decode(opened)) if in_parts else msgspec.json.decode(opened)
         except (ValueError, KeyError, InvalidTag):
             raise Unavailable("A sealed value in the store is damaged. Run: checkrein verify") from None
 

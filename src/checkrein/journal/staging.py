@@ -1,76 +1,81 @@
-"""Stores a large entry's records ahead of it, a part at a time, so that no lock is held for long.
+"""Stores a large entry's chunks ahead of it, a part at a time, so that no lock is held for long.
 
-The entry then only points to them. Until it does, they are no part of the journal.
+The entry then finds them there. Until it does, they are no part of the journal.
 """
 
 import secrets
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from checkrein.errors import Unavailable
+from checkrein.journal.chunk_store import keep_chunks, release_chunks
+from checkrein.journal.chunks import Chunks
 from checkrein.journal.journal import Draft, read_head
-from checkrein.journal.tables import IS_STAGED, STAGED, page_rows, staged_pages
+from checkrein.journal.tables import chunk_uses
 from checkrein.store.engine import Store
 
-CHARACTERS_AT_A_TIME = 8 * 2**20
+BYTES_AT_A_TIME = 8 * 2**20
 ABANDONED_AFTER = timedelta(hours=1)
 
 # Writers that wait for SQLite look again every tenth of a second.
 _PAUSE_SECONDS = 0.11
-_INSERT = staged_pages.insert()
-_IS_UNUSED = ~sa.exists().where(IS_STAGED, page_rows.c.data == staged_pages.c.batch)
-_UNUSED = sa.select(staged_pages.c.batch, staged_pages.c.position).where(_IS_UNUSED)
+_REMOVED_AT_A_TIME = 400
+_RANDOM_BITS = 24
 
 
 @contextmanager
 def staged(store: Store, draft: Draft) -> Iterator[Draft]:
     """Takes a sealed draft, outside any transaction. Unless the block appends it, what was stored is removed."""
-    arguments, packed = draft.sealed or (None, None)
-    if packed is None or sum(map(len, packed.pages.values())) <= CHARACTERS_AT_A_TIME:
+    if not draft.chunks or sum(map(len, draft.chunks.values())) <= BYTES_AT_A_TIME:
         yield draft
         return
     with store.read() as transaction:
-        batch = f"{STAGED}{transaction.now.isoformat(timespec='seconds')} {secrets.token_hex(8)}"
+        batch = _batch_at(transaction.now) - secrets.randbits(_RANDOM_BITS)
     try:
-        for part in _parts(packed.pages):
+        for part in _parts(draft.chunks):
             with store.write() as transaction:
-                for position in part:
-                    transaction.run(_INSERT, batch=batch, position=position, data=packed.pages[position])
+                read_head(transaction, lock=True)
+                keep_chunks(transaction, batch, part)
             time.sleep(_PAUSE_SECONDS)
-        yield replace(draft, sealed=(arguments, replace(packed, batch=batch)))
+        yield draft
     finally:
         with suppress(Unavailable):
-            _remove_unused(store, staged_pages.c.batch == batch)
+            _release(store, chunk_uses.c.seq == batch)
 
 
 def remove_abandoned(store: Store) -> None:
     """What a process stored before it died."""
     with store.read() as transaction:
-        oldest_kept = (transaction.now - ABANDONED_AFTER).isoformat(timespec="seconds")
-    _remove_unused(store, staged_pages.c.batch < STAGED + oldest_kept)
+        oldest_kept = _batch_at(transaction.now - ABANDONED_AFTER)
+    _release(store, chunk_uses.c.seq.between(oldest_kept, -1))
 
 
-def _parts(pages: dict[int, str]) -> Iterator[list[int]]:
-    part, size = [], 0
-    for position, data in pages.items():
-        part.append(position)
-        if (size := size + len(data)) >= CHARACTERS_AT_A_TIME:
+def _batch_at(moment: datetime) -> int:
+    """In place of a `seq`. It is below zero, and further below the later it is."""
+    return -(int(moment.timestamp()) << _RANDOM_BITS)
+
+
+def _parts(chunks: Chunks) -> Iterator[Chunks]:
+    part, size = Chunks(), 0
+    for name, data in chunks.items():
+        part[name] = data
+        if (size := size + len(data)) >= BYTES_AT_A_TIME:
             yield part
-            part, size = [], 0
+            part, size = {}, 0
     if part:
         yield part
 
 
-def _remove_unused(store: Store, which: sa.ColumnElement[bool]) -> None:
+def _release(store: Store, uses: sa.ColumnElement[bool]) -> None:
     with store.read() as transaction:
-        unused = transaction.execute(_UNUSED.where(which)).all()
-    for batch, position in unused:
+        names = transaction.execute(sa.select(chunk_uses.c.name).where(uses)).scalars().all()
+    for start in range(0, len(names), _REMOVED_AT_A_TIME):
         with store.write() as transaction:
-            read_head(transaction, lock=True)  # So that no entry takes it up meanwhile.
-            transaction.execute(staged_pages.delete().filter_by(batch=batch, position=position).where(_IS_UNUSED))
-        time.sleep(_PAUSE_SECONDS)
+            read_head(transaction, lock=True)  # So that no entry takes one up meanwhile.
+            some = chunk_uses.c.name.in_(names[start : start + _REMOVED_AT_A_TIME])
+            removed = release_chunks(transaction, uses & some)
+        time.sleep(_PAUSE_SECONDS if removed else 0)

@@ -1,4 +1,4 @@
-"""The journal's tables. The migrations add triggers that reject UPDATE on entries and pages.
+"""The journal's tables. The migrations add triggers that reject UPDATE on entries, pages and chunks.
 
 They reject DELETE too, but for what `pruned_to` or an erasure covers.
 """
@@ -26,9 +26,6 @@ entries = sa.Table(
 )
 
 ARGUMENTS_POSITION = -1
-STAGED = "staged "
-"""How a batch's name starts. A page that has such a name for its data is in `staged_pages`."""
-IS_STAGED = sa.text(f"substr(journal_pages.data, 1, {len(STAGED)}) = '{STAGED}'")
 
 # `position` is the index of a page's first record, or ARGUMENTS_POSITION for the page of a call's arguments.
 page_rows = sa.Table(
@@ -37,24 +34,26 @@ page_rows = sa.Table(
     sa.Column("seq", Int64, primary_key=True),
     sa.Column("position", sa.Integer, primary_key=True),
     sa.Column("data", sa.Text, nullable=False),
-    sa.Index("journal_pages_by_batch", "data"),  # Only of the staged ones.
 )
 
-staged_pages = sa.Table(
-    "journal_staged_pages",
+# What large pages are made of, compressed. A chunk can be deleted only while it has no use.
+chunk_rows = sa.Table(
+    "journal_chunks",
     metadata,
-    sa.Column("batch", sa.Text, primary_key=True),
-    sa.Column("position", sa.Integer, primary_key=True),
-    sa.Column("data", sa.Text, nullable=False),
+    sa.Column("name", sa.LargeBinary, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+    info={"rows_at_a_time": 100},
 )
 
-_STAGED_DATA = sa.select(staged_pages.c.data).filter_by(batch=page_rows.c.data, position=page_rows.c.position)
-pages = sa.select(
-    page_rows.c.seq,
-    page_rows.c.position,
-    sa.func.coalesce(sa.case((IS_STAGED, _STAGED_DATA.scalar_subquery())), page_rows.c.data).label("data"),
-).subquery("pages")
-"""For reading: every page with its data, wherever that is."""
+# A `seq` below zero stands for an entry that is still to be written. See `staging`.
+chunk_uses = sa.Table(
+    "journal_chunk_uses",
+    metadata,
+    sa.Column("seq", Int64, primary_key=True),
+    sa.Column("name", sa.LargeBinary, primary_key=True),
+    sa.Index(None, "name"),
+    sqlite_with_rowid=False,
+)
 
 erasures = sa.Table(
     "journal_erasures",

@@ -7,6 +7,7 @@ from itertools import groupby
 import msgspec
 import sqlalchemy as sa
 
+from checkrein.journal.chunk_store import ChunkChecker
 from checkrein.journal.entries import GENESIS_HASH, Entry, Event, decode_entry, hash_header
 from checkrein.journal.journal import Progress, pruned_to, read_entry, stored_entries, stored_pages
 from checkrein.journal.pages import digest_pages
@@ -114,9 +115,11 @@ class _Chain:
 
 def _attached_digests(transaction: Transaction) -> Iterator[tuple[int, str | None, str | None]]:
     """For each entry that has pages, in order: the digests of its arguments and of its records."""
+    checker = ChunkChecker(transaction)
     for seq, of_entry in groupby(stored_pages(transaction), lambda page: page.seq):
         digests = {
-            is_arguments: digest_pages((page.position, page.data) for page in part)
+            # A page whose chunks were altered counts as another page.
+            is_arguments: digest_pages((page.position, checker.is_whole(page.data) and page.data) for page in part)
             for is_arguments, part in groupby(of_entry, lambda page: page.position == ARGUMENTS_POSITION)
         }
         yield seq, digests.get(True), digests.get(False)

@@ -1,6 +1,7 @@
 """Replaces parts of a text with the mask."""
 
 from collections.abc import Iterable
+from itertools import chain
 
 MASK = "••••"
 
@@ -15,3 +16,19 @@ def hide_spans(text: str, spans: Iterable[Span]) -> str:
             pieces += [text[done:start], MASK]
         done = max(done, end)
     return "".join([*pieces, text[done:]])
+
+
+def hidden_parts(clear: str, shown: str) -> list[str]:
+    """What each mask stands for, found by laying the text that is shown over the text in clear."""
+    first, *kept = shown.split(MASK)
+    parts, at = [], len(first)
+    for number, text in enumerate(kept, 1):
+        end = len(clear) - len(text) if number == len(kept) else clear.find(text, at)
+        parts.append(clear[at:end])
+        at = end + len(text)
+    return parts
+
+
+def with_parts(shown: str, parts: Iterable[str]) -> str:
+    """The opposite of `hidden_parts`."""
+    return "".join(chain.from_iterable(zip(shown.split(MASK), [*parts, ""], strict=True)))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from checkrein.journal.records import Json
-from checkrein.redaction import MASK
+from checkrein.redaction import MASK, hidden_parts
 
 Sides = Mapping[str, tuple[Any, Any]]
 """One field by side (before, after, now): its value in clear, and as it is shown."""
@@ -33,7 +33,7 @@ def secret_lines(sides: Sides) -> Json:
     for side, (clear, shown) in sides.items():
         if not (isinstance(clear, str) and isinstance(shown, str)):
             continue
-        hidden = iter(_hidden_parts(clear, shown))
+        hidden = iter(hidden_parts(clear, shown))
         for number, line in enumerate(lines_of(shown), 1):
             if secrets := tuple(next(hidden) for _ in range(line.count(MASK))):
                 seen = variants.setdefault(line.partition(MASK)[0], {})
@@ -52,15 +52,4 @@ def _secrets(clear: Any, shown: Any, place: str) -> Iterator[tuple[str, Any]]:
         for index, item in enumerate(shown):
             yield from _secrets(clear[index], item, f"{place}[{index}]")
     else:
-        yield place, _hidden_parts(clear, shown) if isinstance(clear, str) else clear
-
-
-def _hidden_parts(clear: str, shown: str) -> list[str]:
-    """What each mask stands for, found by laying the text that is shown over the text in clear."""
-    first, *kept = shown.split(MASK)
-    parts, at = [], len(first)
-    for number, text in enumerate(kept, 1):
-        end = len(clear) - len(text) if number == len(kept) else clear.find(text, at)
-        parts.append(clear[at:end])
-        at = end + len(text)
-    return parts
+        yield place, hidden_parts(clear, shown) if isinstance(clear, str) else clear

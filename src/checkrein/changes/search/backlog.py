@@ -11,17 +11,18 @@ import sqlalchemy as sa
 from checkrein.changes.search.documents import record_terms
 from checkrein.changes.search.indexing import OF_A_CALL, Indexable, index_entries, remove_from_index
 from checkrein.changes.tables import change_events, changes, search_backlog
+from checkrein.journal.chunk_store import chunks_in
 from checkrein.journal.entries import Entry, decode_entry
 from checkrein.journal.journal import read_head
-from checkrein.journal.pages import may_hold_secret
-from checkrein.journal.tables import ARGUMENTS_POSITION, entries, pages
+from checkrein.journal.pages import may_hold_secret, unpack_arguments
+from checkrein.journal.tables import ARGUMENTS_POSITION, entries, page_rows
 from checkrein.store.engine import Store, Transaction
 
 log = logging.getLogger(__name__)
 
 ENTRIES_AT_A_TIME = 2000
 _PAUSE_SECONDS = 0.1
-_PAGES = sa.select(pages.c.position, pages.c.data).where(pages.c.seq == sa.bindparam("seq"))
+_PAGES = sa.select(page_rows.c.position, page_rows.c.data).where(page_rows.c.seq == sa.bindparam("seq"))
 _RECORDS_SEQ = sa.select(sa.func.coalesce(changes.c.done_seq, changes.c.planned_seq)).where(
     changes.c.id == sa.bindparam("change_id")
 )
@@ -68,9 +69,10 @@ def _read(transaction: Transaction, header: str) -> Iterator[Indexable]:
     try:
         entry = decode_entry(header)
         stored = dict(transaction.run(_PAGES, seq=entry.seq)) if entry.arguments or entry.records else {}
-        arguments = stored.pop(ARGUMENTS_POSITION, None)
+        arguments, source = stored.pop(ARGUMENTS_POSITION, None), chunks_in(transaction)
+        arguments = arguments and unpack_arguments(arguments, source)
         msgspec.json.decode(arguments or "{}", type=dict)
-        terms = record_terms(stored, with_words=entry.event in OF_A_CALL, is_old=entry.version == 1)
+        terms = record_terms(stored, source, with_words=entry.event in OF_A_CALL, is_old=entry.version == 1)
     except msgspec.DecodeError:
         return
     yield Indexable(entry, None if arguments and _may_repeat_a_secret(transaction, entry) else arguments, terms)

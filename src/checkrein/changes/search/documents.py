@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from checkrein.changes.search.terms import exact_term, record_ids, terms_in
-from checkrein.journal.pages import unpack
-from checkrein.journal.records import Json, columns
+from checkrein.journal.chunks import Source
+from checkrein.journal.pages import shown_columns
+from checkrein.journal.records import Json
 from checkrein.journal.sealing import masked, masked_field, shown
 
 _NAMING_FIELD = re.compile(r"name|title|label|path|server|host|email|slug|summary|pattern", re.IGNORECASE)
@@ -31,20 +32,20 @@ def call_terms(agent: str, details: Json, stored_arguments: str | None, *, is_ol
     return terms_in([*said, given]) | {exact_term(name, value) for name, value in filters.items() if value}
 
 
-def record_terms(pages: Mapping[int, str], *, with_words: bool, is_old: bool = False) -> dict[int, str]:
+def record_terms(pages: Mapping[int, str], source: Source, *, with_words: bool, is_old: bool = False) -> dict[int, str]:
     """By page: a term for each record, and the words of the keys and of the names, before and after."""
     found, spent = {}, 0
     for position, data in pages.items():
-        page = unpack(data, None)
-        shape, terms = page.shape, set[str]()
+        with_names = with_words and spent < _NAMES_UP_TO
+        shape, keys, columns = shown_columns(data, source, _NAMING_FIELD.search if with_names else lambda _name: False)
+        terms = set[str]()
         if with_words and spent < _KEYS_UP_TO:
             texts = [value for _, value in shape.scope]
-            for name, values in columns(shape, page.rows):
-                if name in shape.key or (spent < _NAMES_UP_TO and _NAMING_FIELD.search(name)):
-                    texts += _texts([masked_field(name, one) for one in values] if is_old else values, _MOST_OF_A_NAME)
+            for name, values in columns:
+                texts += _texts([masked_field(name, one) for one in values] if is_old else values, _MOST_OF_A_NAME)
             terms = terms_in(texts)
             spent += sum(map(len, terms))
-        found[position] = " _".join([" ".join(terms), *record_ids(shape, (key for key, _, _ in page.rows))])
+        found[position] = " _".join([" ".join(terms), *record_ids(shape, keys)])
     return found
 
 

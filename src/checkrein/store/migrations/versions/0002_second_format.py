@@ -45,7 +45,7 @@ def upgrade() -> None:
     )
     _create_content_tables()
     _upgrade_identity()
-    _add_staged_pages()
+    _add_chunks()
     op.create_table(
         "noted_totals", sa.Column("up_to", Int64, nullable=False), sa.Column("totals", sa.Text, nullable=False)
     )
@@ -141,25 +141,38 @@ def _create_content_tables() -> None:
     op.create_index("content_holds_by_snapshot", "content_holds", ["snapshot"])
 
 
-def _add_staged_pages() -> None:
-    """Such a page can't be altered, and can be deleted only while no entry points to it."""
-    table, is_staged = "journal_staged_pages", sa.text("substr(data, 1, 7) = 'staged '")
-    op.create_index(
-        "journal_pages_by_batch", "journal_pages", ["data"], sqlite_where=is_staged, postgresql_where=is_staged
+def _add_chunks() -> None:
+    op.create_table(
+        "journal_chunks",
+        sa.Column("name", sa.LargeBinary, nullable=False),
+        sa.Column("data", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("name", name="journal_chunks_pkey"),
     )
     op.create_table(
-        table,
-        sa.Column("batch", sa.Text, nullable=False),
-        sa.Column("position", sa.Integer, nullable=False),
-        sa.Column("data", sa.Text, nullable=False),
-        sa.PrimaryKeyConstraint("batch", "position", name=f"{table}_pkey"),
+        "journal_chunk_uses",
+        sa.Column("seq", Int64, nullable=False),
+        sa.Column("name", sa.LargeBinary, nullable=False),
+        sa.PrimaryKeyConstraint("seq", "name", name="journal_chunk_uses_pkey"),
+        sqlite_with_rowid=False,
     )
-    in_use = f"EXISTS (SELECT 1 FROM journal_pages WHERE {is_staged} AND data = OLD.batch)"
+    op.create_index("journal_chunk_uses_by_name", "journal_chunk_uses", ["name"])
+    is_unused = "NOT EXISTS (SELECT 1 FROM journal_chunk_uses WHERE name = OLD.name)"
+    _make_append_only("journal_chunks", "name = NEW.name", is_unused)
+    has_left = (
+        "OLD.seq <= coalesce((SELECT max(pruned_to) FROM journal_head), 0) "
+        "OR EXISTS (SELECT 1 FROM journal_erasures WHERE seq = OLD.seq)"
+    )
+    _make_append_only("journal_chunk_uses", "seq = NEW.seq AND name = NEW.name", has_left)
+    if op.get_bind().dialect.name == "postgresql":  # It would try to compress them again.
+        op.execute("ALTER TABLE journal_chunks ALTER data SET STORAGE EXTERNAL")
+
+
+def _make_append_only(table: str, same_key: str, may_go: str) -> None:
     if op.get_bind().dialect.name == "sqlite":
         reject = "BEGIN SELECT RAISE(ABORT, 'the journal is append-only'); END"
-        exists = f"EXISTS (SELECT 1 FROM {table} WHERE batch = NEW.batch AND position = NEW.position)"
+        exists = f"EXISTS (SELECT 1 FROM {table} WHERE {same_key})"
         op.execute(f"CREATE TRIGGER {table}_no_update BEFORE UPDATE ON {table} {reject}")
-        op.execute(f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} WHEN {in_use} {reject}")
+        op.execute(f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} WHEN NOT ({may_go}) {reject}")
         op.execute(f"CREATE TRIGGER {table}_no_replace BEFORE INSERT ON {table} WHEN {exists} {reject}")
         return
     op.execute(
@@ -168,7 +181,7 @@ def _add_staged_pages() -> None:
     )
     op.execute(
         f"CREATE FUNCTION {table}_may_go() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$ BEGIN "
-        f"IF NOT {in_use} THEN RETURN OLD; END IF; RAISE EXCEPTION 'the journal is append-only'; END $$"
+        f"IF {may_go} THEN RETURN OLD; END IF; RAISE EXCEPTION 'the journal is append-only'; END $$"
     )
     op.execute(
         f"CREATE TRIGGER {table}_no_delete BEFORE DELETE ON {table} FOR EACH ROW EXECUTE FUNCTION {table}_may_go()"

@@ -10,11 +10,12 @@ import sqlalchemy as sa
 from checkrein.changes.change import Change
 from checkrein.changes.compare import differing_fields
 from checkrein.changes.tables import changes
+from checkrein.journal.chunk_store import chunks_in
 from checkrein.journal.entries import decode_entry
 from checkrein.journal.pages import unpack
 from checkrein.journal.records import Json
 from checkrein.journal.sealing import Sealer, shown
-from checkrein.journal.tables import entries, pages
+from checkrein.journal.tables import entries, page_rows
 from checkrein.store.engine import Transaction
 from checkrein.targets.alerting.config import AlertingConfig
 from checkrein.targets.alerting.ids import TURNED_OFF
@@ -28,7 +29,7 @@ _PROSE = ("reason", "description")
 _CONDITIONS = ("server_name", "metric_name", "patterns")
 _BATCH = 5000
 
-_WRITTEN = sa.select(pages.c.data).where(pages.c.seq == changes.c.applied_seq, pages.c.position == 0)
+_WRITTEN = sa.select(page_rows.c.data).where(page_rows.c.seq == changes.c.applied_seq, page_rows.c.position == 0)
 _PRESENT = sa.select(settings.c.image).where(
     settings.c.kind == changes.c.kind, settings.c.id == sa.func.replace(changes.c.subject, TURNED_OFF, "")
 )
@@ -75,7 +76,8 @@ def effects_of(transaction: Transaction, config: AlertingConfig, listed: Sequenc
     effects = {}
     for change in done:
         page, image = stored[change.id]
-        present = _Present(image, latest.get(_setting_of(change), 0), _is_replaced(page, image), transaction.now)
+        is_replaced = _is_replaced(transaction, page, image)
+        present = _Present(image, latest.get(_setting_of(change), 0), is_replaced, transaction.now)
         state, message = _effect(change, deliveries.get(change.kind), present)
         if state == "in_effect" and change.kind == RULES and config.prometheus is None:
             state, message = "unconfirmed", "It is in the rule file. With no prometheus configured, nothing reloads it."
@@ -87,10 +89,10 @@ def _setting_of(change: Change) -> str:
     return (change.subject or "").removeprefix(TURNED_OFF)
 
 
-def _is_replaced(page: str | None, image: Json | None) -> bool:
+def _is_replaced(transaction: Transaction, page: str | None, image: Json | None) -> bool:
     """Whether what a change or its undo wrote is no longer there. Rewording a setting's reason replaces no more."""
     try:
-        written = unpack(page or "", None)
+        written = unpack(page or "", None, chunks_in(transaction))
     except msgspec.DecodeError:  # It was erased, or is damaged.
         return False
     shape, (_, before, after) = written.shape, written.rows[0]
