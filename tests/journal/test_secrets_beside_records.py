@@ -7,7 +7,7 @@ import pytest
 from checkrein.journal import journal
 from checkrein.redaction import KnownSecrets
 from tests.support.shops import SQLiteShop
-from tests.support.site import ASK, VIEWER
+from tests.support.site import ADMIN, ASK, VIEWER
 
 SECRET = "plum-tree-8841"
 TABLE = "CREATE TABLE users (id integer PRIMARY KEY, password text, env text); INSERT INTO users VALUES (1, 0, 0);"
@@ -54,3 +54,13 @@ def test_it_is_hidden_in_an_entry_that_the_first_release_wrote_in_clear(sqlite_s
         change = shop.execute(f"INSERT INTO users (id, password) VALUES (2, '{SECRET}')")
     assert SECRET in str(site.sql("SELECT data FROM journal_pages"))
     assert SECRET not in json.dumps([list(site.app.export()), site.show(change)["arguments"]])
+
+
+def test_a_secret_that_the_first_release_left_in_a_summary_isnt_indexed(sqlite_site, monkeypatch):
+    with monkeypatch.context() as as_then:
+        as_then.setattr(journal, "HEADER_VERSION", 1)
+        as_then.setattr(journal, "concealed_details", lambda details, _: details | {"summary": "Set token=zanzibar"})
+        change = sqlite_site.create_mute()
+    for step in (sqlite_site.app.reindex, lambda: sqlite_site.app.corrections.erase(ADMIN, change["change_id"])):
+        step()
+        assert (len(sqlite_site.changes(search="token")), sqlite_site.changes(search="zanzibar")) == (1, [])

@@ -9,6 +9,7 @@ from checkrein.changes.search.documents import call_terms
 from checkrein.changes.search.terms import CHANGE, REFUSAL, exact_term, terms_in
 from checkrein.changes.tables import ROWS_PER_ID, change_events, changes, search_terms
 from checkrein.journal.entries import Entry, Event
+from checkrein.redaction import mask
 from checkrein.store.engine import Transaction
 
 OF_A_CALL = (Event.ACTION_HELD, Event.ACTION_CALLED, Event.ACTION_DONE)
@@ -55,7 +56,7 @@ def remove_from_index(transaction: Transaction, first_id: int, last_id: int) -> 
 def _index_call(transaction: Transaction, items: Sequence[Indexable]) -> None:
     entry, arguments, _ = items[0]
     change_id = entry.change or 0
-    said = terms_in({item.entry.details.get("summary") or "" for item in items})
+    said = terms_in({_summary_of(item.entry) for item in items})
     pages = next((item.pages for item in reversed(items) if item.pages), {})
     if entry.seq == change_id:
         _insert(transaction, change_id, {CHANGE, *said, *_terms_of(entry, arguments)}, pages)
@@ -80,7 +81,13 @@ def _erase(transaction: Transaction, erasure: Entry) -> None:
     for seq in {change_id, *erasure.details["entries"]}:
         remove_from_index(transaction, seq, seq)
     if row := transaction.execute(changes.select().where(changes.c.id == change_id)).first():
-        _insert(transaction, change_id, {CHANGE, *call_terms(row.agent, row._asdict() | {"message": None}, None)}, {})
+        terms = call_terms(row.agent, row._asdict() | {"message": None}, None, is_old=True)
+        _insert(transaction, change_id, {CHANGE, *terms}, {})
+
+
+def _summary_of(entry: Entry) -> str:
+    summary: str = entry.details.get("summary") or ""
+    return mask(summary) if entry.version == 1 else summary
 
 
 def _terms_of(entry: Entry, arguments: str | None) -> set[str]:
