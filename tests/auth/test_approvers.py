@@ -4,6 +4,7 @@ import pytest
 
 from checkrein.auth.principals import Principal
 from checkrein.changes.history.listing import Selection
+from tests.support.shops import SQLiteShop
 from tests.support.site import ADMIN, ASK, refused
 
 ADA, BOB, EVE = (
@@ -123,6 +124,38 @@ def test_the_person_for_whom_an_agent_acts_can_be_barred(sqlite_site, config):
     with refused("forbidden", "was made for ada"):
         approve(site, ADA, held)
     assert approve(site, BOB, held)["result"] == "done"
+
+
+OWNERS = f"""
+{ASK}records.table = "users"
+field = "name"
+approvers = "eve"
+{ASK}arguments.sql = "update notes*"
+approvers = "ada"
+{ASK}approvers = "bob"
+"""
+
+
+@pytest.mark.parametrize(
+    ("statements", "people"),
+    [
+        (["UPDATE users SET name = 'b'"], [EVE]),
+        (["UPDATE notes SET text = 'b'"], [ADA]),
+        (["UPDATE users SET name = 'b', is_admin = 1"], [EVE, BOB]),
+        (["UPDATE notes SET text = 'b'", "UPDATE users SET is_admin = 1"], [ADA, BOB]),
+    ],
+)
+def test_a_call_cant_choose_its_approver_by_also_doing_what_an_earlier_rule_names(sqlite_site, statements, people):
+    shop = SQLiteShop(sqlite_site)
+    tables = "CREATE TABLE users (id {id}, name text, is_admin integer, seen text); CREATE TABLE notes (id {id}, text)"
+    shop.create(tables, ["users", "notes"])
+    shop.run("INSERT INTO users VALUES (1, 'a', 0, ''); INSERT INTO notes VALUES (1, 'a')")
+    shop.trigger("stamp", "UPDATE OF name", "users", "UPDATE users SET seen = CAST(random() AS text)")
+    shop.configure(OWNERS)
+    held = sqlite_site.call("execute_sql", database="shop", statements=statements)
+    assert sqlite_site.show(held)["approvers"] == [person.name for person in people]
+    answers = [approve(sqlite_site, person, held)["status"] for person in people]
+    assert answers == ["held"] * (len(people) - 1) + ["approved"]
 
 
 def test_changes_record_and_filter_by_the_person(site):

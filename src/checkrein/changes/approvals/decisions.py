@@ -13,6 +13,7 @@ from checkrein.changes.approvals.counting import as_it_stands
 from checkrein.changes.approvals.handoff import hand_over
 from checkrein.changes.approvals.holds import mismatch
 from checkrein.changes.approvals.previews import plan_to_show
+from checkrein.changes.approvals.volatile import fields_in, read_volatile
 from checkrein.changes.change import Change, find_change
 from checkrein.changes.gate.agent_call import Checks
 from checkrein.changes.gate.lifecycle import Lifecycle, Write
@@ -23,7 +24,7 @@ from checkrein.changes.target import Call, Plan, Scope, Target, Tool
 from checkrein.errors import BadInput, Refused
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft, read_entry
-from checkrein.journal.records import Json, Records
+from checkrein.journal.records import Json
 from checkrein.journal.sealing import to_json
 from checkrein.redaction import mask
 from checkrein.store.engine import Store, Transaction
@@ -123,22 +124,23 @@ class Approvals:
         shown = self._checks.holds.shown(transaction, change)
         if arguments is None or (shown is None and change.record_count is not None):
             raise Refused("invalid", f"Call {change.id} is missing or altered in the journal. Run: checkrein verify")
-        return _Approval(self._checks, person, change, (target, tool, Call(change.tool, arguments)), shown)
+        afresh = read_volatile(transaction, change.id)
+        volatile = {shape: fields_in(afresh, shape) for shape in shown or ()}
+        plan = Plan(Call(change.tool, arguments), change.summary, shown, volatile=volatile)
+        return _Approval(self._checks, person, change, (target, tool), plan)
 
 
 class _Approval(Write):
     change: int
     keep_answer = True
 
-    def __init__(
-        self, checks: Checks, person: Principal, held: Change, call: tuple[Target, Tool, Call], shown: Records | None
-    ) -> None:
-        self._policy, self._person, self._held, self._shown = checks.policy, person, held, shown
-        self.actor, self.change, (self.target, tool, self.call) = f"agent:{held.agent}", held.id, call
+    def __init__(self, checks: Checks, person: Principal, held: Change, of: tuple[Target, Tool], shown: Plan) -> None:
+        self._policy, self._person, self._held, self._shown = checks.policy, person, held, shown.preview
+        self.actor, self.change, (self.target, tool), self.call = f"agent:{held.agent}", held.id, of, shown.call
         self._attempt = checks.own_files.attempt(held.agent, self.target, tool, self.call)
         self._rules = self._policy.candidates(self._attempt)
         self._self_approval = checks.config.self_approval
-        self.requirements = self._obey_policy(Plan(self.call, held.summary, shown))
+        self.requirements = self._obey_policy(shown)
 
     def admit(self, transaction: Transaction) -> None:
         _approvable(transaction, str(self.change), lock=True)

@@ -5,6 +5,7 @@ from functools import lru_cache
 from checkrein.auth.permissions import authorize, objection
 from checkrein.auth.tokens import Principal
 from checkrein.changes.approvals.counting import as_it_stands
+from checkrein.changes.approvals.volatile import fields_in, read_volatile
 from checkrein.changes.change import Change, find_change
 from checkrein.changes.history.listing import Listing
 from checkrein.changes.history.timeline import timeline
@@ -14,9 +15,9 @@ from checkrein.changes.records.totals import totals_of
 from checkrein.changes.registry import Registry
 from checkrein.changes.target import Images, reading
 from checkrein.errors import CheckreinError, Unavailable
-from checkrein.journal.journal import Journal, read_entry
+from checkrein.journal.journal import Journal
 from checkrein.journal.records import Json, Key, RecordId, Shape, record_ids
-from checkrein.store.engine import Store, Transaction
+from checkrein.store.engine import Store
 from checkrein.store.paging import DEFAULT_LIMIT
 
 
@@ -52,7 +53,7 @@ class Details:
                 damage = "Its records are missing or altered. Run: checkrein verify"
                 described |= {"can_undo": False, "no_undo_reason": damage}
                 seq = 0
-            volatile, history = _volatile(transaction, seq), timeline(transaction, change.id)
+            volatile, history = read_volatile(transaction, seq), timeline(transaction, change.id)
         try:
             rows, count = self._page(change, seq, window, search, unseal=True)
             restored = self._restored(change)
@@ -75,7 +76,7 @@ class Details:
                 row,
                 current,
                 in_effect=in_effect and RecordId.of(shape, row[0]) not in restored,
-                volatile=_fields_in(volatile, shape),
+                volatile=fields_in(volatile, shape),
                 presenter=target or PLAINLY,
             )
             for shape, row in rows
@@ -124,7 +125,7 @@ class Details:
             seq, window = change.planned_seq or 0, Window(0, limit)
             arguments = self._journal.shown_arguments(transaction, change.id, seq)
             volatile, barred = (
-                _volatile(transaction, seq),
+                read_volatile(transaction, seq),
                 objection(person, "approve", as_it_stands(transaction, change)),
             )
         try:
@@ -132,7 +133,7 @@ class Details:
         except Unavailable:
             rows = self._range(change.target, seq, window, unseal=False)
         target = self._registry.target(change.target) or PLAINLY
-        records = [describe_record(one, row, volatile=_fields_in(volatile, one), presenter=target) for one, row in rows]
+        records = [describe_record(one, row, volatile=fields_in(volatile, one), presenter=target) for one, row in rows]
         totals = self._totals_at(change, seq)
         return {"arguments": arguments, "totals": totals, "records": records, "no_approve_reason": barred}
 
@@ -144,7 +145,7 @@ class Details:
 
     def _count(self, target_name: str, seq: int) -> list[Json] | None:
         with self._store.read() as transaction:
-            records, volatile = self._journal.records(transaction, seq), _volatile(transaction, seq)
+            records, volatile = self._journal.records(transaction, seq), read_volatile(transaction, seq)
         if records is None:
             return None
         target = self._registry.target(target_name)
@@ -152,7 +153,7 @@ class Details:
         return [
             total
             for shape, rows in shaped
-            for total in totals_of(target or PLAINLY, shape, rows, _fields_in(volatile, shape))
+            for total in totals_of(target or PLAINLY, shape, rows, fields_in(volatile, shape))
         ]
 
     def _read_now(self, change: Change, rows: Listed, person: Principal) -> Images:
@@ -164,14 +165,3 @@ class Details:
             keys.setdefault(shape, []).append(key)
         with reading(self._store, target, person.actor) as scope:
             return target.read(keys, scope)
-
-
-def _volatile(transaction: Transaction, seq: int) -> list[Json]:
-    """Only a held call's entry says which fields will be made afresh."""
-    entry = read_entry(transaction, seq)
-    return (entry.details.get("volatile") if entry else None) or []
-
-
-def _fields_in(volatile: list[Json], shape: Shape) -> list[str]:
-    place = shape.kind, dict(shape.scope)
-    return [name for one in volatile if (one["kind"], dict(one["scope"])) == place for name in one["fields"]]

@@ -1,114 +1,21 @@
 """What each agent may do: the `[[policy]]` rules and the `[agents.GLOB]` sections."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from typing import Annotated, Any, Literal, Self
-
-from pydantic import Field, field_validator, model_validator
 
 from checkrein.auth.requirements import ANY_APPROVER, Requirement
-from checkrein.changes.policy.matching import Attempt, arguments_fit, records_fit
+from checkrein.changes.policy.config import Decision as Decision
+from checkrein.changes.policy.config import Limits as Limits
+from checkrein.changes.policy.config import Rule as Rule
+from checkrein.changes.policy.matching import Attempt, arguments_fit
 from checkrein.changes.target import Call, Part, Plan, Tool
 from checkrein.journal.records import Json, count_records
-from checkrein.validation import ONE_OR_MORE, StrictModel
 
-Decision = Literal["allow", "ask", "deny"]
-Candidates = Sequence[tuple[int, "Rule"]]
+Candidates = Sequence[tuple[int, Rule]]
 """The numbered rules that could still decide a call, before its records are known."""
-
-
-class Rule(StrictModel):
-    agent: str = "*"
-    tool: str = "*"
-    decision: Decision
-    arguments: dict[str, Any] = Field(default_factory=dict)
-    """By dotted name: a glob for text, or a value that must be equal."""
-    min_records: int | None = Field(default=None, ge=0)
-    max_records: int | None = Field(default=None, ge=0)
-    records: dict[str, Any] | None = None
-    """By a field of the record's key, as for `arguments`. This and the next two must all fit the same record."""
-    field: Annotated[list[str], ONE_OR_MORE, Field(min_length=1)] | None = None
-    """Globs for a field that the call changes."""
-    operation: Annotated[list[Literal["create", "update", "delete"]], ONE_OR_MORE, Field(min_length=1)] | None = None
-    reason: str | None = None
-    approvers: Annotated[list[Annotated[str, Field(min_length=1)]], ONE_OR_MORE, Field(min_length=1)] | None = None
-    """The people or groups who may approve what this rule holds."""
-    approvals: int = Field(default=1, ge=1, le=10)
-    self_approval: bool | None = None
-
-    @field_validator("arguments", "records")
-    @classmethod
-    def _flattened(cls, arguments: Json) -> Json:
-        flat: Json = {}
-        for name, value in arguments.items():
-            if isinstance(value, dict):
-                flat |= {f"{name}.{inner}": item for inner, item in cls._flattened(value).items()}
-            elif isinstance(value, str | int | float):
-                flat[name] = value
-            else:
-                raise ValueError(f"{name} must be text, a number, true or false")
-        return flat
-
-    @model_validator(mode="after")
-    def _has_a_range(self) -> Self:
-        if self.max_records is not None and (self.min_records or 0) > self.max_records:
-            raise ValueError("min_records is above max_records")
-        return self
-
-    @model_validator(mode="after")
-    def _has_approvers_only_if_it_asks(self) -> Self:
-        if self.decision != "ask" and self.requirement(self_approval=True) != ANY_APPROVER:
-            raise ValueError('approvers, approvals and self_approval are only for a rule with decision = "ask"')
-        return self
-
-    def requirement(self, *, self_approval: bool) -> Requirement:
-        """`self_approval` holds if the rule doesn't say."""
-        allowed = self_approval if self.self_approval is None else self.self_approval
-        return Requirement(tuple(self.approvers or ()), self.approvals, allowed)
-
-    @property
-    def counts_records(self) -> bool:
-        return self.min_records is not None or self.max_records is not None
-
-    @property
-    def names_records(self) -> bool:
-        return bool(self.records or self.field or self.operation)
-
-    @property
-    def needs_plan(self) -> bool:
-        return self.counts_records or self.names_records
-
-    def applies_to(self, tool: Tool) -> bool:
-        """A rule on a key's field is only for the tools whose records can have that field."""
-        known = ("*",) if tool.key_fields is None else tool.key_fields
-        return "*" in known or all(name in known for name in self.records or ())
-
-    def fits(self, attempt: Attempt, plan: Plan | None, count: int | None) -> bool:
-        """What isn't known may be anything, so it can restrict a call but never let one through."""
-        allows = self.decision == "allow"
-        if self.counts_records and (allows if count is None else not self._is_in_range(count)):
-            return False
-        if not self.names_records:
-            return True
-        if plan is None or plan.preview is None:
-            return not allows
-        wanted = self.records or {}, self.field or (), self.operation or ()
-        return records_fit(attempt, plan.preview, plan.volatile or {}, wanted, allows=allows)
-
-    def _is_in_range(self, count: int) -> bool:
-        return count >= (self.min_records or 0) and (self.max_records is None or count <= self.max_records)
-
-
-class Limits(StrictModel):
-    read_only: bool | None = None
-    changes_per_hour: int | None = Field(default=None, ge=0)
-    records_per_hour: int | None = Field(default=None, ge=0)
-    changes_per_run: int | None = Field(default=None, ge=0)
-    records_per_run: int | None = Field(default=None, ge=0)
-    switch_off_after_refusals: int | None = Field(default=None, ge=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +25,7 @@ class Ruling:
     rule: int | None = None
     """Counted from 1."""
     asked_by: tuple[Rule | None, ...] = dataclasses.field(default=(None,), compare=False, repr=False)
-    """Each part of a call may be held by another rule, or by none."""
+    """Each part of a call may be held by other rules, or by none."""
 
     def requirements(self, *, self_approval: bool) -> list[Requirement]:
         """All of them must be met."""
@@ -178,9 +85,14 @@ class Policy:
             strictest = max(rulings, key=lambda one: (list(_VERBS).index(one.decision), one.rule is not None))
             asked_by = tuple(rule for one in rulings if one.decision == "ask" for rule in one.asked_by)
             return dataclasses.replace(strictest, asked_by=asked_by or (None,))
+
+        def fits(rule: Rule, wholly: bool) -> bool:
+            is_named = rule.applies_to(attempt.tool) and arguments_fit(attempt, rule.arguments, allows=wholly)
+            return is_named and rule.fits(attempt, plan, count, wholly=wholly)
+
         for number, rule in candidates:
             if rule.fits(attempt, plan, count):
-                return _by_rule(number, rule)
+                return self._decided_by(number, attempt, fits)
         return _UNDOABLE if undoable else _NOT_UNDOABLE
 
     def _ruling_on_part(self, whole: Attempt, part: Part) -> Ruling:
@@ -192,16 +104,35 @@ class Policy:
             Attempt(whole.agent, whole.tool, Call(whole.tool.name, arguments), path_bases=whole.path_bases)
             for arguments in (*part.forms, *part.guesses)
         ]
-        for number, rule in self._rules_for(whole.agent, whole.tool.name):
+
+        def fits(rule: Rule, wholly: bool) -> bool:
             # Records that are never known would otherwise make every rule on records stop every such call.
             if not rule.applies_to(whole.tool) or (rule.needs_plan and not count and rule.tool != whole.tool.name):
-                continue
-            allows = rule.decision == "allow"
-            tried = forms[: len(part.forms)] if allows else forms
-            is_named = not rule.arguments or any(arguments_fit(form, rule.arguments, allows=allows) for form in tried)
-            if is_named and rule.fits(whole, plan, count or None):
-                return _by_rule(number, rule)
+                return False
+            tried = forms[: len(part.forms)] if wholly else forms
+            is_named = not rule.arguments or any(arguments_fit(form, rule.arguments, allows=wholly) for form in tried)
+            return is_named and rule.fits(whole, plan, count or None, wholly=wholly)
+
+        for number, rule in self._rules_for(whole.agent, whole.tool.name):
+            if fits(rule, rule.decision == "allow"):
+                return self._decided_by(number, whole, fits)
         return default
+
+    def _decided_by(self, number: int, attempt: Attempt, fits: Callable[[Rule, bool], bool]) -> Ruling:
+        """A rule that asks about only some of a call leaves the rest to later rules' approvers.
+
+        Otherwise an agent could choose its approver, by also touching what an earlier rule names.
+        """
+        last = self.rules[number - 1]
+        ruling, asked_by = _by_rule(number, last), [last]
+        if last.decision != "ask":
+            return ruling
+        for rule in (rule for n, rule in self._rules_for(attempt.agent, attempt.tool.name) if n > number):
+            if fits(last, True):
+                break
+            asked_by += [rule] if rule.decision == "ask" and fits(rule, False) else []
+            last = rule
+        return dataclasses.replace(ruling, asked_by=tuple(asked_by))
 
     def _find_rules(self, agent: str, tool: str) -> Candidates:
         numbered = enumerate(self.rules, 1)
