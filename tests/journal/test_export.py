@@ -2,13 +2,14 @@ import json
 import signal
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import UTC, datetime
 from itertools import islice
 
 import pytest
 
 from checkrein.journal import export
-from tests.support.site import ADMIN, COMMAND
+from tests.support.site import ADMIN, COMMAND, refused
 
 
 def exported(site, *options):
@@ -57,3 +58,23 @@ def test_follow_prints_each_entry_at_once_and_ends_cleanly(sqlite_site):
         finally:
             process.send_signal(signal.SIGTERM)
     assert (seen, process.returncode) == (["2", "3"], 0)
+
+
+def test_a_follower_that_is_kept_waiting_keeps_no_snapshot_open(sqlite_site, monkeypatch):
+    site = sqlite_site
+    monkeypatch.setattr(export, "RECORDS_AT_A_TIME", 3)
+    *_, last = (site.create_mute(server_name=name) for name in ("a", "b", "zanzibar"))
+    with closing(export.follow_entries(site.app.store, site.app.ledger.journal, 0)) as following:
+        followed = [next(following)]
+        assert "message" not in site.app.corrections.erase(ADMIN, last["change_id"])
+        followed += islice(following, 6)
+    assert followed == list(site.app.export())
+
+
+def test_a_follower_gets_the_entries_before_a_damaged_one(sqlite_site):
+    sqlite_site.create_mute()
+    sqlite_site.tamper("UPDATE journal_entries SET header = '' WHERE seq = 2")
+    following = export.follow_entries(sqlite_site.app.store, sqlite_site.app.ledger.journal, 0)
+    assert next(following)["id"] == "1"
+    with refused("unavailable", "Entry 2"):
+        next(following)

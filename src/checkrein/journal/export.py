@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 
 import msgspec
 
@@ -21,6 +20,7 @@ from checkrein.store.engine import Store, Transaction
 from checkrein.times import format_time
 
 FOLLOW_SECONDS = 0.25
+RECORDS_AT_A_TIME = 5000
 
 
 def export_entries(
@@ -30,6 +30,7 @@ def export_entries(
     after: int = 0,
     *,
     records: bool = True,
+    old_secrets: OldSecrets | None = None,
 ) -> Iterator[Json]:
     """From the entry that follows `after`, or with 0, from the oldest that is kept.
 
@@ -37,7 +38,7 @@ def export_entries(
     """
     if after:
         _require_no_gap(transaction, after)
-    old_secrets = cache(lambda: OldSecrets(transaction, journal))
+    old_secrets = old_secrets or OldSecrets(journal)
     pages = stored_pages(transaction, after, arguments_only=not records)
     page, source = next(pages, None), chunks_in(transaction)
     for seq, header, hash_ in stored_entries(transaction, progress, after):
@@ -56,7 +57,7 @@ def export_entries(
             page = next(pages, None)
         details = entry.details
         if entry.version == 1:
-            conceal = old_secrets().redactor(entry.change or seq)
+            conceal = old_secrets.redactor(transaction, entry.change or seq)
             details = concealed_details(details, conceal)
             arguments, found = masked(arguments, conceal), masked(found)
         yield {
@@ -75,15 +76,30 @@ def export_entries(
 
 def follow_entries(store: Store, journal: Journal, after: int) -> Iterator[Json]:
     """Never ends. Entries commit in the order of their ids, so none can turn up behind one that was given."""
-    last_hash = None
+    last_hash, old_secrets = None, OldSecrets(journal)
     while True:
+        for entry in (batch := _next_batch(store, journal, after, old_secrets)):
+            if last_hash not in (None, entry["previous_hash"]):
+                raise Unavailable(f"Entry {entry['id']} doesn't follow from entry {after}. Run: checkrein verify")
+            yield entry
+            after, last_hash = int(entry["id"]), entry["hash"]
+        time.sleep(0 if batch else FOLLOW_SECONDS)
+
+
+def _next_batch(store: Store, journal: Journal, after: int, old_secrets: OldSecrets) -> list[Json]:
+    """A shipper may stall for hours. A snapshot kept open for it would swell the store, and keep what is erased."""
+    batch: list[Json] = []
+    size = 0
+    try:
         with store.read() as transaction:
-            for entry in export_entries(transaction, journal, after=after):
-                if last_hash not in (None, entry["previous_hash"]):
-                    raise Unavailable(f"Entry {entry['id']} doesn't follow from entry {after}. Run: checkrein verify")
-                yield entry
-                after, last_hash = int(entry["id"]), entry["hash"]
-        time.sleep(FOLLOW_SECONDS)
+            for entry in export_entries(transaction, journal, after=after, old_secrets=old_secrets):
+                batch.append(entry)
+                if (size := size + 1 + len(entry["records"])) >= RECORDS_AT_A_TIME:
+                    break
+    except Unavailable:
+        if not batch:  # Otherwise the entries before the fault go out first.
+            raise
+    return batch
 
 
 def _require_no_gap(transaction: Transaction, after: int) -> None:

@@ -3,7 +3,6 @@
 No entry is ever rewritten, so such a secret is hidden whenever the entry is shown.
 """
 
-from functools import lru_cache
 from itertools import groupby
 
 from checkrein.journal.concealing import Conceal
@@ -13,21 +12,30 @@ from checkrein.store.engine import Transaction
 
 
 class OldSecrets:
-    """For a pass over the whole journal, inside one transaction."""
+    """For one pass over the journal, which may take many transactions."""
 
-    def __init__(self, transaction: Transaction, journal: Journal) -> None:
-        self._transaction, self._journal = transaction, journal
-        self._holders: dict[int, list[int]] = {}
-        # Version 2 only ever follows version 1, and a look at one header in a hundred is enough to stop soon after.
-        for number, (seq, pages) in enumerate(groupby(stored_pages(transaction), lambda page: page.seq)):
-            is_suspect = any(page.position >= 0 and may_hold_secret(page.data) for page in pages)
-            if (is_suspect or number % 100 == 0) and (entry := read_entry(transaction, seq)):
-                if entry.version > 1:
-                    break
-                if is_suspect:
-                    self._holders.setdefault(entry.change or seq, []).append(seq)
-        self.redactor = lru_cache(maxsize=16)(self._redactor)
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._holders: dict[int, list[int]] | None = None
+        self._last: tuple[int, Conceal | None] = (0, None)
 
-    def _redactor(self, first_seq: int) -> Conceal | None:
+    def redactor(self, transaction: Transaction, first_seq: int) -> Conceal | None:
         """For the change that begins at this entry, or for the entry alone if it is about no change."""
-        return self._journal.redactor(self._transaction, self._holders.get(first_seq, ()))
+        if self._holders is None:
+            self._holders = _holders(transaction)
+        if self._last[0] != first_seq:
+            self._last = first_seq, self._journal.redactor(transaction, self._holders.get(first_seq, ()))
+        return self._last[1]
+
+
+def _holders(transaction: Transaction) -> dict[int, list[int]]:
+    holders: dict[int, list[int]] = {}
+    # Version 2 only ever follows version 1, and a look at one header in a hundred is enough to stop soon after.
+    for number, (seq, pages) in enumerate(groupby(stored_pages(transaction), lambda page: page.seq)):
+        is_suspect = any(page.position >= 0 and may_hold_secret(page.data) for page in pages)
+        if (is_suspect or number % 100 == 0) and (entry := read_entry(transaction, seq)):
+            if entry.version > 1:
+                break
+            if is_suspect:
+                holders.setdefault(entry.change or seq, []).append(seq)
+    return holders
