@@ -65,6 +65,14 @@ async def test_changes_arrive_live_and_the_cursor_stays_on_its_change(site):
         await terminal.until(site.overrides)
 
 
+async def test_a_change_without_evidence_shows_none(site):
+    site.create_mute()
+    site.sql("UPDATE changes SET evidence = NULL")
+    async with opened(site) as terminal:
+        await terminal.sees("Enter opens it")
+        assert "Evidence" not in terminal.text
+
+
 async def test_undo_is_offered_only_where_it_can_work(site):
     site.create_mute()
     site.create_rule()

@@ -39,11 +39,17 @@ def test_policy_sees_the_value_that_will_be_used(sqlite_site):
         ({"anyOf": [{"type": "object"}, {"type": "null"}]}, "null"),
         ({"anyOf": [{"type": "object"}, {"type": "null"}]}, None),
         ({"type": "string"}, "2099-01-31"),
+        ({"type": "string"}, "2099-01-31+02:00"),
         ({"type": "string"}, "2099-01-31T09:00+02:00"),
     ],
 )
 def test_what_is_in_doubt_or_already_fits_is_left_alone(schema, value):
     assert coerced({"at_utc": value}, {"properties": {"at_utc": schema}}) == {"at_utc": value}
+
+
+def test_text_under_a_key_that_the_caller_chose_stays_text(sqlite_site):
+    patterns = {"started_utc": "2099-01-31 09:00"}
+    assert sqlite_site.create_mute(patterns=patterns)["mute_rule"]["patterns"] == patterns
 
 
 def test_integers_that_javascript_would_round_are_given_as_text():

@@ -3,6 +3,7 @@
 Clients send objects, numbers and booleans as JSON text, and null for what they leave out.
 """
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -12,6 +13,8 @@ import msgspec
 
 from checkrein.journal.records import Json
 
+# Python takes any character between a date and a time, so it would read 2030-01-31+02:00 as two in the morning.
+_HAS_A_TIME = re.compile(r"\d[Tt ]\d\d:")
 _TYPES_OF = {
     str: {"string"},
     bool: {"boolean"},
@@ -27,13 +30,17 @@ def coerced(arguments: Json, schema: Json) -> Json:
     """What can't be read that way is left as it is, for the tool to refuse in its own words."""
     properties, required = schema.get("properties") or {}, schema.get("required") or ()
     return {
-        name: _coerced(value, properties.get(name, schema.get("additionalProperties")), name)
+        name: _coerced(
+            value,
+            properties.get(name, schema.get("additionalProperties")),
+            is_utc=name in properties and name.endswith("_utc"),  # A key that the caller chose is data, not a field.
+        )
         for name, value in arguments.items()
         if value is not None or name in required or _fitting(None, properties.get(name))
     }
 
 
-def _coerced(value: Any, schema: object, name: str) -> Any:
+def _coerced(value: Any, schema: object, *, is_utc: bool) -> Any:
     if isinstance(value, str) and not _fitting(value, schema):
         with suppress(msgspec.DecodeError, RecursionError):
             if (decoded := msgspec.json.decode(value)) is not None and _fitting(decoded, schema):
@@ -43,8 +50,8 @@ def _coerced(value: Any, schema: object, name: str) -> Any:
     if isinstance(value, dict):
         return coerced(value, fitting[0])
     if isinstance(value, list):
-        return [_coerced(item, fitting[0].get("items"), name) for item in value]
-    return _in_utc(value) if isinstance(value, str) and str(name).endswith("_utc") else value
+        return [_coerced(item, fitting[0].get("items"), is_utc=is_utc) for item in value]
+    return _in_utc(value) if isinstance(value, str) and is_utc else value
 
 
 def _fitting(value: Any, schema: object) -> list[Json]:
@@ -69,6 +76,6 @@ def _alternatives(schema: object) -> Iterator[Json]:
 
 def _in_utc(text: str) -> str:
     with suppress(ValueError):
-        if ":" in text and (moment := datetime.fromisoformat(text.strip().upper())).tzinfo is None:
+        if _HAS_A_TIME.search(text) and (moment := datetime.fromisoformat(text.strip().upper())).tzinfo is None:
             return f"{moment.isoformat()}Z"
     return text

@@ -150,7 +150,7 @@ class Viewer(Decisions):
         item = self._selected
         about = describe_budgets(item) if "limits" in item else item.get("message") or ""
         if "summary" in item:
-            about = f"{item['summary']}. Evidence: {item['evidence']}"
+            about = f"{item['summary']}. Evidence: {item['evidence']}" if item["evidence"] else item["summary"]
         self._about.update(
             Text.assemble(("Enter opens it. " * ("summary" in item or "code" in item), "dim"), one_line(about[:1000]))
         )
