@@ -3,6 +3,7 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from mcp import MCPError
@@ -69,6 +70,40 @@ def test_an_approval_in_another_process_runs_once_on_the_agents_own_server(site)
     os.kill(data(call.result())["pid"], 0)
     assert events(site) == ["started"]
     assert [event for event, _ in site.events()].count("action_called") == 1
+
+
+def test_the_progress_of_a_wait_gives_way_to_that_of_the_approved_call(sqlite_site, monkeypatch):
+    async def note(step, total, message):
+        steps.append(step)
+
+    monkeypatch.setattr("checkrein.mcp.waiting.PROGRESS_SECONDS", 0.02)
+    configure(sqlite_site, wait=60, n=notes(sqlite_site, reads=[]))
+    agent, steps = Agent(sqlite_site, mode="legacy"), []
+    call = agent.portal.start_task_soon(
+        lambda: agent.client.call_tool("n_count", {"to": 2, "pause": 0.1}, progress_callback=note)
+    )
+    sqlite_site.approve(held_call(sqlite_site))
+    assert text(call.result()) == "Counted."
+    assert (steps[0] < 1, steps[-2:]) == (True, [1, 2])
+
+
+def test_of_two_sessions_that_send_one_call_the_one_whose_server_didnt_get_it_is_told(sqlite_site):
+    async def never_asked(context, params):
+        raise AssertionError
+
+    async def note(step, total, message):
+        waiting.add(agent)
+
+    configure(sqlite_site, wait=60, n=notes(sqlite_site, reads=[]))
+    calls, waiting = [], set()
+    for _ in range(2):  # A client that can be asked gets a server of its own.
+        agent = Agent(sqlite_site, mode="legacy", elicitation_callback=never_asked)
+        calls.append(agent.portal.start_task_soon(partial(agent.client.call_tool, "n_echo", progress_callback=note)))
+        eventually(lambda agent=agent: agent in waiting)
+    sqlite_site.approve(held_call(sqlite_site))
+    first, second = (call.result().content for call in calls)
+    assert first[:-1] == second
+    assert "ran once, on another connection to n" in first[-1].text
 
 
 def test_the_approved_call_can_ask_its_client_and_its_errors_arrive_whole(sqlite_site):

@@ -1,6 +1,7 @@
 """Carries a request's progress, logs and questions back to its client, in order and before its answer."""
 
 import asyncio
+import math
 import secrets
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
@@ -37,6 +38,7 @@ class _Question:
 class Relay:
     def __init__(self, client: Client, context: Context, work: Work) -> None:
         self.client, self.context = client, context
+        self._progress = -math.inf
         self._events: asyncio.Queue[tuple[str, Json] | _Question | None] = asyncio.Queue()
         self._task = asyncio.create_task(work(self))
         self._task.add_done_callback(lambda _: self._events.put_nowait(None))
@@ -56,7 +58,14 @@ class Relay:
     def _progress_token(self) -> Any:
         return (self.context.meta or {}).get("progress_token")
 
+    async def report_waiting(self, step: float, message: str) -> None:
+        """Progress must rise, so this falls silent once the approved call reports its own."""
+        if step > self._progress:
+            self.notify("notifications/progress", {"progress": step, "message": message})
+
     def notify(self, method: str, params: Json) -> None:
+        if method != LOG and isinstance(step := params.get("progress"), int | float):
+            self._progress = step
         if self._events.qsize() < MOST_QUEUED and (method != LOG or is_heard(params, self.log_level)):
             self._events.put_nowait((method, params))
 

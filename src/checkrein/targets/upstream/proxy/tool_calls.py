@@ -3,7 +3,9 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from checkrein.changes.target import Call, Target
 from checkrein.errors import CheckreinError
@@ -25,6 +27,8 @@ class ToolCalls:
         self._forwarding, self._catalog = forwarding, forwarding.catalog
         self._writers: dict[str, ThreadPoolExecutor] = {}
         """Apart for each upstream, so that writes queued on a slow one leave the others their threads."""
+        self._approved: WeakKeyDictionary[UpstreamConnection, set[int]] = WeakKeyDictionary()
+        """The held calls whose approvals each connection has taken up."""
 
     async def finish(self) -> None:
         """Wait until the writes that were cut off have been journaled."""
@@ -47,9 +51,10 @@ class ToolCalls:
             agent = self._forwarding.door.caller(relay.context)
             write = partial(self._forwarding.gate.write, agent, upstream.over(caller), tool, call.arguments)
             answer = await self._write(connection.name, caller, write)
-            is_held = answer.get("status") == "held"
-            if is_held and (ended := await self._wait(answer["change_id"], _Held(connection, caller), relay)):
-                return _as_answered(caller) or ended_result(ended, structured=structured)
+            if answer.get("status") == "held":
+                held = _Held(int(answer["change_id"]), connection, caller, self._approved.setdefault(connection, set()))
+                if ended := await self._wait(held, relay):
+                    return _as_answered(caller) or held.noting_where(ended, ended_result(ended, structured=structured))
             return _as_answered(caller) or tool_result(answer, is_error=True, structured=structured)
         except CheckreinError as error:
             return tool_error(error, structured=structured)
@@ -58,7 +63,7 @@ class ToolCalls:
         if name not in self._writers:
             self._writers[name] = ThreadPoolExecutor(MAX_WRITES_PER_UPSTREAM, "checkrein-write")
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._writers[name], write)
+            return await asyncio.get_running_loop().run_in_executor(self._writers[name], copy_context().run, write)
         except asyncio.CancelledError:
             caller.cancel()
             raise
@@ -67,20 +72,20 @@ class ToolCalls:
                 raise
             return {}
 
-    async def _wait(self, change_id: str, held: "_Held", relay: Relay) -> Json | None:
-        async def progress(step: float, message: str) -> None:
-            relay.notify("notifications/progress", {"progress": step, "message": message})
-
+    async def _wait(self, held: "_Held", relay: Relay) -> Json | None:
         door = self._forwarding.door
         try:
-            await door.offer(int(change_id), held)
-            return await door.after_waiting(door.caller(relay.context), change_id, progress)
+            await door.offer(held.change_id, held)
+            return await door.after_waiting(door.caller(relay.context), str(held.change_id), relay.report_waiting)
         finally:
             held.caller.exchange = None
 
 
 class _Held:
-    def __init__(self, connection: UpstreamConnection, caller: AgentToolCaller) -> None:
+    def __init__(
+        self, change_id: int, connection: UpstreamConnection, caller: AgentToolCaller, approved: set[int]
+    ) -> None:
+        self.change_id, self._approved = change_id, approved
         self._connection, self.caller, self._roots = connection, caller, list(caller.root_uris)
         caller.is_approved = True
 
@@ -91,7 +96,18 @@ class _Held:
 
     def bound(self, target: Target) -> Target:
         assert isinstance(target, Upstream)
+        self._approved.add(self.change_id)
         return target.over(self.caller)
+
+    def noting_where(self, change: Json, result: Json) -> Json:
+        """Sessions of one agent that send the same call share a change, and only one's server gets it."""
+        if change["answer"] is None or self.change_id in self._approved:
+            return result
+        note = (
+            f"Checkrein: this call ran once, on another connection to {self._connection.name}. "
+            "If that server keeps state for each connection, such as an open page, yours is as it was."
+        )
+        return result | {"content": [*result.get("content", ()), {"type": "text", "text": note}]}
 
     def cancel(self) -> None:
         self.caller.cancel()
