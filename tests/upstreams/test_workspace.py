@@ -78,6 +78,9 @@ def test_files_commits_and_branches_need_no_approval_and_are_rewound_together(sq
     assert agent.change("git_git_add", **repo, files=["missing"])["result"] == "failed"
     for outside in (repo | {"files": ["../key.txt"]}, {"repo_path": str(project.parent), "files": ["."]}):
         assert "is outside its workspace" in data(agent.call("git_git_add", **outside))["cannot_undo"]
+    git(project, "init", "node_modules/lib")
+    for elsewhere, why in (("node_modules/lib", "doesn't keep"), ("$HOME/other", "a variable")):
+        assert why in data(agent.call("git_git_reset", repo_path=elsewhere))["cannot_undo"]
 
 
 def test_a_persons_later_edit_is_kept_or_merged(sqlite_site, project):
@@ -128,6 +131,7 @@ def test_a_person_lists_any_servers_confined_tools_and_a_crash_is_settled(site):
     configure(site, n=upstream)
     agent = Agent(site)
     assert data(agent.call("n_remove", name="a"))["status"] == "held"
+    assert "doesn't keep" in data(agent.call("n_put", name="a", text="", path="node_modules/a"))["cannot_undo"]
     assert site.cli_json("policy", "explain", "triage", "n_put")["decision"] == "allow"
     change = agent.change("n_put", name="a", text="crash")
     assert change["result"] == "unknown"

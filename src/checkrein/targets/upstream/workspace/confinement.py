@@ -29,22 +29,37 @@ def by_files(roots: Sequence[Path], files: Sequence[str], config: WorkspaceConfi
     root = _root_of(roots, paths)
     exclusions = Exclusions(bytes(root), config)
     for path in paths:
-        below = path.relative_to(root)
-        if ".git" in below.parts:
+        if ".git" in path.relative_to(root).parts:
             raise NotConfined(f"{path} is one of git's own files.")
-        for part in [path, *(root / parent for parent in below.parents[:-1]), *_contents(path)]:
-            _require_kept(part, root, exclusions)
+        for part in [*_way_to(path, root), *_contents(path)]:
+            found = _require_kept(part, root, exclusions)
+            # A server that saves by replacing a file loses these. The recipe puts one back, and mentions the other.
+            if stat.S_ISREG(found.st_mode) and (found.st_nlink > 1 or found.st_uid != os.geteuid()):
+                raise NotConfined(f"The workspace doesn't keep the owner or the hard links of {part}.")
     return Confined(root, None if any(path.is_dir() for path in paths) else paths)
 
 
-def by_arguments(roots: Sequence[Path], arguments: Json, folders: Sequence[str], working_folder: Path) -> Confined:
+def by_arguments(
+    roots: Sequence[Path], arguments: Json, folders: Sequence[str], working_folder: Path, config: WorkspaceConfig
+) -> Confined:
     """`folders` are the arguments that say where the call works. Any other relative path starts there."""
     named = [str(arguments[name]) for name in folders if name in arguments]
-    root = _root_of(roots, [place for text in named for place in _places(text, working_folder)])
+    written = [place for text in named for place in _places(text, working_folder)]
+    if any("$" in text for text in named) and not all(map(os.path.lexists, written)):
+        raise NotConfined("It names a folder with a variable in it, which the server may fill in.")
+    root = _root_of(roots, written)
     for name, value in named_values(arguments, ""):
         if isinstance(value, str) and name not in folders and may_be_path(last_part(name), "any"):
-            _root_of([root], _places(value, root))
+            _root_of([root], places := _places(value, root))
+            written += [] if folders else places  # Beside a folder, they may only be read, as by `git add`.
+    exclusions = Exclusions(bytes(root), config)
+    for part in (part for path in written for part in _way_to(path, root)):
+        _require_kept(part, root, exclusions)
     return Confined(root)
+
+
+def _way_to(path: Path, root: Path) -> list[Path]:
+    return [path, *(root / parent for parent in path.relative_to(root).parents[:-1])]
 
 
 def _places(text: str, base: Path) -> list[Path]:
@@ -68,13 +83,11 @@ def _contents(path: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in (*folders, *files))
 
 
-def _require_kept(path: Path, root: Path, exclusions: Exclusions) -> None:
+def _require_kept(path: Path, root: Path, exclusions: Exclusions) -> os.stat_result:
     try:
         found = path.lstat()
     except OSError:
         found = root.stat()  # What is yet to be made may be a folder.
     if exclusions.reason(bytes(path), found):
         raise NotConfined(f"The workspace doesn't keep {path}.")
-    # A server that saves by replacing a file loses these. The recipe puts the one back, and mentions the other.
-    if stat.S_ISREG(found.st_mode) and (found.st_nlink > 1 or found.st_uid != os.geteuid()):
-        raise NotConfined(f"The workspace doesn't keep the owner or the hard links of {path}.")
+    return found

@@ -78,4 +78,4 @@ def _confined(upstream: UpstreamAccess, captures: Captures, folder: Path, plan: 
     if name in config.recipes.tools and not matches(name, config.workspace_tools):
         return None  # A recipe vouches for a tool only while it can follow the call.
     start = folders.working_folder(config, folder)
-    return by_arguments(roots, plan.call.arguments, config.recipes.workspace_arguments, start)
+    return by_arguments(roots, plan.call.arguments, config.recipes.workspace_arguments, start, captures.config)
