@@ -13,6 +13,9 @@ from mcp.server.auth.provider import AccessToken, AuthorizationCode, RefreshToke
 from mcp.server.auth.settings import AuthSettings, ClientRegistrationOptions
 from mcp.shared.auth import OAuthToken
 from mcp_types import ToolAnnotations
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
 
 from tests.support.site import eventually
 
@@ -23,6 +26,7 @@ class Accounts:
     def __init__(self):
         self.clients, self.codes, self.access, self.refresh = {}, {}, {}, {}
         self.refreshes, self.posts, self.consents = 0, [], True
+        self.is_down, self.needed_scopes = False, []
 
     async def get_client(self, client_id):
         return self.clients.get(client_id)
@@ -34,7 +38,7 @@ class Accounts:
         code = secrets.token_hex(16)
         asked = params.model_dump(exclude={"state", "scopes"})
         self.codes[code] = AuthorizationCode(
-            code=code, client_id=client.client_id, scopes=[], expires_at=time.time() + 60, **asked
+            code=code, client_id=client.client_id, scopes=params.scopes or [], expires_at=time.time() + 60, **asked
         )
         answer = {"code": code} if self.consents else {"error": "access_denied"}
         return construct_redirect_uri(str(params.redirect_uri), state=params.state, **answer)
@@ -43,22 +47,24 @@ class Accounts:
         return self.codes.pop(authorization_code, None)
 
     async def exchange_authorization_code(self, client, authorization_code):
-        return self._issue(client)
+        return self._issue(client, authorization_code.scopes)
 
     async def load_refresh_token(self, client, refresh_token):
+        if self.is_down:
+            raise HTTPException(503)
         return self.refresh.pop(refresh_token, None)
 
     async def exchange_refresh_token(self, client, refresh_token, scopes):
         self.refreshes += 1
-        return self._issue(client)
+        return self._issue(client, scopes)
 
     async def load_access_token(self, token):
         return self.access.get(token)
 
-    def _issue(self, client):
+    def _issue(self, client, scopes):
         access, refresh = secrets.token_hex(16), secrets.token_hex(16)
-        self.access[access] = AccessToken(token=access, client_id=client.client_id, scopes=[], resource=self.url)
-        self.refresh[refresh] = RefreshToken(token=refresh, client_id=client.client_id, scopes=[])
+        self.access[access] = AccessToken(token=access, client_id=client.client_id, scopes=scopes, resource=self.url)
+        self.refresh[refresh] = RefreshToken(token=refresh, client_id=client.client_id, scopes=scopes)
         return OAuthToken(access_token=access, refresh_token=refresh, expires_in=3600)
 
 
@@ -86,7 +92,16 @@ def protected_server():
         return "Posted."
 
     app = tracker.streamable_http_app(stateless_http=True, json_response=True)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+
+    async def checking_scopes(scope, receive, send):
+        bearer = Headers(scope=scope).get("authorization", "") if scope["type"] == "http" else ""
+        token, answer = accounts.access.get(bearer.removeprefix("Bearer ")), app
+        if token and not set(accounts.needed_scopes) <= set(token.scopes):
+            challenge = f'Bearer error="insufficient_scope", scope="{" ".join(accounts.needed_scopes)}"'
+            answer = Response(status_code=403, headers={"WWW-Authenticate": challenge})
+        await answer(scope, receive, send)
+
+    server = uvicorn.Server(uvicorn.Config(checking_scopes, log_config=None, timeout_graceful_shutdown=1))
     thread = threading.Thread(target=server.run, args=[[listener]])
     thread.start()
     try:

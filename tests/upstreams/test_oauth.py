@@ -5,19 +5,27 @@ import socket
 
 import httpx2
 import pytest
+from mcp.server.auth import routes
 from mcp.shared.auth import OAuthClientInformationFull
 
 from tests.support.oauth import protected_server
-from tests.support.site import ADMIN
+from tests.support.site import ADMIN, eventually
 from tests.support.upstreams import ALLOW, Agent, configure, data, text
 
 LOGIN = "checkrein upstreams login t"
 
 
 @pytest.fixture
-def accounts(monkeypatch):
+def accounts(monkeypatch, request):
+    """Its parameter is the one way in which the server takes a client's secret."""
+    if method := getattr(request, "param", None):
+        build, only = routes.build_metadata, {"token_endpoint_auth_methods_supported": [method]}
+        monkeypatch.setattr(
+            routes, "build_metadata", lambda *some, **more: build(*some, **more).model_copy(update=only)
+        )
     monkeypatch.setattr("webbrowser.open", lambda url: httpx2.get(url, follow_redirects=True, trust_env=False))
     with protected_server() as accounts:
+        accounts.method = method
         yield accounts
 
 
@@ -57,6 +65,45 @@ def test_a_write_without_a_valid_login_has_failed_and_a_new_login_is_taken_up(ac
     assert LOGIN in sqlite_site.cli("upstreams", "check", "t", status=4).stderr
 
 
+def test_a_running_gate_follows_a_sign_in_as_someone_else_and_a_sign_out(accounts, sqlite_site, monkeypatch):
+    monkeypatch.setattr("checkrein.targets.upstream.oauth.http.LOOK_AGAIN_SECONDS", -1)
+    serve(sqlite_site, accounts)
+    sqlite_site.cli("upstreams", "login", "t")
+    agent = Agent(sqlite_site)
+    agent.call("t_whoami")
+    sqlite_site.cli("upstreams", "login", "t")
+    used, load = [], accounts.load_access_token
+    accounts.load_access_token = lambda token: used.append(token) or load(token)
+    agent.call("t_whoami")
+    assert used[-1] == list(accounts.access)[1]
+    sqlite_site.cli("upstreams", "logout", "t")
+    assert (LOGIN in text(agent.call("t_post", words="late")), accounts.posts) == (True, [])
+
+
+def test_an_outage_of_the_authorization_server_isnt_taken_for_a_lost_login(accounts, sqlite_site):
+    serve(sqlite_site, accounts)
+    sqlite_site.cli("upstreams", "login", "t")
+    accounts.access.clear()
+    accounts.is_down = True
+    said = sqlite_site.cli("upstreams", "check", "t", status=4).stderr
+    assert ("HTTP 503" in said, LOGIN in said) == (True, False)
+    accounts.is_down = False
+    sqlite_site.cli("upstreams", "check", "t")
+
+
+def test_a_write_that_needs_another_scope_has_failed_and_the_next_login_asks_for_it(accounts, sqlite_site):
+    serve(sqlite_site, accounts)
+    sqlite_site.cli("upstreams", "login", "t")
+    agent = Agent(sqlite_site)
+    agent.call("t_whoami")
+    accounts.needed_scopes = ["posts:write"]
+    assert f"(posts:write). Run: {LOGIN}" in data(agent.call("t_post", words="lost"))["message"]
+    assert [change["result"] for change in sqlite_site.changes()] == ["failed"]
+    sqlite_site.cli("upstreams", "login", "t")
+    eventually(lambda: not agent.call("t_whoami").is_error)
+    assert text(agent.call("t_post", words="sent")) == "Posted."
+
+
 def test_a_token_isnt_sent_to_another_address(accounts, sqlite_site):
     serve(sqlite_site, accounts)
     sqlite_site.cli("upstreams", "login", "t")
@@ -64,6 +111,7 @@ def test_a_token_isnt_sent_to_another_address(accounts, sqlite_site):
     assert LOGIN in sqlite_site.cli("upstreams", "check", "t", status=4).stderr
 
 
+@pytest.mark.parametrize("accounts", ["client_secret_post", "client_secret_basic"], indirect=True)
 def test_a_client_that_was_registered_beforehand_is_used(accounts, sqlite_site, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -71,12 +119,14 @@ def test_a_client_that_was_registered_beforehand_is_used(accounts, sqlite_site, 
         client_id="ours",
         client_secret="between us",
         redirect_uris=[f"http://127.0.0.1:{port}/callback"],
-        token_endpoint_auth_method="client_secret_post",
+        token_endpoint_auth_method=accounts.method,
     )
     monkeypatch.setenv("SECRET", "between us")
     serve(sqlite_site, accounts, oauth={"client_id": "ours", "client_secret": "$SECRET", "port": port})
     sqlite_site.cli("upstreams", "login", "t")
     assert [token.client_id for token in accounts.access.values()] == ["ours"]
+    accounts.access.clear()
+    sqlite_site.cli("upstreams", "check", "t")
 
 
 def test_what_stands_in_the_way_of_a_login_is_named(accounts, sqlite_site):

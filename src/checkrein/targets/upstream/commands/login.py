@@ -33,7 +33,7 @@ def login(name: str, no_browser: bool) -> None:
 @json_option
 @location_options
 def logout(name: str) -> None:
-    """Delete the tokens of the upstream NAME from the store. A running gate keeps its own until that expires."""
+    """Delete the tokens of the upstream NAME from the store. A running gate stops using them within seconds."""
     upstream_named(name)
     was_signed_in = open_logins(create=False).forget(name)
     _say("signed_out", name, f"Signed out of {name}." if was_signed_in else f"Nobody was signed in to {name}.")

@@ -30,6 +30,7 @@ def sign_in(name: str, config: UpstreamConfig, logins: Logins, show: Callable[[s
     if "authorization" in map(str.lower, endpoint.headers):
         raise BadInput(f"The upstream {name} has an Authorization header, which would be used instead. Remove it.")
     challenge = _challenge(name, endpoint.url, endpoint.headers)
+    wanted = {"wanted_scopes": (logins.find(name, endpoint.url) or {}).get("wanted_scopes", [])}
     with _Callback(config.oauth.port) as callback:
         redirect_uri = f"http://127.0.0.1:{callback.server_port}/callback"
 
@@ -42,7 +43,7 @@ def sign_in(name: str, config: UpstreamConfig, logins: Logins, show: Callable[[s
         threading.Thread(target=callback.serve_forever, args=[0.05], daemon=True).start()
         try:
             person = Person(redirect_uri, send_to, callback.result)
-            login = asyncio.run(renewed(endpoint.url, challenge, _registered(config, redirect_uri), person))
+            login = asyncio.run(renewed(endpoint.url, challenge, _registered(config, redirect_uri) | wanted, person))
         finally:
             callback.shutdown()
     with logins.locked(name):

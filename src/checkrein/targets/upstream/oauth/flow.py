@@ -1,15 +1,14 @@
 """Gets tokens with the SDK's OAuth client: discovery, registration, and then a refresh or a person's consent."""
 
 import logging
-import warnings
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from typing import NamedTuple
 
 import httpx2
 from mcp.client.auth import OAuthClientProvider, OAuthFlowError
+from mcp.client.auth.oauth2 import OAuthContext
 from mcp.shared.auth import AuthorizationCodeResult, OAuthClientInformationFull, OAuthClientMetadata, OAuthToken
-from mcp.shared.exceptions import MCPDeprecationWarning
 
 from checkrein.errors import Unavailable
 from checkrein.journal.records import Json
@@ -20,7 +19,10 @@ TIMEOUT_SECONDS = 20
 
 # It logs whole answers of the authorization server. Whoever asked is told what went wrong.
 logging.getLogger("mcp.client.auth.oauth2").disabled = True
-warnings.filterwarnings("ignore", "The MCP server at .* lists no scopes", MCPDeprecationWarning)
+
+
+class SignInFailed(Unavailable):
+    """The authorization server has said no, so trying again later won't help."""
 
 
 class Person(NamedTuple):
@@ -59,8 +61,15 @@ async def renewed(url: str, challenge: str, login: Json, person: Person | None =
         }
     )
     storage, refused = _Storage(login), httpx2.Request("POST", url)
-    provider = OAuthClientProvider(url, metadata, storage, *(person[1:] if person else ()))
-    refusal = httpx2.Response(401, headers={"WWW-Authenticate": challenge}, request=refused)
+
+    async def select_scopes(offered: list[str]) -> list[str]:
+        """The SDK asks this just before it sends a person off, when it has read the server's metadata."""
+        _use_a_supported_method(provider.context, storage)
+        return [*offered, *login.get("wanted_scopes", ())]
+
+    send_to, wait_for = person[1:] if person else (None, None)
+    provider = OAuthClientProvider(url, metadata, storage, send_to, wait_for, select_scopes=select_scopes)
+    refusal = answer = httpx2.Response(401, headers={"WWW-Authenticate": challenge}, request=refused)
     try:
         async with (
             httpx2.AsyncClient(timeout=TIMEOUT_SECONDS) as http,
@@ -68,7 +77,22 @@ async def renewed(url: str, challenge: str, login: Json, person: Person | None =
         ):
             request = await anext(flow)
             while not storage.has_new_tokens:
-                request = await flow.asend(refusal if request is refused else await http.send(request))
+                answer = refusal if request is refused else await http.send(request)
+                request = await flow.asend(answer)
     except (OAuthFlowError, httpx2.HTTPError, ValueError, StopAsyncIteration) as error:
-        raise Unavailable(f"Signing in failed: {flattened(mask(str(error) or type(error).__name__), 400)}.") from None
+        why = flattened(mask(str(error) or type(error).__name__), 400)
+        if isinstance(error, httpx2.HTTPError):
+            raise Unavailable(f"The authorization server can't be reached: {why}.") from None
+        if answer.is_server_error or answer.status_code == 429:
+            raise Unavailable(f"The authorization server answered with HTTP {answer.status_code}.") from None
+        raise SignInFailed(f"Signing in failed: {why}.") from None
     return storage.login
+
+
+def _use_a_supported_method(context: OAuthContext, storage: _Storage) -> None:
+    """A client that was registered beforehand sends its secret in the form, unless the server only takes a header."""
+    methods = (context.oauth_metadata and context.oauth_metadata.token_endpoint_auth_methods_supported) or []
+    client = context.client_info
+    if client and client.client_secret and "client_secret_basic" in methods and "client_secret_post" not in methods:
+        client.token_endpoint_auth_method = "client_secret_basic"
+        storage.login["client"] = client.model_dump(mode="json")

@@ -1,18 +1,25 @@
 """The HTTP client of a connection to an upstream, which sends its token and refreshes it when it is refused."""
 
 import asyncio
+import math
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import httpx2
 import msgspec
+from mcp.client.auth.utils import extract_field_from_www_auth, extract_scope_from_www_auth
 
 from checkrein.errors import Unavailable
 from checkrein.journal.records import Json
 from checkrein.targets.upstream.connections.session import UNAUTHORIZED
-from checkrein.targets.upstream.oauth.flow import renewed
+from checkrein.targets.upstream.oauth.flow import SignInFailed, renewed
 from checkrein.targets.upstream.oauth.logins import Logins
+from checkrein.text import flattened
+
+LOOK_AGAIN_SECONDS = 5
+"""How soon a sign-in or a sign-out in another process takes effect."""
 
 
 class SignedInClient(httpx2.AsyncClient):
@@ -24,23 +31,29 @@ class SignedInClient(httpx2.AsyncClient):
         self._name, self._url, self._hide = name, url, hide
         self._logins = None if "authorization" in self.headers else logins
         self._token: str | None = None
-        self._has_looked = False
+        self._looked_at = -math.inf
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        if not self._has_looked:
-            self._token, self._has_looked = await asyncio.to_thread(self._stored_token), True
+        if time.monotonic() - self._looked_at > LOOK_AGAIN_SECONDS:
+            self._token, self._looked_at = await asyncio.to_thread(self._stored_token), time.monotonic()
         response = await super().send(self._signed(request, sent := self._token), **options)
         # A 401 means that the server hasn't looked at the request, so even a write may be sent again.
         for _ in ("another process's token, which may have expired too", "a new one"):
             if response.status_code != 401:
-                return response
+                break
             challenge = response.headers.get("WWW-Authenticate", "")
-            if not (token := await asyncio.to_thread(self._token_after, sent, challenge)):
+            try:
+                token = await asyncio.to_thread(self._token_after, sent, challenge)
+            except Unavailable as error:
+                return await _explained(request, response, f"its login can't be refreshed now. {error.message}")
+            if not token:
                 break
             await response.aclose()
             self._token = sent = token
             response = await super().send(self._signed(request, token), **options)
-        return await self._explained(request, response) if response.status_code == 401 else response
+        if why := await self._why_refused(response):
+            return await _explained(request, response, why)
+        return response
 
     def _signed(self, request: httpx2.Request, token: str | None) -> httpx2.Request:
         own = httpx2.URL(self._url)
@@ -50,12 +63,15 @@ class SignedInClient(httpx2.AsyncClient):
         return request
 
     def _stored_token(self) -> str | None:
-        return _token_of(self._logins.find(self._name, self._url)) if self._logins else None
+        with suppress(Unavailable):
+            return _token_of(self._logins.find(self._name, self._url)) if self._logins else None
+        return self._token
 
     def _token_after(self, refused: str | None, challenge: str) -> str | None:
+        """None if someone must sign in."""
         if self._logins is None:
             return None
-        with suppress(Unavailable), self._logins.locked(self._name):
+        with suppress(SignInFailed), self._logins.locked(self._name):
             login = self._logins.find(self._name, self._url)
             if login and _token_of(login) == refused:
                 login = asyncio.run(renewed(self._url, challenge, login))
@@ -63,16 +79,39 @@ class SignedInClient(httpx2.AsyncClient):
             return _token_of(login)
         return None
 
-    async def _explained(self, request: httpx2.Request, refusal: httpx2.Response) -> httpx2.Response:
-        """The SDK drops an HTTP status, so the refusal reaches the session as a JSON-RPC error."""
-        if request.method != "POST" or "id" not in (asked := msgspec.json.decode(request.content)):
-            return refusal
-        await refusal.aclose()
-        why = f"it needs someone to sign in. Run: checkrein upstreams login {self._name}"
+    async def _why_refused(self, response: httpx2.Response) -> str | None:
+        lacks_scope = (
+            response.status_code == 403 and extract_field_from_www_auth(response, "error") == "insufficient_scope"
+        )
+        if response.status_code != 401 and not lacks_scope:
+            return None
         if "authorization" in self.headers:
-            why = "it refuses the Authorization header that is configured for it"
-        error = {"code": UNAUTHORIZED, "message": why}
-        return httpx2.Response(200, json={"jsonrpc": "2.0", "id": asked["id"], "error": error}, request=request)
+            return "it refuses the Authorization header that is configured for it"
+        why = "it needs someone to sign in"
+        if lacks_scope:
+            scopes = extract_scope_from_www_auth(response) or ""
+            await asyncio.to_thread(self._want, scopes.split())
+            self._looked_at = -math.inf
+            why = f"its login lacks a scope that this needs{f' ({flattened(scopes, 200)})' if scopes else ''}"
+        return f"{why}. Run: checkrein upstreams login {self._name}"
+
+    def _want(self, scopes: list[str]) -> None:
+        """The next sign-in asks for these too, and a person consents to them there."""
+        if self._logins is None:
+            return
+        with suppress(Unavailable), self._logins.locked(self._name):
+            if login := self._logins.find(self._name, self._url):
+                wanted = sorted({*login.get("wanted_scopes", ()), *scopes})
+                self._logins.save(self._name, self._url, login | {"wanted_scopes": wanted})
+
+
+async def _explained(request: httpx2.Request, refusal: httpx2.Response, why: str) -> httpx2.Response:
+    """The SDK drops an HTTP status, so the refusal reaches the session as a JSON-RPC error."""
+    if request.method != "POST" or "id" not in (asked := msgspec.json.decode(request.content)):
+        return refusal
+    await refusal.aclose()
+    error = {"code": UNAUTHORIZED, "message": why}
+    return httpx2.Response(200, json={"jsonrpc": "2.0", "id": asked["id"], "error": error}, request=request)
 
 
 def _token_of(login: Json | None) -> str | None:
