@@ -19,7 +19,7 @@ model = "gpt-5.5"
 command = "run"
 args = ["$HOME"]
 env = { PRICE = "$5 or ${MORE}" }
-env_vars = ["REGION"]
+env_vars = [{ name = "REGION", source = "local" }]
 disabled_tools = ["drop"]
 tool_timeout_sec = 300
 
@@ -102,13 +102,18 @@ def test_codexs_file_is_read_and_edited_with_its_comments(sqlite_site):
         ["off", "checkrein"],
         ["REGION", "TEAM", "TRACKER_TOKEN"],
     )
+    assert servers["checkrein"]["tool_timeout_sec"] > 300 + 45
     assert path.read_text().startswith('# My settings.\nmodel = "gpt-5.5"\n')
     assert path.with_name("config.toml.before-checkrein").read_text() == CODEX
 
 
 def test_geminis_settings_are_read_and_edited(sqlite_site):
     servers = {
-        "tracker": {"httpUrl": "https://tracker.example/mcp", "headers": {"X-Team": "$TEAM"}, "includeTools": ["get"]},
+        "tracker": {
+            "httpUrl": "https://tracker.example/mcp",
+            "headers": {"X-Team": "$TEAM"},
+            "includeTools": ["get()"],
+        },
         "excluded": TIME,
         "unlisted": TIME,
     }
@@ -121,7 +126,7 @@ def test_geminis_settings_are_read_and_edited(sqlite_site):
     }
     edited = json.loads(path.read_text())
     assert (edited["theme"], edited["mcp"]["allowed"][-1]) == ("dark", "checkrein")
-    assert list(edited["mcpServers"]) == ["excluded", "unlisted", "checkrein"]
+    assert list(edited["mcpServers"]) == ["checkrein", "excluded", "unlisted"]
     assert edited["mcpServers"]["checkrein"]["env"] == {"TEAM": "${TEAM}"}
 
 
@@ -159,3 +164,132 @@ def test_an_edit_never_loses_a_backup_or_an_earlier_entry(sqlite_site):
     again = sqlite_site.cli("upstreams", "import", file, "--edit", "--out", str(out), "--force", status=2)
     assert "already has a server named checkrein" in again.stderr
     assert (path.read_text(), out.read_text()) == before
+
+
+SCATTERED = """\
+notes = '''
+[mcp_servers.a]
+'''
+
+[mcp_servers.a]
+command = "run"
+args = [
+  "[x]",
+]
+
+# Trusted by hand.
+[projects."/srv/app"]
+trust_level = "trusted"
+
+[mcp_servers."b.c"]
+command = "run"
+
+# Off until the key is renewed.
+[mcp_servers.off]
+command = "run"
+enabled = false
+
+[mcp_servers.a.env]
+X = "1"
+"""
+OFF = '{ command = "run", enabled = false }'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SCATTERED,
+        'mcp_servers.a.command = "run"\n# Mine.\nmcp_servers.off = ' + OFF + '\nmodel = "m"',
+        'mcp_servers = { a = { command = "run" }, off = ' + OFF + ' }\n# Mine.\n[tui]\ntheme = "dark"\n',
+        '[mcp_servers]\na = { command = "run" }\noff = ' + OFF + "\n# Mine.\n[[skills]]\npath = 'a'\n",
+    ],
+    ids=["scattered", "dotted", "inline", "members"],
+)
+def test_an_edit_of_codexs_file_keeps_all_else_however_it_is_laid_out(sqlite_site, text):
+    path = sqlite_site.folder / "config.toml"
+    report = imported(sqlite_site, write(path, text), "--edit", "--out", str(sqlite_site.folder / "new.toml"))
+    servers = {"off": {"command": "run", "enabled": False}} | report["entry"]["mcp_servers"]
+    assert tomllib.loads(path.read_text()) == tomllib.loads(text) | {"mcp_servers": servers}
+    assert {line for line in text.splitlines() if line.startswith("#")} <= set(path.read_text().splitlines())
+
+
+def test_an_edit_of_a_json_file_keeps_its_comments_layout_and_line_ends(sqlite_site):
+    head = '\ufeff// Mine.\r\n{\r\n\t"ratio": 1.50, // Exactly.\r\n\t"mcp": {"allowed": []},\r\n\t"mcpServers": {\r\n'
+    old = '\t\t// No longer served.\r\n\t\t"old": {"url": "https://old.example/sse"}'
+    tail = "\r\n\t}\r\n}\r\n"
+    servers = f'\t\t"caf\\u00e9": {json.dumps(TIME)},\r\n{old},\r\n\t\t"time": {json.dumps(TIME)}'
+    (path := sqlite_site.folder / "settings.json").write_bytes((head + servers + tail).encode())
+    report = imported(sqlite_site, str(path), "--edit", "--out", str(sqlite_site.folder / "new.toml"))
+    entry = json.dumps(report["entry"]["mcpServers"]["checkrein"], indent="\t").replace("\n", "\r\n\t\t")
+    assert path.read_bytes().decode() == f'{head}\t\t"checkrein": {entry},\r\n{old}{tail}'
+
+
+def test_what_a_running_client_writes_during_an_import_stays(sqlite_site):
+    path, later, out = (sqlite_site.folder / name for name in (".mcp.json", "later.json", "new.toml"))
+    command = ("upstreams", "import", str(path), "--out", str(out), "--edit")
+    servers = {"writer": {"command": "mv", "args": [str(later), str(path)]}}  # Import starts it, to ask for its tools.
+    write(path, {"mcpServers": servers})
+    write(later, meanwhile := {"mcpServers": servers | {"new": TIME}})
+    assert "have changed since" in sqlite_site.cli(*command, status=2).stderr
+    assert (json.loads(path.read_text()), out.exists()) == (meanwhile, False)
+    write(later, meanwhile | {"startups": 2})
+    sqlite_site.cli(*command)
+    assert json.loads(path.read_text())["startups"] == 2
+
+
+def test_a_projects_private_servers_dont_silently_replace_the_users(sqlite_site, home, monkeypatch):
+    monkeypatch.chdir(sqlite_site.folder)
+    projects = {str(sqlite_site.folder): {"mcpServers": {"s": NOTES}}}
+    file = write(home / ".claude.json", {"mcpServers": {"s": TIME}, "projects": projects})
+    options = ("--edit", "--out", str(sqlite_site.folder / "new.toml"))
+    refusal = sqlite_site.cli("upstreams", "import", file, "--no-connect", *options, status=2)
+    assert "two different servers named s" in refusal.stderr
+    write(home / ".claude.json", {"mcpServers": {"time": TIME}, "projects": projects})
+    assert any("s was for this project alone" in note for note in imported(sqlite_site, file, *options)["notes"])
+    edited = json.loads((home / ".claude.json").read_text())
+    assert (list(edited["mcpServers"]), list(edited["projects"].values())) == (["checkrein"], [{"mcpServers": {}}])
+
+
+def test_what_geminis_other_settings_turn_off_stays_off(sqlite_site, home):
+    write(home / ".gemini" / "settings.json", {"mcp": {"excluded": ["a"], "allowed": ["a", "Docs", "d"]}})
+    write(home / ".gemini" / "mcp-server-enablement.json", {"docs": {"enabled": False}, "d": {"enabled": True}})
+    servers = {"mcpServers": dict.fromkeys(["a", "Docs", "c", "d"], TIME)}
+    report = imported(sqlite_site, write(sqlite_site.folder / ".gemini" / "settings.json", servers))
+    assert report["kept"] == ["a", "Docs", "c"]
+    assert any("See that checkrein is among them" in note for note in report["notes"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "kept"),
+    [
+        ({"deniedMcpServers": [{"serverName": "my.time"}, {"serverUrl": "https://*.example/*"}]}, ["my.time", "web"]),
+        ({"deniedMcpServers": [{"serverCommand": ["run", "it"]}]}, ["own"]),
+        ({"allowedMcpServers": [{"serverName": "own"}]}, ["my.time", "web"]),
+        ({"allowedMcpServers": [{"serverName": "web"}, {"serverCommand": ["run", "it"]}]}, ["my.time"]),
+        ({"permissions": {"deny": ["mcp__my_time", "mcp__w*", "mcp__*__drop", "Bash"]}}, ["my.time", "web"]),
+    ],
+)
+def test_what_an_administrator_has_turned_off_stays_off(sqlite_site, monkeypatch, settings, kept):
+    write(managed := sqlite_site.folder / "managed-settings.json", settings)
+    monkeypatch.setattr("checkrein.targets.upstream.importing.turned_off.MANAGED_BY_CLAUDE", [managed])
+    servers = {"my.time": TIME, "own": {"command": "run", "args": ["it"]}, "web": {"url": "https://a.example/mcp"}}
+    write(sqlite_site.folder / ".claude" / "settings.json", {"permissions": {"ask": ["mcp__own__send"]}})
+    report = imported(sqlite_site, write(sqlite_site.folder / ".mcp.json", {"mcpServers": servers}))
+    assert report["kept"] == kept
+    assert any("ask before own's send" in note for note in report["notes"]) == ("own" not in kept)
+    if "permissions" in settings:
+        assert report["upstreams"]["own"]["exclude_tools"] == ["drop"]
+
+
+def test_servers_that_give_one_variable_different_defaults_keep_their_own(sqlite_site):
+    servers = {name: {"command": "run", "args": [f"${{DATA:-/srv/{name}}}"]} for name in "ab"}
+    report = imported(sqlite_site, write(sqlite_site.folder / ".mcp.json", {"mcpServers": servers}))
+    assert report["entry"]["mcpServers"]["checkrein"]["env"] == {"DATA": "${DATA:-}"}
+    assert report["upstreams"]["a"]["command"] == ["run", "${DATA:-/srv/a}"]
+
+
+def test_a_variable_that_only_a_servers_own_env_sets_is_left_for_its_command(sqlite_site):
+    script = f'exec "{sys.executable}" "${{ITS_SCRIPT}}"'
+    upstream = notes(sqlite_site, command=["sh", "-c", script], env={"ITS_SCRIPT": NOTES["args"][0]})
+    configure(sqlite_site, n=upstream)
+    assert sqlite_site.cli_json("upstreams", "check", "n")["tools"]

@@ -11,9 +11,10 @@ import msgspec
 from checkrein.errors import BadInput
 from checkrein.hooks.clients import Client
 from checkrein.hooks.git_exclude import set_excluded
-from checkrein.hooks.settings_file import parsed, read_settings, with_member
+from checkrein.hooks.settings_file import parsed, read_settings
 from checkrein.hooks.setups import FROM_HOME, Setup, hooks_folder, replace_file, tag
 from checkrein.journal.records import Json
+from checkrein.json_text import with_member
 
 _OUR_COMMAND = re.compile(rf"{re.escape(FROM_HOME)}/(\w+)/hook")
 
@@ -43,9 +44,9 @@ def install(client: Client, file: Path, setup: Setup) -> None:
             raise BadInput(f"{file} was left as it is, because its hooks.{event} must be a list.")
         hooks[event] = [*others, matcher | (hook if client.is_flat else {"hooks": [hook]})]
     if hooks != settings.get("hooks"):
-        text = with_member(text, "hooks", hooks)
+        text = with_member(text, ["hooks"], hooks)
     if client.is_flat and "version" not in settings:
-        text = with_member(text, "version", 1)
+        text = with_member(text, ["version"], 1)
     if installed_setup(file) is None:
         original = _Original(file.read_bytes() if file.exists() else None, file.parent.exists(), text)
     if original:
@@ -58,7 +59,7 @@ def install(client: Client, file: Path, setup: Setup) -> None:
 def uninstall(file: Path) -> None:
     text = read_settings(file)
     if (original := _original(file, text)) is None:
-        _write(file, with_member(text, "hooks", _without_ours(parsed(text)["hooks"]) or None).encode())
+        _write(file, with_member(text, ["hooks"], _without_ours(parsed(text)["hooks"]) or None).encode())
     elif original.content is not None:
         _write(file, original.content)
     else:

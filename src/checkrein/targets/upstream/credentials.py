@@ -25,9 +25,15 @@ _LOCATION = re.compile(r"[/~.][^=]*|\w+://[^/@?]+/?")
 
 def filled_in(endpoint: Endpoint) -> Endpoint:
     """Raises `Unavailable` if a variable isn't set. In a command, `$NAME` is left for a shell."""
+
+    def in_command(match: re.Match[str]) -> str:
+        # What only its own `env` sets is for the command to fill in, as a shell or mcp-remote does.
+        is_its_own = name_in(match) in endpoint.env and name_in(match) not in os.environ and match["default"] is None
+        return match[0] if is_its_own else expand(match[0], form=BRACED)
+
     return endpoint.model_copy(
         update={
-            "command": endpoint.command and [expand(part, form=BRACED) for part in endpoint.command],
+            "command": endpoint.command and [BRACED.sub(in_command, part) for part in endpoint.command],
             "env": {name: expand(value) for name, value in endpoint.env.items()},
             "cwd": endpoint.cwd and expand(endpoint.cwd),
             "url": endpoint.url and expand(endpoint.url),

@@ -34,6 +34,7 @@ def import_(file: Path, out: Path | None, force: bool, edit: bool, agent: str, y
     """
     from checkrein.auth.tokens import check_name
     from checkrein.targets.upstream.importing.client_file import ENTRY_NAME
+    from checkrein.targets.upstream.importing.editing import edited_text, save
     from checkrein.targets.upstream.importing.entry import gate_entry
     from checkrein.targets.upstream.importing.translation import import_config
 
@@ -48,12 +49,12 @@ def import_(file: Path, out: Path | None, force: bool, edit: bool, agent: str, y
     server = gate_entry(
         imported, [*own_command(), "mcp", "--agent", agent], dataclasses.replace(locations(), config=path)
     )
-    edited = imported.file.text_with(server, imported.replaced) if edit else None
+    edited = edited_text(imported.file, server, imported.replaced) if edit else None
     if out:
         path.touch(mode=0o600)  # It may hold credentials.
         path.chmod(0o600)
         path.write_text(imported.config, encoding="utf-8")
-    backup = None if edited is None else str(imported.file.save(edited))
+    backup = None if edited is None else str(save(imported.file.path, edited))
     entry = {imported.file.form: {ENTRY_NAME: server}}
     if wants_json():
         report = {"config": imported.config, "entry": entry, "kept": imported.kept, "notes": imported.notes}

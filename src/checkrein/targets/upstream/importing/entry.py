@@ -1,5 +1,6 @@
 """The one entry with which a client starts Checkrein, in place of the servers that were imported."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -9,8 +10,10 @@ from checkrein.app.locations import Locations, sqlite_file
 from checkrein.journal.records import Json
 from checkrein.targets.upstream.config import UpstreamConfig
 from checkrein.targets.upstream.folders import exposure_warnings
-from checkrein.targets.upstream.importing.translation import ImportedConfig
+from checkrein.targets.upstream.importing.translation import APPROVAL_WAIT_SECONDS, ImportedConfig
 from checkrein.validation import parse
+
+_SPARE_SECONDS = 15
 
 
 def gate_entry(imported: ImportedConfig, command: Sequence[str], where: Locations) -> Json:
@@ -29,7 +32,8 @@ def gate_entry(imported: ImportedConfig, command: Sequence[str], where: Location
     server: Json = {"command": command[0], "args": arguments}
     if imported.file.client == "codex":  # It passes variables on by name, and waits only a minute for a tool.
         # Unless a server is required, a session starts without its tools if it takes over a second.
-        server |= {"required": True, "startup_timeout_sec": 30, "tool_timeout_sec": 180}
+        longest = max(upstream.timeout_seconds for upstream in upstreams.values()) + APPROVAL_WAIT_SECONDS
+        server |= {"required": True, "startup_timeout_sec": 30, "tool_timeout_sec": math.ceil(longest) + _SPARE_SECONDS}
         server |= {"env_vars": list(imported.environment)} if imported.environment else {}
         environment = {name: value for name, value in environment.items() if name not in imported.environment}
     elif imported.file.client == "other":

@@ -4,7 +4,7 @@ import glob
 import json
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,8 +15,9 @@ from checkrein.journal.records import Json
 from checkrein.redaction import is_secret_variable, secrets_in
 from checkrein.targets.upstream.config import UpstreamConfig
 from checkrein.targets.upstream.importing.client_file import ClientFile
-from checkrein.targets.upstream.importing.client_server import ClientServer, TurnedOff
+from checkrein.targets.upstream.importing.client_server import ClientServer
 from checkrein.targets.upstream.importing.recognition import profile_of, shipped_profiles, workspaces_of
+from checkrein.targets.upstream.importing.turned_off import TurnedOff
 from checkrein.targets.upstream.recipes.format import Profile
 from checkrein.validation import parse
 
@@ -81,10 +82,19 @@ def import_config(path: Path) -> ImportedConfig:
             raise BadInput(" ".join(["it names no server that Checkrein can stand in front of.", *imported.notes]))
     except BadInput as error:
         raise BadInput(f"{path}: {error.message}") from None
+    imported.notes += [*turned_off.notes(imported.replaced), *_widened(file, imported.replaced)]
     if imported.environment:
         names = ", ".join(imported.environment)
         imported.notes.append(f"To approve or undo, checkrein serve and your shell need these variables too: {names}.")
     return imported
+
+
+def _widened(file: ClientFile, replaced: list[str]) -> Iterator[str]:
+    """Claude Code's own file has servers for all projects and for each. One entry can only be in one place."""
+    private = {name for keys, table in file.places.items() if keys[0] == "projects" for name in table}
+    if not private.issuperset(replaced):
+        for name in (name for name in replaced if name in private):
+            yield f"{name} was for this project alone. An entry among the user's own servers offers it in all."
 
 
 class _Translation:
@@ -177,7 +187,10 @@ class _Translation:
         # Only the client can fill in such things as ${input:token}, so it hands each over as a variable.
         plain = _VARIABLE.fullmatch(reference)
         variable = plain[1] if plain else re.sub(r"[^A-Za-z0-9]+", "_", reference).upper().lstrip("_0123456789")
-        self._result.environment[variable] = f"${{{reference}}}"
+        handed = f"${{{reference}}}"
+        if (earlier := self._result.environment.get(variable, handed)) != handed and ":-" in earlier + handed:
+            handed = f"${{{variable}:-}}"  # Otherwise one server would get another's default.
+        self._result.environment[variable] = handed
         return f"${{{variable}{(plain and plain[2]) or ''}}}"
 
     def _note(self, clause: str) -> None:
