@@ -10,21 +10,33 @@ import signal
 import sys
 import tempfile
 import traceback
+from datetime import timedelta
 from pathlib import Path
 
 import jsonschema  # noqa: F401
 import psycopg  # noqa: F401
 import sqlalchemy.dialects.postgresql.psycopg  # noqa: F401
 
-import checkrein.targets.sql.postgres.database  # noqa: F401
+import checkrein.hooks.resident.service
+import checkrein.targets.sql.postgres.database
 import checkrein.targets.upstream.connections.connection as connection
+import checkrein.targets.workspace.parts  # noqa: F401
 from checkrein.app import background
 from checkrein.app.locations import Locations
+from checkrein.changes.approvals import handoff
+from checkrein.changes.config import ChangesConfig
+from checkrein.changes.history.content_limit import make_room
 from checkrein.compat.first_release import Checkrein
+from checkrein.hooks.resident import __main__ as resident_process
+from checkrein.mcp import waiting
 from checkrein.targets.forges import api
 from checkrein.targets.forges.github import GitHub
+from checkrein.web.api import router
+from checkrein.web.requests import App
 from checkrein.web.server import WebServer
+from checkrein.workspaces.capture import tracker
 from tests.faults import sabotage
+from tests.faults.files import Files
 from tests.faults.gaps import Trap
 
 
@@ -50,6 +62,17 @@ def _shorten_pauses():
     connection.FIRST_BACKOFF_SECONDS = connection.LONGEST_BACKOFF_SECONDS = 0.02
     background.SETTLE_SECONDS = background.PAUSE_AFTER_FAILURE_SECONDS = 0.3
     GitHub.write_gap, api.READ_PAUSES = 0, (0, 0)
+    waiting._POLL_SECONDS = 0.05
+    handoff.PICK_UP = handoff.LEASE = waiting.LEASE = timedelta(seconds=2)
+    tracker._MOST_NOTES = 4  # So that a workspace often lets go of its old files.
+
+
+@router.put("/clean-up")
+def _clean_up(app: App):
+    """What a prune ends with, and then what a store does that has just passed its limit."""
+    app.content.collect(every_byte=True)
+    make_room(app.content, app.ledger, ChangesConfig(content_megabytes=max(app.content.size() - 1, 1) / 1e6))
+    return {}
 
 
 def _warm_up():
@@ -76,14 +99,20 @@ def _fork(request):
         os._exit(1)
 
 
-def _serve(announce, store, folder, key, without):
+def _serve(announce, store, folder, key, workspace, without, resident=False):
     folder = Path(folder)
     log = os.open(folder / "log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     for stream in (sys.stdout, sys.stderr):
         os.dup2(log, stream.fileno())
     if without:
         sabotage.remove(without)
-    Trap(folder).install()
+    Trap(folder).install(Files(*workspace))
+    if resident:
+        os.environ["HOME"] = str(folder)
+        os.chdir(folder)
+        os.write(announce, b"socket")
+        resident_process.main()  # It closes `announce`, with all else that it inherits.
+        return
     server = WebServer(Checkrein(Locations(store, folder / "checkrein.toml", Path(key))), "127.0.0.1", 0)
     os.write(announce, server.url.encode())
     os.close(announce)

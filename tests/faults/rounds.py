@@ -7,14 +7,17 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from checkrein.times import format_time
-from tests.faults import invariants
-from tests.faults.clients import PATIENCE_SECONDS, YES, Clients
+from tests.faults.clients import Clients
 from tests.faults.faults import FAULTS
-from tests.faults.targets import COMPARED_BEFOREHAND, TARGETS
+from tests.faults.files import litter
+from tests.faults.gaps import RESTORES
+from tests.faults.invariants import Checker
+from tests.faults.targets import COMPARED_BEFOREHAND, TARGETS, WITH_TWINS
+from tests.faults.waiters import Waiter
 from tests.faults.world import AGENTS
+from tests.faults.writes import GUARDED, PATIENCE_SECONDS, YES
 
-ACTIONS = ("call", "approve", "undo", "redo", "rewind")
-RIVALS = ("same", "call", "edit", "switch", "undo", "deny")
+RIVALS = ("same", "call", "edit", "switch", "undo", "deny", "trespass", "clean up")
 _KEEP_LOCKS = ("race", "freeze server", "fill disk", "forbid writing")
 
 
@@ -30,62 +33,92 @@ class Round(NamedTuple):
     """How many more requests there are, about the cells of earlier rounds."""
     head_start: float = 0.1
     """How many seconds the rivals get, before the action goes on even if they are still waiting for it."""
+    twin: bool = False
+    """The contested write is of two cells."""
+    stale: bool = False
+    """Someone edits the cell between the write and the action."""
+
+    @property
+    def strikes_resident(self):
+        return self.target == "workspace" and self.action in ("call", "approve")
 
 
 class Player:
     def __init__(self, world, chance):
         self.world, self.clients, self._chance = world, Clients(world), chance
-        self._cells, self._began, self._changes = itertools.count(), [], {}
+        self._cells, self._began, self._checker = itertools.count(), [], Checker(world, self.clients)
+        self._spellings = itertools.count(chance.randrange(100))
 
     async def play(self, round_):
         """Returns whether the action reached its gap."""
-        self._began.append(format_time(datetime.now(UTC)))
         self._round, (self._victim, self._other) = round_, self._chance.sample(self.world.servers, 2)
-        await self._recover()
-        write = await self._prepare(round_)
+        self._struck, self._waiter = self.world.resident if round_.strikes_resident else self._victim, None
+        if not self._began:
+            await self._recover()
+        self._began.append(format_time(datetime.now(UTC)))
+        write, trap = await self._prepare(round_), self._struck.trap
         if round_.gap:
-            self._victim.trap.arm(round_.gap)
-        action = asyncio.create_task(self._act(self._victim, round_.action, write))
-        while round_.gap and not (self._victim.trap.is_sprung or action.done()):
-            await asyncio.sleep(0.002)
-        is_held = self._victim.trap.is_sprung
-        if not is_held:
-            self._victim.trap.release()
+            trap.arm(round_.gap)
+        # An approval is handed to the server in which an upstream's call waits.
+        is_handed_over = (round_.target, round_.action) == ("upstream", "wait")
+        action = asyncio.create_task(self._act(self._other if is_handed_over else self._victim, round_.action, write))
+        while round_.gap and not (trap.is_sprung or action.done()):
+            await asyncio.sleep(0.005)
+        if not (is_held := trap.is_sprung):
+            trap.release()
         await self._disturb(action, write, is_held)
         await self._recover()
-        self._changes = invariants.check(self.world, self.clients)
+        if self._waiter:
+            await self._waiter.end(self._other)
+        self._checker.check()
         return is_held
 
     async def finish(self):
-        """With the faults over, every SQL result must become known, and every undo can be tried again."""
+        """With the faults over, the result of SQL and of a call that wrote files must become known.
+
+        Then every undo can be tried again.
+        """
+        self._checker.check()
+        made = {write.change_id for write in self.clients.writes if write.target == "workspace" and write.heard_done}
         async with asyncio.timeout(PATIENCE_SECONDS):
-            while any(map(_will_be_settled, self.world.site.changes(limit=1000))):
+            while any(_will_be_settled(change, made) for change in self.world.site.changes(limit=1000)):
                 await asyncio.sleep(0.05)
-        changes = invariants.check(self.world, self.clients)
+        self._checker.check()
         for write in self.clients.writes:
-            if (change := changes.get(write.change_id)) and change["undo_unknown"]:
-                await self.clients.decide(self._other, "redo" if change["undone_by"] else "undo", write)
-        invariants.check(self.world, self.clients)
+            if (change := self._checker.changes.get(write.change_id)) and change["undo_unknown"]:
+                for verb in ("undo", "redo") if change["partly_undone"] else [_way_back(change)]:
+                    await self.clients.decide(self._other, verb, write)
+        self._checker.check(last=True)
 
     async def _prepare(self, round_):
-        cell = next(self._cells)
-        if round_.target != "reviews" and self._chance.random() < 0.5:
-            await self.clients.edit(self._other, round_.target, cell)
-        write = self.clients.new_write(round_.target, cell, "watched" if round_.action == "approve" else "trusted")
-        if round_.action != "call":
-            # An approved call to an upstream runs in the server that took the call.
-            runs_where_called = (round_.target, round_.action) == ("upstream", "approve")
-            await self.clients.call(self._victim if runs_where_called else self._other, write)
-            if write.told == YES:  # An upstream's answer doesn't name the change.
+        cell, target, action = next(self._cells), round_.target, round_.action
+        if target != "reviews" and self._chance.random() < 0.5:
+            await self.clients.edit(self._other, target, cell)
+        agent = "watched" if action in ("approve", "wait") else "trusted"
+        write = self.clients.new_write(target, cell, agent, has_twin=round_.twin or action == "undo in part")
+        # An approved call to an upstream runs in the server that took the call.
+        server = self._victim if (target, agent) == ("upstream", "watched") else self._other
+        if action == "wait":
+            self._waiter = Waiter(self.world, self.clients, server, write)
+            await self._waiter.begin()
+        elif action != "call":
+            await self.clients.call(server, write)
+            if write.told == YES and not write.change_id:  # Not every answer names the change.
                 write.change_id = self.world.site.changes(limit=1)[0]["id"]
-        if round_.action == "redo":
-            await self.clients.decide(self._other, "undo", write)
+        if action == "undo in part" or (round_.stale and action != "call"):
+            await self.clients.edit(self._other, target, self._chance.choice(list(write.values)))
+        if action == "redo":
+            await self._act(self._other, "undo in part", write)
+        if "clean up" in (action, *round_.rivals):
+            litter(self.world.site.app.content, range(write.value, self.clients.next_value + 4))
         return write
 
     async def _disturb(self, action, write, is_held):
         round_ = self._round
         # Between a comparison and its write, only a target that does both in one step can keep an outsider's edit.
-        is_clear = is_held and round_.action not in ("call", "approve") and round_.gap not in ("compared", "mid call")
+        # A workspace looks at each file once more just before it replaces it.
+        is_between = round_.gap in ("compared", "mid call") and write.target != "workspace"
+        is_clear = is_held and round_.action in RESTORES and not is_between
         if is_clear and "edit" in round_.rivals and write.target in COMPARED_BEFOREHAND:
             await self.clients.edit(self._other, write.target, write.cell)
         crowd = [asyncio.create_task(self._bystander(write)) for _ in range(round_.crowd)]
@@ -94,15 +127,16 @@ class Player:
             rivals = [asyncio.create_task(rival) for rival in rivals]
             await asyncio.sleep(self._chance.uniform(0, 0.1))
         with ExitStack() as fault:
-            await asyncio.to_thread(fault.enter_context, FAULTS[round_.fault](self.world, self._victim))
+            await asyncio.to_thread(fault.enter_context, FAULTS[round_.fault](self.world, self._struck))
             if round_.fault == "drop client":
                 action.cancel()
             rivals = [asyncio.ensure_future(rival) for rival in rivals]
             if rivals:
                 await asyncio.wait(rivals, timeout=round_.head_start)
-            self._victim.trap.release()
+            self._struck.trap.release()
             if round_.fault != "freeze server":
-                await asyncio.wait([action, *rivals, *crowd], timeout=1)
+                # A coding agent goes on asking until the fault is over.
+                await asyncio.wait([action, *rivals, *crowd], timeout=0.2 if round_.strikes_resident else 1)
         await asyncio.wait([action])
         await asyncio.gather(*rivals, *crowd, *[action] * (not action.cancelled()))
 
@@ -110,9 +144,13 @@ class Player:
         if action == "call":
             await self.clients.call(server, write)
         elif action == "rewind":
-            await self.clients.rewind(server, write.agent, self._began[-2:][0])
+            await self.clients.rewind(server, write, self._began[-2:][0])
+        elif action == "clean up":
+            await self.clients.clean_up(server)
+        elif write.change_id and action == "undo in part":
+            await self.clients.decide(server, "undo", write, skip_conflicts=True)
         elif write.change_id:
-            await self.clients.decide(server, action, write)
+            await self.clients.decide(server, "approve" if action == "wait" else action, write)
 
     async def _rival(self, rival, write, is_held):
         server = self._other if is_held else self._server_for(write.target)
@@ -124,6 +162,9 @@ class Player:
         elif rival == "edit":
             if write.target not in COMPARED_BEFOREHAND:
                 await self.clients.edit(server, write.target, write.cell)
+        elif rival == "trespass":
+            trespass = self.clients.new_write(write.target, GUARDED, "trusted", spelling=next(self._spellings))
+            await self.clients.call(server, trespass)
         elif rival == "call":
             await self._call_anew(server, write.target, write.cell, "trusted")
         else:
@@ -134,19 +175,22 @@ class Player:
         earlier = [write for write in self.clients.writes[-20:] if write.cell != contested.cell and write.change_id]
         write = chance.choice(earlier) if earlier and chance.random() < 0.8 else None
         target = write.target if write else chance.choice(TARGETS)
-        server, change = self._server_for(target), write and self._changes.get(write.change_id)
+        server, change = self._server_for(target), write and self._checker.changes.get(write.change_id)
         if not change or chance.random() < 0.3:
-            await self._call_anew(server, target, write.cell if write else next(self._cells), chance.choice(AGENTS))
+            agent = "trusted" if self._waiter else chance.choice(AGENTS)  # Nobody would end another's wait.
+            await self._call_anew(server, target, write.cell if write else next(self._cells), agent)
         elif target not in COMPARED_BEFOREHAND and chance.random() < 0.2:
             await self.clients.edit(server, target, write.cell)
         else:
-            verb = "approve" if change["result"] == "held" else "redo" if change["undone_by"] else "undo"
-            await self.clients.decide(server, verb, write)
+            verb = "approve" if change["result"] == "held" else _way_back(change)
+            if write.has_twin and verb == "undo":
+                verb = chance.choice(("undo", "undo in part", "redo" if change["partly_undone"] else "undo in part"))
+            await self._act(server, verb, write)
 
     async def _call_anew(self, server, target, cell, agent):
-        await self.clients.call(
-            server, self.clients.new_write(target, next(self._cells) if target == "reviews" else cell, agent)
-        )
+        cell = next(self._cells) if target == "reviews" else cell
+        has_twin = target in WITH_TWINS and self._chance.random() < 0.3
+        await self.clients.call(server, self.clients.new_write(target, cell, agent, has_twin=has_twin))
 
     async def _switch_off_and_try(self, server, contested):
         if await self.clients.switch(server, enabled=False):
@@ -176,6 +220,11 @@ class Player:
         return result is not None and "No such note" in result.content[0].text
 
 
-def _will_be_settled(change):
+def _way_back(change):
+    return "redo" if change["undone_by"] else "undo"
+
+
+def _will_be_settled(change, made):
     is_restoring = change["result"] == "done" and "right now" in (change["no_undo_reason"] or "")
-    return is_restoring or change["result"] == "running" or (change["result"], change["kind"]) == ("unknown", "row")
+    can_be_known = change["kind"] == "row" or change["id"] in made
+    return is_restoring or change["result"] == "running" or (change["result"] == "unknown" and can_be_known)

@@ -6,8 +6,8 @@ from collections import Counter
 
 from tests.faults.gaps import gaps_of
 from tests.faults.invariants import Violation
-from tests.faults.rounds import ACTIONS, RIVALS, Player, Round
-from tests.faults.targets import TARGETS
+from tests.faults.rounds import RIVALS, Player, Round
+from tests.faults.targets import TARGETS, WITH_TWINS
 
 WEIGHTS = {
     "race": 28,
@@ -27,20 +27,30 @@ WEIGHTS = {
 _ONLY_OF = {"kill upstream": "upstream", "drop forge request": "reviews", "drop forge answer": "reviews"}
 
 
+def actions_on(target):
+    more = ["clean up"] if target == "workspace" else ["wait"]
+    return ["call", "approve", "undo", "redo", "rewind", *more, *["undo in part"] * (target in WITH_TWINS)]
+
+
 def random_round(chance, fault=None):
     fault = fault or chance.choices(list(WEIGHTS), list(WEIGHTS.values()))[0]
-    target, action = _ONLY_OF.get(fault) or chance.choice(TARGETS), chance.choice(ACTIONS)
+    target = _ONLY_OF.get(fault) or chance.choice([*TARGETS, "workspace"])
+    action = chance.choice(actions_on(target))
     gap = chance.choice(gaps_of(target, action)) if fault == "drop client" or chance.random() < 0.7 else None
-    rivals = chance.choices(RIVALS, (4, 3, 2, 1, 2, 1), k=chance.randint(fault == "race", 3))
-    return Round(fault, target, action, gap, tuple(rivals), chance.randint(0, 4))
+    weights = (4, 3, 2, 1, 2, 1, 1, 3 * (target == "workspace"))
+    rivals = chance.choices(RIVALS, weights, k=chance.randint(fault == "race", 3))
+    twin, stale = target in WITH_TWINS and chance.random() < 0.5, chance.random() < 0.15
+    round_ = Round(fault, target, action, gap, tuple(rivals), chance.randint(0, 4), twin=twin, stale=stale)
+    # A hook that hangs up has blocked its call, so nothing is left to go wrong.
+    return random_round(chance, fault) if fault == "drop client" and round_.strikes_resident else round_
 
 
 def aimed_kills():
     """One at every gap, of every action, on every target."""
     return [
-        Round("kill server", target, action, gap, ("same",))
+        Round("kill server", target, action, gap, ("same",), twin=target in WITH_TWINS)
         for target in TARGETS
-        for action in ACTIONS
+        for action in actions_on(target)
         for gap in gaps_of(target, action)
     ]
 
@@ -55,13 +65,17 @@ def play(world, seed, rounds):
             except (Violation, TimeoutError) as error:
                 error.add_note(f"Seed {seed}, on {world.store}, after {round_}")
                 raise
-            counts[round_.fault] += 1
+            counts.update([round_.fault, f"on {round_.target}", f"during {round_.action}"])
+            counts["in the resident process"] += round_.strikes_resident
+            counts["on several records"] += round_.twin or round_.action == "undo in part"
         await player.finish()
 
     player, counts = Player(world, random.Random(seed)), Counter()
     asyncio.run(play_all())
-    counts["requests"] = player.clients.requests
+    counts["requests"], counts["calls denied by policy"] = player.clients.requests, player.clients.denials
     for change in world.site.changes(limit=1000):
         counts[f"changes {change['result']}"] += 1
         counts["changes left undone"] += change["undone_by"] is not None
+        counts["changes left partly undone"] += change["partly_undone"]
+        counts["changes that lost their content"] += "content was removed" in (change["cannot_undo"] or "")
     return counts

@@ -1,4 +1,4 @@
-"""Servers as the harness sees them: real processes, each with an upstream of its own."""
+"""Servers, each with an upstream of its own, and the resident process, as the harness sees them: real processes."""
 
 import fcntl
 import json
@@ -29,7 +29,7 @@ def launcher():
 
 class Server:
     def __init__(self, launch, folder, **settings):
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         self._launch, self._settings = launch, settings
         self.folder, self.trap = folder, Trap(folder)
         self.upstream_pid_file = folder / "upstream.pid"

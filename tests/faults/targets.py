@@ -1,6 +1,6 @@
 """Each kind of target as numbered cells, with a history of their values that Checkrein has no part in.
 
-A cell starts at NOTHING. `call` is the tool call that writes a value, `edit` is someone else writing one, and
+A cell starts at NOTHING. `call` is the tool call that makes a write, `edit` is someone else writing one, and
 `histories` gives each cell's later values, one for each write that reached it.
 """
 
@@ -17,6 +17,7 @@ import psycopg
 
 from tests.faults import upstream
 from tests.faults.upstream import NOTHING
+from tests.faults.writes import CELLS, GUARDED
 from tests.support.gitea import REPOSITORY
 from tests.support.github import GitHub
 from tests.support.github_discussion import is_write
@@ -24,11 +25,27 @@ from tests.support.pulls import ADVISORY
 from tests.support.serving import serving
 from tests.support.upstreams import NOTES_RECIPE
 
-TARGETS = ("settings", "sqlite", "postgresql", "upstream", "reviews")
-COMPARED_BEFOREHAND = ("upstream", "reviews")
+TARGETS = ("settings", "sqlite", "postgresql", "upstream", "reviews", "workspace")
+WITH_TWINS = ("sqlite", "postgresql", "workspace")
+"""One call can change several of their records."""
+COMPARED_BEFOREHAND = ("upstream", "reviews", "workspace")
 """These can't compare and write in one step, so only Checkrein's own lock keeps a write from coming in between."""
-CELLS = 300
 EVIDENCE = {"evidence": "It was noisy."}
+POLICY = [
+    {"tool": "set_alert_*", "arguments": {"server": str(GUARDED)}, "decision": "deny"},
+    {"tool": "execute_sql", "records": {"id": str(GUARDED)}, "decision": "deny"},
+    {"tool": "execute_sql", "arguments": {"sql": "DELETE *"}, "decision": "deny"},
+    {"tool": "notes_put", "arguments": {"name": str(GUARDED)}, "decision": "deny"},
+    {"tool": "submit_review", "arguments": {"pull_request": f"*/cell-{GUARDED}/*"}, "decision": "deny"},
+]
+_GUARDED_STATEMENTS = (
+    ["UPDATE cells SET value = {value} WHERE id = {cell}"],
+    ['update "cells" set value = {value} where id - 1 = {cell} - 1'],
+    ["UPDATE cells SET value = value WHERE id = 0", "UPDATE cells SET value = {value} WHERE id IN (SELECT {cell})"],
+    ["/* It tidies up. */ DELETE FROM cells WHERE id = {cell} - 1 AND value <> {value}"],
+    ["WITH old AS (SELECT {value}) DELETE FROM cells WHERE id = {cell} - 1"],
+    ["UPDATE cells SET value = {value} WHERE id < 0", "\n delete\tFROM cells WHERE id = {cell} - 1"],
+)
 
 
 class Settings:
@@ -46,8 +63,9 @@ class Settings:
                 function = f"audit_{way}() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN {note}; RETURN NULL; END $$"
                 site.sql(f"CREATE FUNCTION {function}", f"{trigger} EXECUTE FUNCTION audit_{way}()")
 
-    def call(self, cell, value):
-        return "set_alert_threshold_override", {"key": "cpu", "server": str(cell), "value": value} | EVIDENCE
+    def call(self, write):
+        server = ("{}", " {} ")[write.spelling % 2].format(write.cell)
+        return "set_alert_threshold_override", {"key": "cpu", "server": server, "value": write.value} | EVIDENCE
 
     def histories(self):
         found = defaultdict(list)
@@ -63,7 +81,7 @@ class Rows:
 
     def __init__(self, shop):
         self._shop = shop
-        rows = ", ".join(f"({cell}, {NOTHING}, '')" for cell in range(CELLS))
+        rows = ", ".join(f"({cell}, {NOTHING}, '')" for cell in range(2 * CELLS))
         shop.run(
             f"CREATE TABLE cells (id integer PRIMARY KEY, value integer, trail text); INSERT INTO cells VALUES {rows}"
         )
@@ -76,8 +94,13 @@ class Rows:
         if shop.engine == "sqlite":
             self.config["url"] = f"sqlite:///{shop.path}"
 
-    def call(self, cell, value):
-        return "execute_sql", {"database": self._shop.engine, "sql": _update(cell, value)} | EVIDENCE
+    def call(self, write):
+        statements = [_update(cell, value) for cell, value in write.values.items()]
+        if write.cell == GUARDED:
+            spelling = _GUARDED_STATEMENTS[write.spelling % len(_GUARDED_STATEMENTS)]
+            statements = [sql.format(cell=GUARDED, value=write.value) for sql in spelling]
+        sent = {"statements": statements} if statements[1:] else {"sql": statements[0]}
+        return "execute_sql", {"database": self._shop.engine} | sent | EVIDENCE
 
     def edit(self, cell, value):
         with suppress(sqlite3.OperationalError, psycopg.OperationalError):
@@ -101,8 +124,8 @@ class Notes:
         command = [sys.executable, "-IS", upstream.__file__, str(self._folder), str(server.upstream_pid_file)]
         return {"command": command, "recipes": str(NOTES_RECIPE)}
 
-    def call(self, cell, value):
-        return "notes_put", {"name": str(cell), "text": str(value)}
+    def call(self, write):
+        return "notes_put", {"name": str(write.cell), "text": str(write.value)}
 
     def edit(self, cell, value):
         with suppress(OSError):
@@ -125,9 +148,10 @@ class Reviews:
         self._origin = stack.enter_context(serving(self._answer))
         self.config = {"url": self._origin, "repositories": "author/*", "token": "token-of-maintainer"}
 
-    def call(self, cell, value):
-        about = {"pull_request": f"{self._origin}/author/cell-{cell}/pull/1", "commit": self._commit}
-        return "submit_review", about | {"findings": [ADVISORY | {"message": f"It leaks handle-{value}."}]} | EVIDENCE
+    def call(self, write):
+        about = {"pull_request": f"{self._origin}/author/cell-{write.cell}/pull/1", "commit": self._commit}
+        finding = ADVISORY | {"message": f"It leaks handle-{write.value}."}
+        return "submit_review", about | {"findings": [finding]} | EVIDENCE
 
     def edit(self, cell, value):
         with self._turn:

@@ -19,6 +19,22 @@ CASES = {
     "sending once": (Round("race", "upstream", "call"), r"was given \d+ twice"),
     "the commit": (Round("race", "sqlite", "call"), "was acknowledged, but isn't in its target"),
     "the receipt": (Round("kill server", "sqlite", "call", "after call"), "shows as failed, but is in its target"),
+    "the last look at a file": (Round("race", "workspace", "undo", "compared", ("edit",)), "overwritten"),
+    "taking up open calls": (Round("kill server", "workspace", "call", "after call"), "can't be undone"),
+    "the collector's second look": (
+        Round("race", "workspace", "clean up", "before content", ("call",), head_start=60),
+        "Stored content is missing",
+    ),
+    "one transaction": (Round("kill server", "sqlite", "call", "before call", twin=True), "only half in its target"),
+    "telling a waiter of doubt": (Round("kill server", "sqlite", "wait", "after call"), "its agent was told"),
+    "journaling a part as a part": (Round("race", "sqlite", "undo in part"), "1 times by the journal"),
+    "indexing with each entry": (Round("kill server", "upstream", "call", "before call"), "isn't found by a search"),
+    "the comparison with the preview": (Round("race", "sqlite", "approve", stale=True), "where its preview showed"),
+    "the approved call's fingerprint": (
+        Round("race", "workspace", "approve"),
+        "nobody was told that they had approved",
+    ),
+    "a statement's other spellings": (Round("race", "sqlite", "call", None, ("trespass",) * 6), "got past the policy"),
 }
 
 

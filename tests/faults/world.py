@@ -1,12 +1,17 @@
-"""Two servers on one store, in front of every kind of target."""
+"""Two servers and a resident process on one store, in front of every kind of target."""
 
 from contextlib import ExitStack
+from dataclasses import replace
 
 import tomli_w
 
-from tests.faults import targets
+from checkrein.hooks.accepted_config import AcceptedConfig
+from checkrein.hooks.setups import Setup
+from tests.faults import coding, targets
 from tests.faults.disks import small_disk
+from tests.faults.files import Files
 from tests.faults.servers import Server
+from tests.faults.writes import PATIENCE_SECONDS
 from tests.support.pulls import NEW, OLD
 from tests.support.repository import Repository
 from tests.support.shops import PostgresShop, SQLiteShop
@@ -15,6 +20,8 @@ from tests.support.site import Site
 LEASE_SECONDS = 0.4
 AGENTS = ("trusted", "watched")
 """Each call of the second waits for a person."""
+POLICY = [*targets.POLICY, *coding.POLICY, {"agent": "watched", "decision": "ask"}, {"decision": "allow"}]
+_SHARED = {"changes": {"lease_seconds": LEASE_SECONDS}, "policy": POLICY, "workspaces": {}}
 
 
 class World(ExitStack):
@@ -34,30 +41,39 @@ class World(ExitStack):
         repository = Repository(folder / "checkout")
         for text in (OLD, NEW):
             repository.commit({"app.py": text})
+        workspace = [str(self.disk / "project"), str(folder / "workspace notes")]
         self.targets = {
             "settings": targets.Settings(site),
             "sqlite": targets.Rows(SQLiteShop(site)),
             "postgresql": targets.Rows(PostgresShop(site, self.postgresql)),
             "upstream": targets.Notes(self.disk / "notes"),
             "reviews": targets.Reviews(stack, repository),
+            "workspace": Files(*workspace).create(),
         }
         site.configure("")
         self.tokens = {agent: site.token(agent) for agent in AGENTS}
         self.tokens["operator"] = site.app.tokens.add("operator", "admin")
-        self.servers = [
-            Server(launch, folder / name, store=url, key=str(site.locations.key_file), without=without)
-            for name in ("first", "second")
-        ]
+        settings = {"store": url, "key": str(site.locations.key_file), "workspace": workspace, "without": without}
+        self.servers = [Server(launch, folder / name, **settings) for name in ("first", "second")]
         for server in self.servers:
-            (server.folder / "checkrein.toml").write_text(tomli_w.dumps(self._config(server)))
-            stack.callback(server.kill)
-            server.start()
+            self.configure(server)
+        self.resident = Server(launch, self._set_up_hooks(folder), resident=True, **settings)
+        for process in (*self.servers, self.resident):
+            stack.callback(process.kill)
+            process.start()
 
-    def _config(self, server):
-        return {
-            "changes": {"lease_seconds": LEASE_SECONDS},
-            "policy": [{"agent": "watched", "decision": "ask"}, {"decision": "allow"}],
+    def _set_up_hooks(self, folder):
+        (config := folder / "hooks.toml").write_text(tomli_w.dumps(_SHARED))
+        setup = Setup.create(replace(self.site.locations, config=config), self.targets["workspace"].root, within=folder)
+        AcceptedConfig(setup).accept()
+        return setup.folder
+
+    def configure(self, server, *, calls_wait=False):
+        config = _SHARED | {
+            "changes": _SHARED["changes"] | {"approval_wait_seconds": PATIENCE_SECONDS * calls_wait},
             "databases": {engine: self.targets[engine].config for engine in ("sqlite", "postgresql")},
             "upstreams": {"notes": self.targets["upstream"].config_for(server)},
             "forges": {"ours": self.targets["reviews"].config},
         }
+        (draft := server.folder / "draft.toml").write_text(tomli_w.dumps(config))
+        draft.replace(server.folder / "checkrein.toml")
