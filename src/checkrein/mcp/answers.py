@@ -27,6 +27,11 @@ def ended_result(change: Json, *, structured: bool = True) -> Json:
     answer, result = change["answer"], change["result"]
     if answer is not None:
         return answer.get(PASSED_ON) or tool_result(answer)
+    if result in ("done", "unchanged"):
+        message = "It was approved and has run, but its own answer was lost. Don't send it again."
+        ran = {"status": result, "change_id": change["id"], "summary": change["summary"], "message": message}
+        # Only an error may differ from a tool's output schema.
+        return tool_result(ran, is_error=not structured, structured=structured)
     refusals = {
         "denied": f"{change['decided_by']} denied it: {change['message']} Don't try another way.",
         "expired": "It expired before anyone decided. Nothing has changed.",

@@ -13,7 +13,7 @@ from checkrein.changes.coercion import coerced
 from checkrein.changes.config import MAX_WAIT_SECONDS
 from checkrein.changes.gate.request import MAX_EVIDENCE_LENGTH, Caller
 from checkrein.changes.target import PASSED_ON, Tool
-from checkrein.errors import CheckreinError
+from checkrein.errors import CheckreinError, ResultUnknown, Unavailable
 from checkrein.journal.records import Json
 from checkrein.mcp.answers import ended_result, tool_error, tool_result
 from checkrein.mcp.waiting import Progress, Waiting
@@ -85,7 +85,13 @@ class OwnTools:
         """The change of a call that has just been held, unless it is still held after `approval_wait_seconds`."""
         if not (seconds := self._app.current().config.changes.approval_wait_seconds):
             return None
-        change = await self._outcome(caller, change_id, seconds, progress)
+        try:
+            change = await self._outcome(caller, change_id, seconds, progress)
+        except Unavailable as error:
+            raise ResultUnknown(
+                f"Call {change_id} was held for a person, and what has become of it can't be read now. "
+                f"{error.message} Don't send it again: wait_for_change will tell."
+            ) from error
         return None if change["result"] == "held" else change
 
     async def _outcome(self, caller: Caller, change_id: str, seconds: float, progress: Progress) -> Json:

@@ -77,7 +77,8 @@ class Waiting:
         if change_id not in self._running:
             self._held[change_id] = call
             self._has_work.set()
-            await self._in_store(self._holder.offer, change_id)
+            with suppress(Unavailable):  # The call is held all the same, as if its connection had closed.
+                await self._in_store(self._holder.offer, change_id)
 
     async def until_ended(self, change_id: int, seconds: float, progress: Progress) -> None:
         """`seconds` limits the wait for a person. A call that is approved by then is waited for to its end."""

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from datetime import timedelta
 from typing import Any
@@ -15,7 +15,7 @@ from checkrein.changes.change import Change, find_change
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.tables import NOT_DONE, changes
 from checkrein.changes.target import Call, Plan, Scope
-from checkrein.errors import Refused
+from checkrein.errors import Refused, Unavailable
 from checkrein.journal.entries import Event
 from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json, Records
@@ -99,7 +99,8 @@ class Holds:
         """Each in a transaction of its own, because a change's lock comes before its target's."""
         message = f"Its preview no longer held. The agent sent it again, and that is call {by}."
         for change_id in stale:
-            with self._store.write() as transaction:
+            # The new call is held whatever happens here, and a stale one can't be approved even if it stays.
+            with suppress(Unavailable), self._store.write() as transaction:
                 if find_change(transaction, change_id, lock=True).result_at(transaction.now) == "held":
                     superseded = Draft(Event.ACTION_DENIED, SUPERSEDER, {"message": message})
                     self._ledger.write(transaction, superseded, change=change_id)

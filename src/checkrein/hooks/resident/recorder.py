@@ -24,6 +24,8 @@ class Recorder:
         self._installation, self._calls, self.root = installation, calls, root
         self.lock = threading.RLock()
         self._leases: dict[int, ExitStack] = {}
+        self._just_ended: set[int] = set()
+        """The changes whose closing events are being handled. A later look also sees what others have done since."""
         self._last_call: float | None = None
         self._resumed = False
         self._open_workspace()
@@ -48,7 +50,7 @@ class Recorder:
                     self._keep_alive(call.change_id)
                 self._resumed = True
             for call in [call for call in self._own_calls() if call.ended]:
-                self.finish(call, seen=True)
+                self.finish(call, seen=False)
             for orphan in set(self._workspace.open_calls()) - {call.change_id for call in self._own_calls()}:
                 change = self._installation.current().listing.one(str(orphan))
                 captured = self._workspace.finish(orphan, seen=False)
@@ -62,13 +64,23 @@ class Recorder:
         self._calls.add(call)
 
     def finish(self, call: OpenCall, *, seen: bool) -> None:
-        call.ended |= seen
+        if not seen:
+            return self._finish(call)
+        self._just_ended.add(call.change_id)
+        call.ended = True
+        try:
+            return self._finish(call)
+        finally:
+            self._just_ended.discard(call.change_id)
+
+    def _finish(self, call: OpenCall) -> None:
         self._workspace.wait_ready(READY_SECONDS)
         with self.lock:
             if call not in self._calls.all():
                 return
             if call.change_id in self._workspace.open_calls():
-                outcome = self._workspace.finish(call.change_id, seen=call.ended).outcome(call.summary)
+                captured = self._workspace.finish(call.change_id, seen=call.change_id in self._just_ended)
+                outcome = captured.outcome(call.summary)
                 asked = call.asked_because and f"{ONLY_THE_WORKSPACE} {call.asked_because}"
                 message = " ".join(filter(None, (outcome.message, asked))) or None
                 self._journal(call.change_id, call.agent, replace(outcome, message=message))

@@ -109,7 +109,7 @@ def _remarks(
         others = listed([str(other) for other in sorted(call.overlapped)], _MOST_NAMED)
         yield f"It overlapped with change {others}, so some of what either did may be recorded with the other."
     if changed and not seen:
-        yield "Its end wasn't reported, so it may include what others did afterwards."
+        yield "Its end wasn't reported or couldn't be captured, so it may include what others did afterwards."
     for common in {common_folder(folder) for folder, _, _ in call.git} & states.keys():
         if problem := states[common].objects.problem:
             yield f"The repository's newest objects aren't kept, because {problem}"
