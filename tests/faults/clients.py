@@ -19,6 +19,10 @@ class Clients:
         self.surprises = []
         """Answers that no fault excuses."""
 
+    @property
+    def made_by_coding_agent(self):
+        return {write.change_id for write in self.writes if write.target == "workspace" and write.heard_done}
+
     def new_write(self, target, cell, agent, **more):
         self.writes.append(Write(target, cell, self._new_value(), agent, **more))
         return self.writes[-1]

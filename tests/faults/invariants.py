@@ -35,7 +35,8 @@ class Checker:
         for write in writes:
             problems += self._of_write(write, replaced, flips)
         problems += views.of_search(self._app, [write for write in writes if write.change_id in touched])
-        problems += views.of_content(self._app, [one for one in self.changes.values() if one["id"] in touched])
+        listed = [change for change in self.changes.values() if change["id"] in touched]
+        problems += views.of_content(self._app, listed, self._clients.made_by_coding_agent)
         problems += views.of_rebuilding(self._app) if last else ()
         if problems:
             raise Violation("\n".join(problems))

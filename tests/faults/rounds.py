@@ -79,7 +79,7 @@ class Player:
         Then every undo can be tried again.
         """
         self._checker.check()
-        made = {write.change_id for write in self.clients.writes if write.target == "workspace" and write.heard_done}
+        made = self.clients.made_by_coding_agent
         async with asyncio.timeout(PATIENCE_SECONDS):
             while any(_will_be_settled(change, made) for change in self.world.site.changes(limit=1000)):
                 await asyncio.sleep(0.05)

@@ -20,7 +20,7 @@ CASES = {
     "the commit": (Round("race", "sqlite", "call"), "was acknowledged, but isn't in its target"),
     "the receipt": (Round("kill server", "sqlite", "call", "after call"), "shows as failed, but is in its target"),
     "the last look at a file": (Round("race", "workspace", "undo", "compared", ("edit",)), "overwritten"),
-    "taking up open calls": (Round("kill server", "workspace", "call", "after call"), "can't be undone"),
+    "taking up open calls": (Round("kill server", "workspace", "call", "after call"), "never captured"),
     "the collector's second look": (
         Round("race", "workspace", "clean up", "before content", ("call",), head_start=60),
         "Stored content is missing",

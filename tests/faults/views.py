@@ -16,10 +16,15 @@ def of_search(app, writes):
                 yield f"{write} isn't found by a search for its value"
 
 
-def of_content(app, listed):
-    """`verify` finds what is held and missing. This finds what should be held, and decrypts it."""
+def of_content(app, listed, made):
+    """`verify` finds what is held and missing. This finds what should be held, and decrypts it.
+
+    `made` has the changes that wrote files.
+    """
     reader = app.content.reader()
     for change in listed:
+        if change["id"] in made and change["result"] != "done" and not app.content.notes(int(change["id"])):
+            yield f"change {change['id']} has ended, and what it did was never captured"
         if change["kind"] == "file" and (change["can_undo"] or change["can_redo"]):
             try:
                 if (captured := Captured.of_change(app.content, int(change["id"]))) is None:

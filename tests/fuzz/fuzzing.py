@@ -23,6 +23,8 @@ fuzz = settings(
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
+fuzz_slow = settings(fuzz, max_examples=_EXAMPLES // 10 or 8)
+"""For an example that starts processes."""
 NUMBERS = st.sampled_from([0, 1, 5, -1, 2**31, 10**9 - 1, 9_999_999, 10**30, 1.5, 1e308, float("inf"), float("nan")])
 ODD_TEXT = st.text(max_size=8) | st.sampled_from(["", "\0", "\r", "\ud800", "\u2028", "../..", "/", "²", "9" * 5000])
 
