@@ -43,12 +43,11 @@ class Checker:
 
     def _look(self):
         """Servers settle changes in the background, so it looks again if the journal has grown meanwhile."""
-        site = self._world.site
         while True:
             head = self._entries[-1]["hash"] if self._entries else None
             for entry in self._app.export(after=len(self._entries)):
                 self._take_in(entry)
-            listed = site.changes(limit=1000) + site.changes(limit=1000, result="unchanged")
+            listed = self._world.changes() + self._world.changes(result="unchanged")
             self.changes = {change["id"]: change for change in listed}
             histories = {
                 (name, cell): values

@@ -4,6 +4,7 @@ It reads one JSON request to a line, and answers likewise. When its input ends, 
 """
 
 import gc
+import importlib
 import json
 import os
 import signal
@@ -13,14 +14,7 @@ import traceback
 from datetime import timedelta
 from pathlib import Path
 
-import jsonschema  # noqa: F401
-import psycopg  # noqa: F401
-import sqlalchemy.dialects.postgresql.psycopg  # noqa: F401
-
-import checkrein.hooks.resident.service
-import checkrein.targets.sql.postgres.database
 import checkrein.targets.upstream.connections.connection as connection
-import checkrein.targets.workspace.parts  # noqa: F401
 from checkrein.app import background
 from checkrein.app.locations import Locations
 from checkrein.changes.approvals import handoff
@@ -38,6 +32,13 @@ from checkrein.workspaces.capture import tracker
 from tests.faults import sabotage
 from tests.faults.files import Files
 from tests.faults.gaps import Trap
+
+_IMPORTED_LATE = """
+anyio._backends._asyncio encodings.idna httpcore2 jsonschema psycopg sqlalchemy.dialects.postgresql.psycopg
+uvicorn.lifespan.on uvicorn.loops.auto uvicorn.protocols.http.auto
+checkrein.hooks.resident.service checkrein.review.anchoring.content checkrein.targets.alerting.monitoring.reconciler
+checkrein.targets.sql.postgres.database checkrein.targets.workspace.parts
+"""
 
 
 def main():
@@ -76,6 +77,10 @@ def _clean_up(app: App):
 
 
 def _warm_up():
+    for module in _IMPORTED_LATE.split():
+        importlib.import_module(module)
+    # Nothing here uses TLS, and reading the system's certificates costs more than a whole call to the forge.
+    os.environ.update(SSL_CERT_FILE="", SSL_CERT_DIR=str(Path(__file__).parent))
     with tempfile.TemporaryDirectory() as name:
         config = Path(name, "checkrein.toml")
         config.touch()

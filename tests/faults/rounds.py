@@ -78,10 +78,9 @@ class Player:
 
         Then every undo can be tried again.
         """
-        self._checker.check()
         made = self.clients.made_by_coding_agent
         async with asyncio.timeout(PATIENCE_SECONDS):
-            while any(_will_be_settled(change, made) for change in self.world.site.changes(limit=1000)):
+            while any(_will_be_settled(change, made) for change in self.world.changes()):
                 await asyncio.sleep(0.05)
         self._checker.check()
         for write in self.clients.writes:
@@ -104,7 +103,7 @@ class Player:
         elif action != "call":
             await self.clients.call(server, write)
             if write.told == YES and not write.change_id:  # Not every answer names the change.
-                write.change_id = self.world.site.changes(limit=1)[0]["id"]
+                write.change_id = self.world.changes(limit=1)[0]["id"]
         if action == "undo in part" or (round_.stale and action != "call"):
             await self.clients.edit(self._other, target, self._chance.choice(list(write.values)))
         if action == "redo":

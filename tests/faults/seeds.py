@@ -73,7 +73,7 @@ def play(world, seed, rounds):
     player, counts = Player(world, random.Random(seed)), Counter()
     asyncio.run(play_all())
     counts["requests"], counts["calls denied by policy"] = player.clients.requests, player.clients.denials
-    for change in world.site.changes(limit=1000):
+    for change in world.changes():
         counts[f"changes {change['result']}"] += 1
         counts["changes left undone"] += change["undone_by"] is not None
         counts["changes left partly undone"] += change["partly_undone"]

@@ -17,7 +17,7 @@ class Waiter:
             self._world.configure(self._server, calls_wait=True)
         self._task = asyncio.create_task(self._wait())
         while not self._task.done() and self._newest() == earlier:
-            await asyncio.sleep(0.01)
+            await asyncio.sleep(0.03)
         if self._newest() != earlier:
             self._write.change_id = self._newest()
 
@@ -38,4 +38,4 @@ class Waiter:
             await self._clients.wait_for(self._server, self._write, PATIENCE_SECONDS)
 
     def _newest(self):
-        return next((change["id"] for change in self._world.site.changes(limit=1)), None)
+        return next((change["id"] for change in self._world.changes(limit=1)), None)

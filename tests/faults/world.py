@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import tomli_w
 
+from checkrein.changes.history.selection import Selection
 from checkrein.hooks.accepted_config import AcceptedConfig
 from checkrein.hooks.setups import Setup
 from tests.faults import coding, targets
@@ -67,6 +68,10 @@ class World(ExitStack):
         setup = Setup.create(replace(self.site.locations, config=config), self.targets["workspace"].root, within=folder)
         AcceptedConfig(setup).accept()
         return setup.folder
+
+    def changes(self, limit=1000, result=None):
+        with self.site.app.store.read() as transaction:
+            return self.site.app.listing.changes_page(transaction, Selection(limit=limit, result=result))["changes"]
 
     def configure(self, server, *, calls_wait=False):
         config = _SHARED | {
