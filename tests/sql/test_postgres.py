@@ -1,6 +1,7 @@
 """What is particular to PostgreSQL."""
 
 import threading
+from contextlib import nullcontext
 
 import psycopg
 import pytest
@@ -136,7 +137,8 @@ def test_a_query_that_escapes_read_only_still_writes_nothing(shop):
     can_reset = int(shop.rows("SHOW server_version_num")[0][0]) < 160000
     with shop.untouched("not_allowed" if can_reset else "invalid"):
         shop.query("SELECT set_config('transaction_read_only', NULL, true), wipe()")
-    shop.query("SELECT lo_from_bytea(0, 'x')")
+    with nullcontext() if can_reset else shop.untouched("not_allowed"):
+        shop.query("SELECT lo_from_bytea(0, 'x')")
     assert shop.rows("SELECT count(*) FROM pg_largeobject_metadata") == [(0,)]
 
 

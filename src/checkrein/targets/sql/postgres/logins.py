@@ -1,15 +1,23 @@
 """The gate's two logins: which roles they are, how they are made, and whether they really work."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
+import psycopg
 from psycopg.sql import quote
 
 from checkrein.errors import BadInput, CheckreinError, Refused, Unavailable
 from checkrein.targets.sql.database import Database
 from checkrein.targets.sql.postgres.catalog import Connection, PostgresTable
-from checkrein.targets.sql.postgres.connecting import parameters_of
+from checkrein.targets.sql.postgres.connecting import connect, parameters_of
 from checkrein.targets.sql.schema import quoted, quoted_list
+
+# It ends nothing unless this connection's own role was dropped, and ends this connection last.
+_END_IF_ROLE_WAS_DROPPED = """
+SELECT pg_terminate_backend(other.pid) FROM pg_stat_activity AS own JOIN pg_stat_activity AS other USING (usesysid)
+WHERE own.pid = pg_backend_pid() AND own.usename IS NULL ORDER BY other.pid = own.pid
+"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +82,10 @@ def holds(connection: Connection, role: str, kind: str, on: str, privilege: str)
 def try_logins(database: Database, tables: Sequence[PostgresTable]) -> None:
     """Through the configured URLs, so that a wrong password, pg_hba.conf or a pooler's list of users shows now."""
     probes = [f"SELECT FROM {table.sql_name} WHERE false" for table in tables if table.readable - set(table.secrets)]
+    for url in (database.config.url, database.config.read_url or ""):
+        # After a detach, a pooler keeps the dropped role's connections, and hands them to the new role of that name.
+        with suppress(CheckreinError, psycopg.Error), connect(database.name, url) as connection:
+            connection.execute(_END_IF_ROLE_WAS_DROPPED)
     setting = "read_url"
     try:
         with database.query(" UNION ALL ".join(f"SELECT 1 FROM ({one}) AS t" for one in probes) or "SELECT 1", 1, 1):
