@@ -152,7 +152,9 @@ def test_from_a_servers_name_to_who_touched_it_and_back(site, open_page):
     expect(page).to_have_url(re.compile("search=payments-3&since=.*&until="))
     page.get_by_role("link", name="Widened the mute from payments-3 to every server").click()
     page.get_by_role("link", name="History").click()
-    page.get_by_role("button", name="Undo").first.press("Enter")
+    page.wait_for_url("/records/*")  # Until its scripts have loaded.
+    expect(undo := page.get_by_role("button", name="Undo").first).to_be_enabled()
+    undo.press("Enter")
     expect(page.get_by_role("listitem").first).to_contain_text("Undid edit")
     assert page.evaluate("document.activeElement.closest('main') !== null")
     assert site.mutes()[0]["reason"] is None

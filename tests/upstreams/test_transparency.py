@@ -168,7 +168,7 @@ def test_headers_come_from_variables(sqlite_site, tmp_path, monkeypatch):
         assert [(one["agent"], one["evidence"], one["run"]) for one in inner.changes()] == [
             ("outer", "Passed on.", "theirs")
         ]
-        assert "url and headers" in sqlite_site.cli("upstreams", "check", "stranger", status=4).stderr
+        assert "sign in" in sqlite_site.cli("upstreams", "check", "stranger", status=4).stderr
         sqlite_site.close()
 
 
@@ -290,7 +290,9 @@ def test_a_session_serves_only_its_agent_and_is_not_needed_to_call(sqlite_site):
 
 def test_the_official_conformance_suite_passes_through_the_gate(sqlite_site, monkeypatch):
     # The suite can't send a token.
-    monkeypatch.setattr("checkrein.web.mcp_route.bearer_of", lambda request: sqlite_site.app.tokens.authenticate(token))
+    monkeypatch.setattr(
+        "checkrein.web.mcp_route.mcp_sender", lambda request: sqlite_site.app.tokens.authenticate(token)
+    )
     configure(sqlite_site, ALLOW, c={"command": [sys.executable, str(SERVERS / "conformance.py")], "prefix": ""})
     token = sqlite_site.token("suite")
     command = [program("conformance"), "server", "--url", f"{sqlite_site.url}/mcp", "--suite", "all"]
