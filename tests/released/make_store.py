@@ -22,9 +22,11 @@ from tests.support.pulls import BLOCKING, NEW, OLD
 from tests.support.repository import Repository
 from tests.support.serving import serving
 from tests.support.site import ADMIN, Site, alert, refused
+from tests.support.workspaces import Project
 
 HERE = Path(__file__).parent
 SECRET = "postgresql://app:not-a-real-password@db/app"
+DRAFT = "Unsaved"
 SHOP = """
 CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT, api_key TEXT, photo BLOB, score REAL);
 CREATE TABLE orders (id INTEGER PRIMARY KEY, customer INTEGER REFERENCES customers ON DELETE CASCADE);
@@ -87,12 +89,24 @@ def play(site, forge):
         f"UPDATE customers SET name = '{SECRET} {'long enough for chunks ' * 720}'",
     ):
         site.call("execute_sql", database="shop", sql=sql)
+    undo_in_part(site)
     agent = upstreams.Agent(site)
     for text in ("First.", "Second."):
         agent.change("notes_put", name="todo", text=text)
     pull = {"pull_request": "https://github.example/author/shop/pull/1", "commit": forge.head}
     site.call("submit_review", findings=[BLOCKING], **pull)
     site.app.switch.set(ADMIN, enabled=False, agent="careful")
+    folder, config = site.locations.config.parent, site.locations.config.read_text()
+    Project(site, folder / "project", f"printf {DRAFT} > draft.txt", config).run("rm draft.txt")
+
+
+def undo_in_part(site):
+    statements = ["INSERT INTO customers (id) VALUES (7)", "INSERT INTO customers (id) VALUES (8)"]
+    change = site.call("execute_sql", database="shop", statements=statements)
+    with closing(sqlite3.connect(site.locations.config.parent / "shop.db", isolation_level=None)) as shop:
+        shop.execute("UPDATE customers SET score = 1 WHERE id = 8")
+        assert site.undo(change, skip_conflicts=True)["status"] == "partly_undone"
+        shop.execute("UPDATE customers SET score = NULL WHERE id = 8")
 
 
 def main():

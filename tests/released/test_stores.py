@@ -11,7 +11,7 @@ from checkrein.app.backups import restore
 from checkrein.app.locations import Locations
 from checkrein.store.migrate import FORMAT
 from checkrein.targets.forges.github import GitHub
-from tests.released.make_store import HERE, SECRET, SHOP, installation
+from tests.released.make_store import DRAFT, HERE, SECRET, SHOP, installation
 from tests.released.upgrading import copy_unmigrated, kills_until_it_opens
 from tests.support.site import ADMIN
 
@@ -46,7 +46,7 @@ def test_a_released_store_opens_whole_and_all_of_it_is_undone(released, is_kille
         assert site.changes(search=SECRET) == []
         site.app.reindex()
         assert (site.overview(), listed["switch"]["agents_off"][0]["agent"]) == (listed, "careful")
-        undoable = [change for change in listed["changes"] if change["can_undo"]]
+        undoable = [change for change in listed["changes"] if change["can_undo"] and change["kind"] != "file"]
         assert {change["kind"] for change in undoable} == {
             "mute",
             "custom_rule",
@@ -64,3 +64,13 @@ def test_a_released_store_opens_whole_and_all_of_it_is_undone(released, is_kille
         assert rows_of(sqlite3.connect(tmp_path / "shop.db")) == rows_of(original)
         assert ([path.name for path in (tmp_path / "notes").glob("todo*")], forge.comments) == ([], [])
         assert site.app.verify().problem is None
+
+
+@pytest.mark.parametrize("released", FORMATS[1:])
+def test_a_released_store_keeps_the_content_of_deleted_files(released, tmp_path):
+    """It isn't undone, since its workspace was a temporary folder."""
+    shutil.copytree(HERE / released, tmp_path, dirs_exist_ok=True)
+    with installation(tmp_path, f"sqlite:///{tmp_path / 'store.db'}") as (site, _):
+        [change] = site.changes(kind="file")
+        [record] = site.show({"change_id": change["id"]})["records"]
+        assert site.app.content.reader().read(bytes.fromhex(record["before"]["content"])) == DRAFT.encode()
