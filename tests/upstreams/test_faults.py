@@ -242,6 +242,25 @@ def test_credentials_reach_neither_the_agent_nor_the_journal(sqlite_site, monkey
     assert "looking words" not in sqlite_site.dump()
 
 
+def test_a_command_gets_the_gates_proxy_certificates_and_registry_whose_logins_are_hidden(sqlite_site, monkeypatch):
+    given = {
+        "https_proxy": "http://ada:plain%20words@127.0.0.1:1",
+        "UV_DEFAULT_INDEX": "https://plainwords@127.0.0.1:1/simple",
+        "NODE_EXTRA_CA_CERTS": "/etc/company@2030/ca.pem",
+        "npm_config_registry": "http://127.0.0.1:1",
+    }
+    for name, value in given.items():
+        monkeypatch.setenv(name, value)
+    configure(sqlite_site, n=notes(sqlite_site, env={"npm_config_registry": "its own"}))
+    seen = data(Agent(sqlite_site).call("n_environment"))
+    assert [seen[name] for name in given] == [
+        "http://ada:••••@127.0.0.1:1",
+        "https://••••@127.0.0.1:1/simple",
+        "/etc/company@2030/ca.pem",
+        "its own",
+    ]
+
+
 def test_a_failing_commands_output_is_shown_without_its_credentials(sqlite_site, monkeypatch):
     monkeypatch.setenv("VAULT", "plain looking words")
     command = [sys.executable, "-c", "import os, sys; sys.exit('Bad login: ' + os.environ['A'])"]

@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from checkrein.redaction import KnownSecrets, is_secret_variable, mask, secrets_in
 from checkrein.targets.upstream.config import Endpoint
+from checkrein.targets.upstream.inherited import network_secrets
 from checkrein.variables import ANY_FORM, BRACED, expand, name_in
 
 Value = TypeVar("Value")
@@ -98,6 +99,8 @@ def _keys_in(file: Path, _version: object) -> tuple[str, ...]:
 
 
 def _secrets(endpoint: Endpoint) -> Iterator[str]:
+    if endpoint.command:
+        yield from network_secrets()
     unnamed = [" ".join(endpoint.command or ()), endpoint.url or ""]
     paths = " ".join(
         text for text in [*(endpoint.command or ()), *endpoint.env.values()] if text.startswith(("/", "~"))

@@ -21,6 +21,7 @@ from checkrein.journal.records import Json
 from checkrein.targets.upstream.config import Endpoint
 from checkrein.targets.upstream.connections import guard
 from checkrein.targets.upstream.credentials import Credentials
+from checkrein.targets.upstream.inherited import network_settings
 from checkrein.targets.upstream.oauth.http import SignedInClient
 from checkrein.targets.upstream.oauth.logins import Logins
 
@@ -84,7 +85,8 @@ async def stdio_streams(endpoint: Endpoint, folder: Path, stderr: Stderr) -> Asy
     reading, writing = os.pipe()
     with os.fdopen(writing, "w") as errlog:
         await asyncio.get_running_loop().connect_read_pipe(lambda: stderr, os.fdopen(reading, "rb"))
-        parameters = StdioServerParameters(command=sys.executable, args=guarded, env=endpoint.env, cwd=cwd)
+        env = network_settings() | endpoint.env
+        parameters = StdioServerParameters(command=sys.executable, args=guarded, env=env, cwd=cwd)
         async with stdio_client(parameters, errlog) as streams:
             yield streams
 
