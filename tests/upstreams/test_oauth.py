@@ -2,6 +2,8 @@
 
 import json
 import socket
+import time
+from types import SimpleNamespace
 
 import httpx2
 import pytest
@@ -48,6 +50,32 @@ def test_tokens_are_sealed_hidden_from_agents_and_refreshed_once_for_all_process
     assert [text(call.result()) for call in calls] == ["Posted."] * 5
     assert (sorted(accounts.posts), accounts.refreshes) == (list("01234"), 1)
     assert text(agent.call("t_whoami")) == "The holder of ••••."
+
+
+def test_a_token_is_renewed_before_it_expires_and_serves_on_while_it_cant_be(accounts, sqlite_site, monkeypatch):
+    def pass_time(seconds):
+        clock = SimpleNamespace(time=lambda: time.time() + seconds, monotonic=lambda: time.monotonic() + seconds)
+        for module in ("http", "flow"):
+            monkeypatch.setattr(f"checkrein.targets.upstream.oauth.{module}.time", clock)
+
+    serve(sqlite_site, accounts)
+    sqlite_site.cli("upstreams", "login", "t")
+    agent = Agent(sqlite_site)
+    for seconds, is_down, refreshes in [(3000, False, 0), (3550, True, 0), (3590, False, 1)]:
+        pass_time(seconds)
+        accounts.is_down = is_down
+        calls = [agent.start("t_whoami") for _ in range(3)]
+        assert ([call.result().is_error for call in calls], accounts.refreshes) == ([False] * 3, refreshes)
+    accounts.refresh.clear()
+    pass_time(7150)
+    assert not agent.call("t_whoami").is_error
+
+
+def test_a_login_names_the_reads_that_import_couldnt_ask_about(accounts, sqlite_site):
+    serve(sqlite_site, accounts, reads=[])
+    assert 'reads = ["whoami"]' in sqlite_site.cli("upstreams", "login", "t").stdout
+    serve(sqlite_site, accounts)
+    assert sqlite_site.cli("upstreams", "login", "t").stdout.endswith("Signed in to t.\n")
 
 
 def test_a_write_without_a_valid_login_has_failed_and_a_new_login_is_taken_up(accounts, sqlite_site):

@@ -1,6 +1,7 @@
 """Gets tokens with the SDK's OAuth client: discovery, registration, and then a refresh or a person's consent."""
 
 import logging
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from checkrein.redaction import mask
 from checkrein.text import flattened
 
 TIMEOUT_SECONDS = 20
+_RENEW_AHEAD_SECONDS = 60
 
 # It logs whole answers of the authorization server. Whoever asked is told what went wrong.
 logging.getLogger("mcp.client.auth.oauth2").disabled = True
@@ -40,6 +42,8 @@ class _Storage:
 
     async def set_tokens(self, tokens: OAuthToken) -> None:
         self.login["tokens"], self.has_new_tokens = tokens.model_dump(mode="json"), True
+        lasts = tokens.expires_in if tokens.refresh_token else None
+        self.login["renew_at"] = time.time() + max(lasts / 2, lasts - _RENEW_AHEAD_SECONDS) if lasts else None
 
     async def get_client_info(self) -> OAuthClientInformationFull | None:
         return OAuthClientInformationFull.model_validate(self.login["client"]) if "client" in self.login else None
@@ -86,7 +90,7 @@ async def renewed(url: str, challenge: str, login: Json, person: Person | None =
         if answer.is_server_error or answer.status_code == 429:
             raise Unavailable(f"The authorization server answered with HTTP {answer.status_code}.") from None
         raise SignInFailed(f"Signing in failed: {why}.") from None
-    return storage.login
+    return storage.login | {"challenge": challenge}
 
 
 def _use_a_supported_method(context: OAuthContext, storage: _Storage) -> None:

@@ -1,4 +1,4 @@
-"""The HTTP client of a connection to an upstream, which sends its token and refreshes it when it is refused."""
+"""The HTTP client of a connection to an upstream, which sends its token and keeps it fresh."""
 
 import asyncio
 import math
@@ -32,9 +32,10 @@ class SignedInClient(httpx2.AsyncClient):
         self._logins = None if "authorization" in self.headers else logins
         self._token: str | None = None
         self._looked_at = -math.inf
+        self._is_due_at = math.inf
 
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        if time.monotonic() - self._looked_at > LOOK_AGAIN_SECONDS:
+        if time.monotonic() - self._looked_at > LOOK_AGAIN_SECONDS or time.time() >= self._is_due_at:
             self._token, self._looked_at = await asyncio.to_thread(self._stored_token), time.monotonic()
         response = await super().send(self._signed(request, sent := self._token), **options)
         # A 401 means that the server hasn't looked at the request, so even a write may be sent again.
@@ -63,9 +64,29 @@ class SignedInClient(httpx2.AsyncClient):
         return request
 
     def _stored_token(self) -> str | None:
+        if self._logins is None:
+            return None
         with suppress(Unavailable):
-            return _token_of(self._logins.find(self._name, self._url)) if self._logins else None
+            login = self._logins.find(self._name, self._url)
+            if _due_at(login) <= time.time():
+                login = self._renewed_in_time(self._logins) or login
+            # What couldn't be renewed is tried again at the next look, not at each request.
+            self._is_due_at = _due_at(login) if _due_at(login) > time.time() else math.inf
+            return _token_of(login)
         return self._token
+
+    def _renewed_in_time(self, logins: Logins) -> Json | None:
+        """Some servers end the whole login when they are shown an expired token, so a refusal would come too late."""
+        with suppress(Unavailable), logins.locked(self._name):
+            login = logins.find(self._name, self._url)
+            if login and _due_at(login) <= time.time():
+                try:
+                    login = asyncio.run(renewed(self._url, login["challenge"], login))
+                except SignInFailed:
+                    login |= {"renew_at": None}
+                logins.save(self._name, self._url, login)
+            return login
+        return None
 
     def _token_after(self, refused: str | None, challenge: str) -> str | None:
         """None if someone must sign in."""
@@ -112,6 +133,10 @@ async def _explained(request: httpx2.Request, refusal: httpx2.Response, why: str
     await refusal.aclose()
     error = {"code": UNAUTHORIZED, "message": why}
     return httpx2.Response(200, json={"jsonrpc": "2.0", "id": asked["id"], "error": error}, request=request)
+
+
+def _due_at(login: Json | None) -> float:
+    return (login or {}).get("renew_at") or math.inf
 
 
 def _token_of(login: Json | None) -> str | None:

@@ -31,7 +31,7 @@ class Logins:
         self._store, self._sealer = store, sealer
 
     def find(self, name: str, url: str) -> Json | None:
-        """Its `tokens` and its `client`, as the SDK's models."""
+        """Its `tokens` and its `client`, as the SDK's models, when to renew them, and the `challenge` to start from."""
         with self._store.read() as transaction:
             sealed = transaction.execute(sa.select(upstream_logins.c.sealed).filter_by(**_key(name, url))).scalar()
         return None if sealed is None else dict(self._sealer.unseal(sealed))
