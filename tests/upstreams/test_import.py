@@ -130,6 +130,35 @@ def test_geminis_settings_are_read_and_edited(sqlite_site):
     assert edited["mcpServers"]["checkrein"]["env"] == {"TEAM": "${TEAM}"}
 
 
+def test_a_filesystem_server_that_lives_by_its_clients_roots_still_has_a_folder(sqlite_site, home):
+    project = sqlite_site.folder / "project"
+    servers = {"mcpServers": {"f": {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem"]}}}
+    files = imported(sqlite_site, write(project / ".mcp.json", servers))["upstreams"]["f"]
+    assert (files["command"][-1], files["workspace"], "roots" in files) == (str(project), str(project), False)
+    files = imported(sqlite_site, write(home / ".cursor" / "mcp.json", servers))["upstreams"]["f"]
+    assert (len(files["command"]), files["roots"]) == (3, True)
+
+
+def test_a_registered_oauth_client_is_carried_over(sqlite_site):
+    oauth = {"clientId": "ours", "clientSecret": "${SECRET}", "callbackPort": 8080}
+    servers = {"My Tracker": {"url": "https://tracker.example/mcp", "oauth": oauth}}
+    report = imported(sqlite_site, write(sqlite_site.folder / ".mcp.json", {"mcpServers": servers}))
+    assert report["upstreams"]["My-Tracker"]["oauth"] == {
+        "client_id": "ours",
+        "client_secret": "${SECRET}",
+        "port": 8080,
+    }
+    assert all(part in " ".join(report["notes"]) for part in ("login My-Tracker", "http://127.0.0.1:8080/callback"))
+
+
+def test_import_makes_the_folder_and_says_what_a_terminal_needs_and_why_a_server_failed(sqlite_site):
+    broken = {"command": sys.executable, "args": ["-c", "import absent"], "env": {"DATA": "${HOME}/data"}}
+    file, out = write(sqlite_site.folder / ".mcp.json", {"mcpServers": {"b": broken}}), sqlite_site.folder / "a b" / "c"
+    said = sqlite_site.cli("upstreams", "import", file, "--out", str(out)).stdout
+    assert (out.exists(), f"export CHECKREIN_CONFIG='{out}'" in said) == (True, True)
+    assert ("No module named 'absent'" in said, "variables too" in said) == (True, False)
+
+
 def test_what_claude_codes_settings_turn_off_stays_off(sqlite_site, home):
     project = sqlite_site.folder
     write(project / ".claude" / "settings.json", {"disabledMcpjsonServers": ["a"]})

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,7 +15,7 @@ from checkrein.journal.records import Json
 from checkrein.terminal.text import one_line, safe
 
 if TYPE_CHECKING:
-    from checkrein.targets.upstream.importing.translation import ImportedConfig
+    from checkrein.targets.upstream.importing.imported import ImportedConfig
 
 
 @click.command("import")
@@ -44,6 +45,8 @@ def import_(file: Path, out: Path | None, force: bool, edit: bool, agent: str, y
         raise BadInput("--edit needs --out, since the client's file will name that configuration.")
     if out and path.exists():
         _check_replaceable(path, imported.file.path, force=force)
+    if out:
+        path.parent.mkdir(parents=True, exist_ok=True)
     if not no_connect:
         _ask_about_reads(imported, path.parent, yes=yes)
     server = gate_entry(
@@ -100,5 +103,6 @@ def _steps(imported: "ImportedConfig", path: Path, entry: Json, *, is_written: b
     if backup:
         replaced = ", ".join(imported.replaced)
         second = f"2. {file.path} now starts Checkrein in place of {replaced}. The old file is {backup}."
+    third = f"3. To approve and undo from a terminal, run there: export CHECKREIN_CONFIG={shlex.quote(str(path))}"
     notes = "\n".join(one_line(f"Note: {note}") for note in imported.notes)
-    return "\n\n".join(part.rstrip() for part in (first, second, notes) if part)
+    return "\n\n".join(part.rstrip() for part in (first, second, third, notes) if part)

@@ -9,6 +9,16 @@ def _named(*names: str, **settings: Any) -> Any:
     return Field(validation_alias=AliasChoices(*names), **settings)
 
 
+class ClientOAuth(BaseModel):
+    """A client that is registered with the server beforehand."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    client_id: str | None = _named("clientId", "client_id", default=None)
+    client_secret: str | None = _named("clientSecret", "client_secret", default=None)
+    port: int | None = _named("callbackPort", "callback_port", default=None)
+
+
 class ClientServer(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True, extra="allow")
 
@@ -19,6 +29,7 @@ class ClientServer(BaseModel):
     cwd: str | None = None
     url: str | None = _named("httpUrl", "url", default=None)
     headers: dict[str, str] = _named("headers", "http_headers", default_factory=dict)
+    oauth: ClientOAuth | None = None
     disabled: bool = False
     enabled: bool = True
     include_tools: list[str] | None = _named("includeTools", "enabled_tools", default=None)

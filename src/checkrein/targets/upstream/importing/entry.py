@@ -10,7 +10,7 @@ from checkrein.app.locations import Locations, sqlite_file
 from checkrein.journal.records import Json
 from checkrein.targets.upstream.config import UpstreamConfig
 from checkrein.targets.upstream.folders import exposure_warnings
-from checkrein.targets.upstream.importing.translation import APPROVAL_WAIT_SECONDS, ImportedConfig
+from checkrein.targets.upstream.importing.imported import APPROVAL_WAIT_SECONDS, ImportedConfig
 from checkrein.validation import parse
 
 _SPARE_SECONDS = 15

@@ -28,20 +28,26 @@ def profile_of(section: Json, profiles: Mapping[str, Profile]) -> str | None:
     return min(found, key=lambda name: found[name].start(), default=None)
 
 
+def names_no_folder(section: Json, profile: Profile) -> bool:
+    config = parse(UpstreamConfig, section)
+    return profile.workspace != "repository" and is_local(config) and len(_own_command(config, profile)) == 1
+
+
+def _own_command(config: UpstreamConfig, profile: Profile) -> list[str]:
+    """Words before the server's name are its runner's, such as the folder of `uv --directory`."""
+    command = config.command or []
+    return command[next((number for number, word in enumerate(command) if profile.recognise.search(word)), 0) :]
+
+
 def workspaces_of(section: Json, profile: Profile, note: Callable[[str], None]) -> Iterator[Path]:
     """`note` is given a clause about the server for each folder that can't be one."""
     config = parse(UpstreamConfig, section)
     if not is_local(config):
         note("runs elsewhere, so no workspace can capture its writes")
         return
-    # Words before the server's name are its runner's, such as the folder of `uv --directory`.
-    command = config.command or []
-    start = next((number for number, word in enumerate(command) if profile.recognise.search(word)), 0)
-    folders = list(named_folders(config.model_copy(update={"command": command[start:]}), Path.cwd()))
+    folders = list(named_folders(config.model_copy(update={"command": _own_command(config, profile)}), Path.cwd()))
     if profile.workspace == "repository":
         folders = folders or [working_folder(config, Path.cwd())]
-    elif not command[start + 1 :]:
-        note("names no folder. Add one to its command, or set roots = true to use the client's")
     for folder in dict.fromkeys(folders):
         try:
             root = workspace_root(folder) if profile.workspace == "repository" else checked_root(folder)
@@ -63,7 +69,7 @@ def read_only_tools(sections: Mapping[str, Json], folder: Path) -> dict[str, lis
             async with asyncio.timeout(_ASKING_SECONDS):
                 await connection.ready()
         except Unavailable as error:
-            return error
+            return Unavailable(" ".join([error.message, *map(str.strip, connection.health()["stderr"][-3:])]))
         except TimeoutError:
             return Unavailable(f"It didn't start within {_ASKING_SECONDS} seconds.")
         return [tool for tool, described in connection.tools.items() if is_hinted_read(described)]

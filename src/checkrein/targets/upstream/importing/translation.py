@@ -1,71 +1,32 @@
 """Turns an MCP client's configuration into Checkrein's."""
 
-import glob
 import json
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
-
-import tomli_w
 
 from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.redaction import is_secret_variable, secrets_in
 from checkrein.targets.upstream.config import UpstreamConfig
 from checkrein.targets.upstream.importing.client_file import ClientFile
-from checkrein.targets.upstream.importing.client_server import ClientServer
-from checkrein.targets.upstream.importing.recognition import profile_of, shipped_profiles, workspaces_of
+from checkrein.targets.upstream.importing.client_server import ClientOAuth, ClientServer
+from checkrein.targets.upstream.importing.imported import ImportedConfig
+from checkrein.targets.upstream.importing.recognition import (
+    names_no_folder,
+    profile_of,
+    shipped_profiles,
+    workspaces_of,
+)
 from checkrein.targets.upstream.importing.turned_off import TurnedOff
 from checkrein.targets.upstream.recipes.format import Profile
 from checkrein.validation import parse
 
-APPROVAL_WAIT_SECONDS = 45
-"""Many clients give up on a call after a minute."""
-
-CHANGES_PER_HOUR = 1000
-"""One every few seconds for a whole hour, which only an agent in a loop keeps up."""
-
 _REFERENCE = re.compile(r"\$\{([^}]*)\}|\$")
 _BARE = re.compile(r"\$([A-Za-z_]\w*)", re.ASCII)
 _VARIABLE = re.compile(r"(?:env:)?([A-Za-z_]\w*)(:-.*)?", re.ASCII)
-
-_HEADING = "# To see how a server's tools are treated, run: checkrein --config THIS_FILE upstreams check NAME\n"
-_UNCONFIRMED = "# The server says that these tools only read. If you believe it, take the # off the next line.\n"
-
-
-@dataclass(slots=True)
-class ImportedConfig:
-    file: ClientFile
-    upstreams: dict[str, Json] = field(default_factory=dict)
-    environment: dict[str, str] = field(default_factory=dict)
-    """The variables that the client must hand to Checkrein, as the client writes them."""
-    replaced: list[str] = field(default_factory=list)
-    kept: list[str] = field(default_factory=list)
-    """The servers that stay in the client's configuration."""
-    notes: list[str] = field(default_factory=list)
-    _comments: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def config(self) -> str:
-        general = {
-            "alerting": {"enabled": False},
-            "changes": {"approval_wait_seconds": APPROVAL_WAIT_SECONDS},
-            "agents": {"*": {"changes_per_hour": CHANGES_PER_HOUR}},
-        }
-        sections = []
-        for name, section in self.upstreams.items():
-            heading, _, rest = tomli_w.dumps({"upstreams": {name: section}}).partition("\n")
-            sections.append(f"{heading}\n{self._comments.get(name, '')}{rest}")
-        return "\n".join([_HEADING, tomli_w.dumps(general), *sections])
-
-    def add_reads(self, name: str, tools: list[str], *, confirmed: bool) -> None:
-        globs = [glob.escape(tool) for tool in tools]
-        if confirmed:
-            self.upstreams[name]["reads"] = globs
-        else:
-            self._comments[name] = f"{_UNCONFIRMED}# reads = {json.dumps(globs)}\n"
+_IN_EVERY_SHELL = ("HOME", "PATH", "USER")
 
 
 def import_config(path: Path) -> ImportedConfig:
@@ -83,8 +44,7 @@ def import_config(path: Path) -> ImportedConfig:
     except BadInput as error:
         raise BadInput(f"{path}: {error.message}") from None
     imported.notes += [*turned_off.notes(imported.replaced), *_widened(file, imported.replaced)]
-    if imported.environment:
-        names = ", ".join(imported.environment)
+    if names := ", ".join(name for name in imported.environment if name not in _IN_EVERY_SHELL):
         imported.notes.append(f"To approve or undo, checkrein serve and your shell need these variables too: {names}.")
     return imported
 
@@ -107,7 +67,10 @@ class _Translation:
             self._result.kept.append(self._name)
             self._note(f"is left out, because {reason}")
             return
-        section = self._over_http(server) if server.url else self._over_stdio(server)
+        label = stem = re.sub(r"[^A-Za-z0-9_-]+", "-", self._name).strip("-_")[:36] or "server"
+        for number in range(2, len(self._result.upstreams) + 2):
+            label = f"{stem}-{number}" if label in self._result.upstreams else label
+        section = self._over_http(server, label) if server.url else self._over_stdio(server)
         optional = {
             "timeout_seconds": server.tool_timeout_sec,
             "include_tools": server.include_tools,
@@ -122,9 +85,6 @@ class _Translation:
             self._note("has no profile, so its calls wait for a person until reads or policy say otherwise")
         if ignored := sorted(server.model_extra or ()):
             self._note(f"has settings that aren't carried over: {', '.join(ignored)}")
-        label = stem = re.sub(r"[^A-Za-z0-9_-]+", "-", self._name).strip("-_")[:36] or "server"
-        for number in range(2, len(self._result.upstreams) + 2):
-            label = f"{stem}-{number}" if label in self._result.upstreams else label
         self._result.upstreams[label] = section
         self._result.replaced.append(self._name)
 
@@ -133,17 +93,40 @@ class _Translation:
             self._note("has a profile that is written from its published list of tools, and is untried")
         if profile.workspace is None:
             return
+        if names_no_folder(section, profile):
+            self._stand_in_for_roots(section)
         if roots := [str(root).replace("$", "$$") for root in workspaces_of(section, profile, self._note)]:
             section["workspace"] = roots if len(roots) > 1 else roots[0]
 
-    def _over_http(self, server: ClientServer) -> Json:
+    def _stand_in_for_roots(self, section: Json) -> None:
+        """Such a server works in its client's roots, which the gate doesn't pass on by default."""
+        if self._client == "codex":  # It has none.
+            self._note("names no folder. Add one to its command")
+        elif self._project:
+            section["command"].append(str(self._project))
+            self._note(f"names no folder, so it is given the project, {self._project}")
+        else:
+            section["roots"] = True
+            self._note("names no folder, so it gets the client's roots. Fewer writes can be undone than with a folder")
+
+    def _over_http(self, server: ClientServer, label: str) -> Json:
         headers = {name: self._value(name, value) for name, value in server.headers.items()}
         headers |= {name: self._reference(variable) for name, variable in server.env_http_headers.items()}
         if server.bearer_token_env_var:
             headers["Authorization"] = f"Bearer {self._reference(server.bearer_token_env_var)}"
         if not headers:
-            self._note("has no headers. If it uses OAuth, sign in with: checkrein upstreams login NAME")
-        return {"url": self._value("url", server.url or "")} | ({"headers": headers} if headers else {})
+            self._note(f"has no headers. If it uses OAuth, sign in with: checkrein upstreams login {label}")
+        optional = {"headers": headers, "oauth": server.oauth and self._registered(server.oauth)}
+        return {"url": self._value("url", server.url or "")} | {key: value for key, value in optional.items() if value}
+
+    def _registered(self, client: ClientOAuth) -> Json:
+        if not client.client_id:
+            return {}
+        address = f"http://127.0.0.1:{client.port or 'PORT'}/callback"
+        self._note(f"signs in as a registered client, which must allow the address {address}")
+        texts = {"client_id": client.client_id, "client_secret": client.client_secret}
+        oauth: Json = {key: self._value(key, text) for key, text in texts.items() if text}
+        return oauth | ({"port": client.port} if client.port else {})
 
     def _over_stdio(self, server: ClientServer) -> Json:
         if not server.command:
