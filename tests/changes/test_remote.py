@@ -207,7 +207,7 @@ def test_a_change_whose_target_is_gone_says_so(site, notes):
     site.configure("")
     shown = site.show(written)
     assert (shown["can_undo"], "now" in shown["records"][0]) == (False, False)
-    with refused("not_undoable", "isn't configured"):
+    with refused("not_undoable", "isn't configured", "--config"):
         site.undo(written)
 
 

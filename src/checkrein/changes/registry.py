@@ -9,6 +9,9 @@ from checkrein.changes.target import Target, Tool, ToolSource
 from checkrein.errors import BadInput, NotFound
 from checkrein.journal.records import Json
 
+NOT_CONFIGURED = "isn't configured. Check that --config or CHECKREIN_CONFIG names the file that has it."
+"""Ends a sentence about a target or a tool that the journal knows and this process doesn't."""
+
 
 class Registry:
     """Tools are found as agents see them, unless `for_agents` is turned off."""

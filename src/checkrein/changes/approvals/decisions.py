@@ -18,7 +18,7 @@ from checkrein.changes.change import Change, find_change
 from checkrein.changes.gate.agent_call import Checks
 from checkrein.changes.gate.lifecycle import Lifecycle, Write
 from checkrein.changes.ledger import Ledger
-from checkrein.changes.registry import Registry
+from checkrein.changes.registry import NOT_CONFIGURED, Registry
 from checkrein.changes.switch import admit
 from checkrein.changes.target import Call, Plan, Scope, Target, Tool
 from checkrein.errors import BadInput, Refused
@@ -119,7 +119,7 @@ class Approvals:
         target = self._registry.target(change.target)
         tool = self._registry.tool_of(target, change.tool) if target else None
         if target is None or tool is None:
-            raise Refused("not_found", f"Call {change.id} needs the tool {change.tool}, which isn't configured.")
+            raise Refused("not_found", f"Call {change.id} needs the tool {change.tool}, which {NOT_CONFIGURED}")
         arguments = self._ledger.journal.arguments(transaction, change.id)
         shown = self._checks.holds.shown(transaction, change)
         if arguments is None or (shown is None and change.record_count is not None):

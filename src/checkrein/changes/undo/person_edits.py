@@ -4,7 +4,7 @@ from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
 from checkrein.changes.compare import after_images, before_images
 from checkrein.changes.ledger import Ledger
-from checkrein.changes.registry import Registry
+from checkrein.changes.registry import NOT_CONFIGURED, Registry
 from checkrein.changes.target import Scope
 from checkrein.errors import NotFound, Refused
 from checkrein.journal.entries import Event
@@ -27,7 +27,7 @@ class EditUndo:
                 raise NotFound(f"There is no edit by a person with the id {edit_id[:40]!r}.")
             target = self._registry.target(edit.details["target"])
             if target is None:
-                raise Refused("not_undoable", f"It was made in {edit.details['target']}, which isn't configured.")
+                raise Refused("not_undoable", f"It was made in {edit.details['target']}, which {NOT_CONFIGURED}")
             if not target.local:
                 raise Refused("not_undoable", f"It was made in {target.name}, which people edit directly.")
             if not (records := self._ledger.journal.records(transaction, edit.seq)):

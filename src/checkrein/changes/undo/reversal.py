@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 from checkrein.changes.change import Change
 from checkrein.changes.compare import after_images, before_images, find_conflicts, keys_of
-from checkrein.changes.registry import Registry
+from checkrein.changes.registry import NOT_CONFIGURED, Registry
 from checkrein.changes.target import Images, Restorer, Scope, Target
 from checkrein.changes.undo.merging import ignoring_derived, merged_over
 from checkrein.changes.undo.rehearsal import Watched
@@ -86,7 +86,7 @@ class Reversals:
     def of(self, transaction: Transaction, change: Change, verb: Verb = "undo") -> Reversal:
         target = self._registry.target(change.target)
         if target is None:
-            raise Refused("not_undoable", f"Change {change.id} was made in {change.target}, which isn't configured.")
+            raise Refused("not_undoable", f"Change {change.id} was made in {change.target}, which {NOT_CONFIGURED}")
         records, already = self._sound(transaction, change, change.applied_seq), Records()
         if change.partial_seq:
             restored = self._sound(transaction, change, change.partial_seq)
