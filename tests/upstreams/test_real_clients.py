@@ -107,3 +107,27 @@ def test_a_pydantic_ai_agent_gets_through_several_held_calls_with_no_retry(sqlit
     with approving(sqlite_site.app), ThreadPoolExecutor() as pool:
         run = pool.submit(Agent(FunctionModel(model), toolsets=[tools], retries=0).run_sync, "Take three notes")
         assert run.result().output == "Saved. Saved. Saved."
+
+
+def test_a_pydantic_ai_agent_that_is_set_up_as_the_guide_says_outlasts_slow_approvers_and_denials(sqlite_site):
+    from pydantic_ai import Agent
+    from pydantic_ai.mcp import MCPToolset
+    from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
+    from pydantic_ai.models.function import FunctionModel
+
+    def model(messages, _info):
+        results = [message.parts[0].content for message in messages[2::2]]
+        if len(results) == 6:
+            return ModelResponse([TextPart(" ".join(result["result"] for result in results[1::2]))])
+        if len(results) % 2 == 0:
+            return ModelResponse([ToolCallPart("n_put", {"name": str(len(results)), "text": "x"})])
+        held, approvals = json.loads(results[-1])["change_id"], sqlite_site.app.approvals
+        (approvals.deny if len(results) == 3 else approvals.approve)(ADMIN, held)
+        return ModelResponse([ToolCallPart("wait_for_change", {"change_id": held})])
+
+    configure(sqlite_site, [{"decision": "ask"}], wait=0.1, n=notes(sqlite_site))
+    headers = {"Authorization": f"Bearer {sqlite_site.token('triage')}"}
+    tools = MCPToolset(f"{sqlite_site.url}/mcp", headers=headers, tool_error_behavior="failed")
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(Agent(FunctionModel(model), toolsets=[tools], retries=0).run_sync, "Take three notes")
+        assert run.result().output == "done denied done"
