@@ -16,8 +16,7 @@ from pathlib import Path
 
 from checkrein.content.holds import release
 from tests.faults.upstream import NOTHING
-
-DAMAGED = -1
+from tests.faults.writes import DAMAGED
 
 
 def content_of(value):

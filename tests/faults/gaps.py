@@ -23,6 +23,7 @@ from checkrein.changes.undo.undo import Undo
 from checkrein.content import collector, writer
 from checkrein.content.turns import Turns
 from checkrein.hooks.resident.door import Door
+from checkrein.journal import staging
 from checkrein.journal.entries import Event
 from checkrein.targets.alerting.target import AlertSettings
 from checkrein.targets.forges.api import Api
@@ -41,7 +42,8 @@ _OF_A_RESTORE = ("before entry", "entry uncommitted", "before call", "compared",
 _OF_AN_END = ("outcome uncommitted", "before answer")
 _OF_A_CAPTURE = ("before content", "content uncommitted", "captured")
 _OF_A_CLEAN_UP = ("before content", "swept", "content uncommitted", "outcome uncommitted")
-GAPS = {*_OF_A_CALL, *_OF_A_RESTORE, *_OF_AN_END, *_OF_A_CAPTURE, *_OF_A_CLEAN_UP}
+OF_A_LARGE_ENTRY = ("staged", "staging left")
+GAPS = {*OF_A_LARGE_ENTRY, *_OF_A_CALL, *_OF_A_RESTORE, *_OF_AN_END, *_OF_A_CAPTURE, *_OF_A_CLEAN_UP}
 RESTORES = ("undo", "redo", "rewind", "undo in part")
 _OPENING = (Event.ACTION_CALLED, Event.ACTION_APPROVED, Event.RESTORE_STARTED)
 _CLOSING = (Event.ACTION_DONE, Event.ACTION_UNDONE, Event.ACTION_REDONE, Event.ACTION_PARTLY_UNDONE)
@@ -56,6 +58,7 @@ def gaps_of(target, action):
     if target == "settings":
         absent |= {"compared", "before entry", "entry uncommitted"} if restores else {"outcome uncommitted"}
     own = _OF_A_RESTORE if restores else _OF_A_CALL + _OF_A_CAPTURE * (target == "workspace")
+    own += OF_A_LARGE_ENTRY * (target in ("sqlite", "postgresql"))
     return [gap for gap in (*own, *_OF_AN_END) if gap not in absent]
 
 
@@ -100,6 +103,8 @@ class Trap:
         for write in (Write, AgentCall):
             _wrap(write, "judge", self._then("planned"))
         self._install_for_workspaces(files)
+        _wrap(staging, "_parts", self._between_parts)
+        _wrap(staging, "_release", self._first("staging left"))
         _wrap(Turns, "write", self._first("before content"))
         _wrap(collector.Collector, "_repack", self._first("swept"))
         for module, name in ((writer, "add_hold"), (collector, "insert_pack")):
@@ -140,6 +145,11 @@ class Trap:
         result = proceed()
         self.reach("after call")
         return result
+
+    def _between_parts(self, proceed, _chunks):
+        for part in proceed():
+            yield part
+            self.reach("staged")
 
     def _around_commit(self, proceed, connection):
         with suppress(FileNotFoundError):

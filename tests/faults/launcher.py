@@ -22,6 +22,7 @@ from checkrein.changes.config import ChangesConfig
 from checkrein.changes.history.content_limit import make_room
 from checkrein.compat.first_release import Checkrein
 from checkrein.hooks.resident import __main__ as resident_process
+from checkrein.journal import pages, staging
 from checkrein.mcp import waiting
 from checkrein.targets.forges import api
 from checkrein.targets.forges.github import GitHub
@@ -32,6 +33,7 @@ from checkrein.workspaces.capture import tracker
 from tests.faults import sabotage
 from tests.faults.files import Files
 from tests.faults.gaps import Trap
+from tests.faults.writes import LONG_BYTES
 
 _IMPORTED_LATE = """
 anyio._backends._asyncio encodings.idna httpcore2 jsonschema psycopg sqlalchemy.dialects.postgresql.psycopg
@@ -43,6 +45,7 @@ checkrein.targets.sql.postgres.database checkrein.targets.workspace.parts
 
 def main():
     _shorten_pauses()
+    _lower_thresholds()
     _warm_up()
     children = set()
     try:
@@ -63,8 +66,12 @@ def _shorten_pauses():
     connection.FIRST_BACKOFF_SECONDS = connection.LONGEST_BACKOFF_SECONDS = 0.02
     background.SETTLE_SECONDS = background.PAUSE_AFTER_FAILURE_SECONDS = 0.3
     GitHub.write_gap, api.READ_PAUSES = 0, (0, 0)
-    waiting._POLL_SECONDS = 0.05
+    waiting._POLL_SECONDS, staging._PAUSE_SECONDS = 0.05, 0.01
     handoff.PICK_UP = handoff.LEASE = waiting.LEASE = timedelta(seconds=2)
+
+
+def _lower_thresholds():
+    pages._LONGEST_SMALL = staging.BYTES_AT_A_TIME = LONG_BYTES
     tracker._MOST_NOTES = 4  # So that a workspace often lets go of its old files.
 
 

@@ -4,7 +4,7 @@ import asyncio
 import random
 from collections import Counter
 
-from tests.faults.gaps import gaps_of
+from tests.faults.gaps import OF_A_LARGE_ENTRY, gaps_of
 from tests.faults.invariants import Violation
 from tests.faults.rounds import RIVALS, Player, Round
 from tests.faults.targets import TARGETS, WITH_TWINS
@@ -39,7 +39,8 @@ def random_round(chance, fault=None):
     gap = chance.choice(gaps_of(target, action)) if fault == "drop client" or chance.random() < 0.7 else None
     weights = (4, 3, 2, 1, 2, 1, 1, 3 * (target == "workspace"))
     rivals = chance.choices(RIVALS, weights, k=chance.randint(fault == "race", 3))
-    twin, stale = target in WITH_TWINS and chance.random() < 0.5, chance.random() < 0.15
+    twin = gap in OF_A_LARGE_ENTRY or (target in WITH_TWINS and chance.random() < 0.5)
+    stale = chance.random() < 0.15
     round_ = Round(fault, target, action, gap, tuple(rivals), chance.randint(0, 4), twin=twin, stale=stale)
     # A hook that hangs up has blocked its call, so nothing is left to go wrong.
     return random_round(chance, fault) if fault == "drop client" and round_.strikes_resident else round_

@@ -5,6 +5,7 @@ A cell starts at NOTHING. `call` is the tool call that makes a write, `edit` is 
 """
 
 import json
+import random
 import re
 import sqlite3
 import sys
@@ -17,7 +18,7 @@ import psycopg
 
 from tests.faults import upstream
 from tests.faults.upstream import NOTHING
-from tests.faults.writes import CELLS, GUARDED
+from tests.faults.writes import CELLS, DAMAGED, GUARDED, LONG_BYTES, TWIN_OFFSET
 from tests.support.gitea import REPOSITORY
 from tests.support.github import GitHub
 from tests.support.github_discussion import is_write
@@ -77,14 +78,13 @@ class Settings:
 
 
 class Rows:
-    """A trigger adds each value to the row's trail."""
+    """A trigger adds each value to the row's trail. Some come with a long text, which the journal stores in chunks."""
 
     def __init__(self, shop):
         self._shop = shop
-        rows = ", ".join(f"({cell}, {NOTHING}, '')" for cell in range(2 * CELLS))
-        shop.run(
-            f"CREATE TABLE cells (id integer PRIMARY KEY, value integer, trail text); INSERT INTO cells VALUES {rows}"
-        )
+        rows = ", ".join(f"({cell}, {NOTHING}, '', '')" for cell in range(2 * CELLS))
+        shop.run("CREATE TABLE cells (id integer PRIMARY KEY, value integer, body text, trail text)")
+        shop.run(f"INSERT INTO cells VALUES {rows}")
         extend = "UPDATE cells SET trail = OLD.trail || ' ' || NEW.value WHERE id = NEW.id"
         shop.trigger("extend_trail", "UPDATE OF value", "cells", extend)
         shop.tables = ["cells"]
@@ -107,12 +107,19 @@ class Rows:
             self._shop.run(_update(cell, value))
 
     def histories(self):
-        rows = self._shop.rows("SELECT id, trail FROM cells WHERE trail <> ''")
-        return {cell: [int(value) for value in trail.split()] for cell, trail in rows}
+        rows = self._shop.rows("SELECT id, value, body, trail FROM cells WHERE trail <> ''")
+        return {
+            cell: [*map(int, trail.split()), *[DAMAGED] * (body != _body_of(value))]
+            for cell, value, body, trail in rows
+        }
 
 
 def _update(cell, value):
-    return f"UPDATE cells SET value = {value} WHERE id = {cell}"
+    return f"UPDATE cells SET value = {value}, body = '{_body_of(value)}' WHERE id = {cell}"
+
+
+def _body_of(value):
+    return random.Random(value).randbytes(LONG_BYTES).hex() if value > TWIN_OFFSET else ""
 
 
 class Notes:

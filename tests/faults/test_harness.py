@@ -25,6 +25,7 @@ CASES = {
         Round("race", "workspace", "clean up", "before content", ("call",), head_start=60),
         "Stored content is missing",
     ),
+    "an entry's hold on its chunks": (Round("race", "sqlite", "call", "staged", twin=True), "verify fails"),
     "one transaction": (Round("kill server", "sqlite", "call", "before call", twin=True), "only half in its target"),
     "telling a waiter of doubt": (Round("kill server", "sqlite", "wait", "after call"), "its agent was told"),
     "journaling a part as a part": (Round("race", "sqlite", "undo in part"), "1 times by the journal"),

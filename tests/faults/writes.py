@@ -12,8 +12,14 @@ VALUE = re.compile(r"\b1\d{5}\b")
 """Nothing else in a call looks like one."""
 CELLS = 300
 """Each has a twin, whose number is this much higher."""
+TWIN_OFFSET = 500_000
+"""And its value this much."""
 GUARDED = CELLS - 1
 """Policy denies every write to this cell."""
+DAMAGED = -1
+"""In a history, for content that no write had."""
+LONG_BYTES = 1000
+"""The servers take records of this size for large, so that little data goes the way that much does."""
 
 
 @dataclass
@@ -40,7 +46,7 @@ class Write:
     @property
     def values(self):
         """By cell."""
-        return {self.cell: self.value} | ({self.cell + CELLS: self.value + 500_000} if self.has_twin else {})
+        return {self.cell: self.value} | ({self.cell + CELLS: self.value + TWIN_OFFSET} if self.has_twin else {})
 
     def __str__(self):
         return f"{self.value} to {self.target} cell {self.cell} (change {self.change_id})"
