@@ -12,7 +12,7 @@ from checkrein.targets.forges.github import GitHub
 from tests.support import upstreams
 from tests.support.pulls import ADVISORY, BLOCKING, NEW, OLD, OnGitHub
 from tests.support.repository import Repository
-from tests.support.shops import SCHEMA, TABLES, SQLiteShop
+from tests.support.shops import SCHEMA, TABLES, PostgresShop, SQLiteShop
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "flag_files"
 
@@ -75,8 +75,11 @@ class AlertSettings(Subject):
 
 
 class Rows(Subject):
+    def new_shop(self):
+        return SQLiteShop(self.site)
+
     def set_up(self, policy):
-        self.shop = SQLiteShop(self.site)
+        self.shop = self.new_shop()
         self.shop.create(SCHEMA, TABLES, more=policy)
 
     def write(self, step):
@@ -90,6 +93,15 @@ class Rows(Subject):
 
     def meddle(self):
         self.shop.run("UPDATE orders SET total = 99 WHERE id = 2")
+
+
+class PostgreSQLRows(Rows):
+    def __init__(self, site, server):
+        super().__init__(site, None)
+        self._server = server
+
+    def new_shop(self):
+        return PostgresShop(self.site, self._server)
 
 
 class UpstreamNotes(Subject):

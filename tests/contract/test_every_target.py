@@ -7,7 +7,7 @@ import pytest
 
 import checkrein
 from checkrein.testing import TargetContract
-from tests.contract.subjects import EXAMPLE, SUBJECTS
+from tests.contract.subjects import EXAMPLE, SUBJECTS, PostgreSQLRows
 
 
 class TestEveryTarget(TargetContract):
@@ -40,6 +40,15 @@ class TestEveryTarget(TargetContract):
         assert site.events()[-2:] == [("action_called", "agent:triage"), ("action_done", "agent:triage")]
         site.undo(answer)
         assert site.events()[-1] == ("action_undone", "person:operator")
+
+
+@pytest.mark.parametrize("store_url", ["postgresql"], indirect=True)
+class TestRowsOnPostgreSQL(TestEveryTarget):
+    @pytest.fixture
+    def opened(self, site, postgresql):
+        self.subject = PostgreSQLRows(site, postgresql)
+        self.subject.set_up("")
+        return checkrein.Client(site.app), site.locations.config
 
 
 @pytest.mark.full
