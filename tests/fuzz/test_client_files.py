@@ -14,6 +14,7 @@ from checkrein.hooks.installing import install, installed_setup, uninstall
 from checkrein.hooks.settings_file import parsed, read_settings
 from checkrein.hooks.setups import FROM_HOME, Setup
 from checkrein.targets.upstream.importing.client_file import ENTRY_NAME, ClientFile
+from checkrein.targets.upstream.importing.editing import edited_text
 from checkrein.targets.upstream.importing.translation import import_config
 from tests.fuzz.fuzzing import altered, damaged, fuzz, promptly, values
 
@@ -49,7 +50,9 @@ def test_any_list_of_servers_is_refused_or_becomes_files_that_can_be_read(tmp_pa
         except BadInput:
             return
     assert tomllib.loads(imported.config.encode().decode())["upstreams"] == imported.upstreams
-    path.write_text(imported.file.text_with({"command": "a"}, imported.replaced), errors="backslashreplace")
+    with promptly():
+        edited = edited_text(imported.file, {"command": "a"}, imported.replaced)
+    path.write_text(edited, errors="backslashreplace")
     assert ClientFile.read(path).servers.keys() == {ENTRY_NAME, *imported.kept}
 
 
