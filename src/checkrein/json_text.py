@@ -21,6 +21,7 @@ def with_member(text: str, keys: Sequence[str], value: object) -> str:
     new_line = "\n" + step * len(keys)
     member = json.dumps(keys[-1], ensure_ascii=False) + ": "
     member += json.dumps(value, indent=step, ensure_ascii=False).replace("\n", new_line)
+    member = member.encode(errors="backslashreplace").decode()  # Half of a surrogate pair can only be an escape.
     if not (positions := _positions(tokens, keys[-1])):
         ending = "," if len(tokens) > 1 else new_line.removesuffix(step)
         return text if value is None else text[: opening.end()] + new_line + member + ending + text[opening.end() :]

@@ -5,7 +5,7 @@ import tomllib
 from contextlib import suppress
 
 import tomli_w
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from checkrein.errors import BadInput
@@ -58,6 +58,7 @@ def test_any_list_of_servers_is_refused_or_becomes_files_that_can_be_read(tmp_pa
 
 @fuzz
 @given(texts_like(SETTINGS))
+@example(json.dumps({"hooks": {"Stop": [{"hooks": [{"command": "say \ud83d"}]}]}}))
 def test_any_settings_are_left_alone_or_get_the_hooks_and_keep_the_rest(tmp_path, monkeypatch, text):
     def the_rest():
         return json.dumps(parsed(read_settings(path)) | {"hooks": None}, sort_keys=True)
