@@ -34,7 +34,7 @@ def _mark_once(collector, transaction):
         _mark(collector, transaction)
 
 
-def _index_at_the_outcome(transaction, items):
+def _index_at_the_outcome(transaction, items, *_):
     _unindexed.append(items)
     while _unindexed and items[-1].entry.event == Event.ACTION_DONE:
         _index(transaction, _unindexed.pop(0))
