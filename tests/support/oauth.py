@@ -27,6 +27,10 @@ class Accounts:
         self.clients, self.codes, self.access, self.refresh = {}, {}, {}, {}
         self.refreshes, self.posts, self.consents = 0, [], True
         self.is_down, self.needed_scopes = False, []
+        self.sessions, self.refusals = set(), {}
+
+    def end_sessions(self, refusal):
+        self.refusals |= dict.fromkeys(self.sessions, refusal)
 
     async def get_client(self, client_id):
         return self.clients.get(client_id)
@@ -69,7 +73,7 @@ class Accounts:
 
 
 @contextmanager
-def protected_server():
+def protected_server(*, has_sessions=False):
     accounts, listener = Accounts(), socket.create_server(("127.0.0.1", 0))
     origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
     accounts.url = f"{origin}/mcp"
@@ -91,7 +95,8 @@ def protected_server():
         accounts.posts.append(words)
         return "Posted."
 
-    app = tracker.streamable_http_app(stateless_http=True, json_response=True)
+    accounts.tracker = tracker
+    app = tracker.streamable_http_app(stateless_http=not has_sessions, json_response=True)
 
     async def checking_scopes(scope, receive, send):
         bearer = Headers(scope=scope).get("authorization", "") if scope["type"] == "http" else ""
@@ -99,6 +104,9 @@ def protected_server():
         if token and not set(accounts.needed_scopes) <= set(token.scopes):
             challenge = f'Bearer error="insufficient_scope", scope="{" ".join(accounts.needed_scopes)}"'
             answer = Response(status_code=403, headers={"WWW-Authenticate": challenge})
+        if token and (session := Headers(scope=scope).get("mcp-session-id")):
+            accounts.sessions.add(session)
+            answer = accounts.refusals.get(session, answer)
         await answer(scope, receive, send)
 
     server = uvicorn.Server(uvicorn.Config(checking_scopes, log_config=None, timeout_graceful_shutdown=1))

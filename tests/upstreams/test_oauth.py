@@ -9,6 +9,7 @@ import httpx2
 import pytest
 from mcp.server.auth import routes
 from mcp.shared.auth import OAuthClientInformationFull
+from starlette.responses import JSONResponse
 
 from tests.support.oauth import protected_server
 from tests.support.site import ADMIN, eventually
@@ -69,6 +70,25 @@ def test_a_token_is_renewed_before_it_expires_and_serves_on_while_it_cant_be(acc
     accounts.refresh.clear()
     pass_time(7150)
     assert not agent.call("t_whoami").is_error
+
+
+@pytest.mark.parametrize(
+    ("status", "words"), [(404, "Session not found"), (400, "Bad Request: No valid session ID provided")]
+)
+def test_a_call_outlives_its_session_unless_the_tools_have_changed(accounts, sqlite_site, monkeypatch, status, words):
+    monkeypatch.setattr("checkrein.targets.upstream.connections.connection.FIRST_BACKOFF_SECONDS", 0.01)
+    refusal = JSONResponse({"jsonrpc": "2.0", "id": None, "error": {"code": -32000, "message": words}}, status)
+    with protected_server(has_sessions=True) as server:
+        serve(sqlite_site, server)
+        sqlite_site.cli("upstreams", "login", "t")
+        agent = Agent(sqlite_site)
+        agent.call("t_post", words="first")
+        server.end_sessions(refusal)
+        assert agent.change("t_post", words="second")["result"] == "done"
+        server.end_sessions(refusal)
+        server.tracker.remove_tool("whoami")
+        assert agent.change("t_post", words="third")["result"] == "failed"
+        assert server.posts == ["first", "second"]
 
 
 def test_a_login_names_the_reads_that_import_couldnt_ask_about(accounts, sqlite_site):

@@ -23,6 +23,7 @@ from checkrein.targets.upstream.connections.protocols import (
     ClientRequest,
     NoResponse,
     RpcError,
+    SessionEnded,
 )
 from checkrein.targets.upstream.connections.requests import Requests
 from checkrein.targets.upstream.connections.session import as_json, describe_failure, list_tools, negotiate, new_session
@@ -109,8 +110,19 @@ class UpstreamConnection:
             self._look_again.set()
 
     async def request(self, method: str, params: Json, exchange: ClientRequest | None = None) -> Json:
-        """The answer may hold credentials. It is sent once, whatever happens."""
-        session = self.session or await self.ready()
+        """The answer may hold credentials. It is sent again only if the upstream certainly hasn't looked at it."""
+        session, tools = self.session or await self.ready(), self.tools
+        try:
+            return await self._request_in(session, method, params, exchange)
+        except SessionEnded:
+            # The gate has judged the call by the tools as they were.
+            if (renewed := await self.ready()) is session or self.tools != tools:
+                raise
+        return await self._request_in(renewed, method, params, exchange)
+
+    async def _request_in(
+        self, session: ClientSession, method: str, params: Json, exchange: ClientRequest | None
+    ) -> Json:
         try:
             return await self.requests.make(session, method, params, exchange)
         except Unavailable as error:

@@ -16,6 +16,10 @@ class InvalidResponse(NoResponse):
     """The upstream answered, but not in MCP."""
 
 
+class SessionEnded(Unavailable):
+    """The upstream no longer knows the HTTP session, so it hasn't looked at the request."""
+
+
 class RpcError(Exception):
     """A JSON-RPC error, on its way from one side to the other."""
 

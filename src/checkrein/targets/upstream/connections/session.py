@@ -12,7 +12,7 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from checkrein.errors import CheckreinError, Unavailable
 from checkrein.journal.records import Json
-from checkrein.targets.upstream.connections.protocols import InvalidResponse, NoResponse, RpcError
+from checkrein.targets.upstream.connections.protocols import InvalidResponse, NoResponse, RpcError, SessionEnded
 
 Ask = Callable[[str, Json], Awaitable[Json]]
 
@@ -24,6 +24,8 @@ _Request = types.Request[Json | None, str]
 _AS_SENT: TypeAdapter[Any] = TypeAdapter(Json)
 # What the SDK makes of an HTTP error with no answer in it, such as a gateway's timeout.
 _HTTP_ERROR = "Server returned an error response"
+# Servers that are built on the TypeScript SDK and its examples answer these with a 400, where the protocol says 404.
+_NO_SESSION = ("Bad Request: No valid session ID provided", "Bad Request: Server not initialized")
 
 
 def as_json(model: BaseModel) -> Json:
@@ -94,7 +96,9 @@ async def send(session: ClientSession, name: str, method: str, params: Json) -> 
     except ValidationError:
         raise InvalidResponse(f"The answer of {name} isn't valid MCP.") from None
     except MCPError as error:
-        if isinstance(error, SessionNotFoundError) or isinstance(error.__cause__, httpx2.ConnectError):
+        if isinstance(error, SessionNotFoundError) or error.message in _NO_SESSION:
+            raise SessionEnded(f"{name} has ended its session with Checkrein, and did nothing. Try again.") from None
+        if isinstance(error.__cause__, httpx2.ConnectError):
             raise Unavailable(f"The connection to {name} is being made again. Nothing was sent.") from None
         if error.code == UNAUTHORIZED:
             raise Unavailable(f"The upstream {name} did nothing, because {error.message}") from None
