@@ -1,6 +1,7 @@
 """An agent waits for its approval, and the approved call runs on its own connection."""
 
 import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
@@ -10,6 +11,7 @@ from mcp import MCPError
 from mcp_types import ElicitResult, ListRootsResult, Root
 
 from checkrein.changes.approvals.handoff import Holder
+from checkrein.errors import CheckreinError
 from tests.support.site import ADMIN, eventually, refused
 from tests.support.upstreams import Agent, configure, data, events, filesystem, notes, text
 
@@ -52,9 +54,30 @@ def test_a_denial_or_the_end_of_the_wait_is_answered(sqlite_site):
     eventually(lambda: sqlite_site.app.config.changes.approval_wait_seconds == 60)
     sqlite_site.app.approvals.deny(ADMIN, held["change_id"])
     again = agent.start("create_mute_rule", **MUTE)
-    sqlite_site.app.approvals.deny(ADMIN, held_call(sqlite_site)["change_id"], "Not today.")
+    sqlite_site.app.approvals.deny(ADMIN, held_call(sqlite_site)["change_id"], "Not today")
     assert again.result().is_error
-    assert data(again.result())["message"].startswith("person:operator denied it: Not today.")
+    assert data(again.result())["message"].startswith("person:operator denied it: Not today. Don't")
+
+
+def test_an_approval_that_comes_while_the_upstream_is_down_isnt_used_up(sqlite_site):
+    def state():
+        return sqlite_site.http().get("/healthz").json()["upstreams"]["n"]
+
+    upstream, broken = notes(sqlite_site, reads=["introspect"]), sqlite_site.folder / "notes" / "broken"
+    upstream["command"] = ["sh", "-c", '[ ! -e broken ] && exec "$@"', "-", *upstream["command"]]
+    configure(sqlite_site, ASK, wait=60, n=upstream)
+    agent = Agent(sqlite_site)
+    picture = {"isError": False, "content": [{"type": "image", "mimeType": "image/png", "data": "AAAA"}]}
+    call, held = agent.start("n_touch", answer=picture), held_call(sqlite_site)
+    broken.touch()
+    os.kill(data(agent.call("n_introspect"))["pid"], signal.SIGKILL)
+    eventually(lambda: state() == "down")
+    with pytest.raises(CheckreinError, match="n is down"):
+        sqlite_site.approve(held)
+    broken.unlink()
+    eventually(lambda: state() == "up")
+    assert sqlite_site.approve(held)["message"] == "n answered: (image)"
+    assert call.result().content[0].data == "AAAA"
 
 
 @pytest.mark.full

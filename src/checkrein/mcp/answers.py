@@ -32,8 +32,10 @@ def ended_result(change: Json, *, structured: bool = True) -> Json:
         ran = {"status": result, "change_id": change["id"], "summary": change["summary"], "message": message}
         # Only an error may differ from a tool's output schema.
         return tool_result(ran, is_error=not structured, structured=structured)
+    reason = change["message"] or ""
+    reason += "" if reason.endswith((".", "!", "?")) else "."
     refusals = {
-        "denied": f"{change['decided_by']} denied it: {change['message']} Don't try another way.",
+        "denied": f"{change['decided_by']} denied it: {reason} Don't try another way.",
         "expired": "It expired before anyone decided. Nothing has changed.",
     }
     told = {"status": "refused" if result in refusals else "error", "change_id": change["id"], "result": result}

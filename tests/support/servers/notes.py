@@ -121,10 +121,10 @@ def evolve(call):
     return "Evolved."
 
 
-def touch(call):
+def touch(call, answer="Touched."):
     wire.notify("resources/updated", uri=f"{SCHEME}://0")
     wire.notify("prompts/list_changed")
-    return "Touched."
+    return answer
 
 
 TOOLS = {

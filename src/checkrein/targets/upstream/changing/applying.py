@@ -49,8 +49,15 @@ def apply_write(upstream: UpstreamAccess, plan: Plan, observe: Observe | None = 
     except CheckreinError as error:
         error.answer = kept
         raise
-    said = upstream.brief(text_of(answer) or to_json(answer.get("structuredContent") or {}), _KEPT_OF_AN_ANSWER)
+    said = upstream.brief(_gist(answer), _KEPT_OF_AN_ANSWER)
     return replace(outcome, answer=kept, message=outcome.message or f"{upstream.label} answered: {said}")
+
+
+def _gist(answer: Json) -> str:
+    if words := text_of(answer) or (answer.get("structuredContent") and to_json(answer["structuredContent"])):
+        return str(words)
+    kinds = dict.fromkeys(block.get("type") for block in answer.get("content") or ())
+    return f"({', '.join(str(kind).replace('_', ' ') for kind in kinds if kind != 'text') or 'nothing'})"
 
 
 def _outcome(upstream: UpstreamAccess, plan: Plan, answer: Json, observed: Outcome | None) -> Outcome:

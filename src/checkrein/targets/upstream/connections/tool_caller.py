@@ -93,7 +93,8 @@ class AgentToolCaller(ToolCaller):
         return self._client.root_uris if self.has_roots else ()
 
     def tools(self) -> Mapping[str, Json]:
-        return self._own_connection.tools
+        """An approval that comes while the upstream is down is refused here, rather than used up."""
+        return super().tools() if self.is_approved else self._own_connection.tools
 
     def answer_with(self, answer: Json) -> None:
         self.answer = answer
