@@ -85,8 +85,7 @@ def test_each_server_gets_a_share_of_the_instructions_and_the_rest_can_be_read(s
 
 def test_the_handshake_doesnt_wait_for_a_slow_upstream_as_long_as_the_list_does(sqlite_site, monkeypatch):
     monkeypatch.setattr("checkrein.targets.upstream.proxy.catalog.GREETING_SECONDS", 0)
-    monkeypatch.setattr("checkrein.targets.upstream.proxy.catalog.START_SECONDS", 60)
-    upstream = notes(sqlite_site)
+    upstream = notes(sqlite_site, startup_seconds=60)
     upstream["command"] = ["sh", "-c", 'until [ -e go ]; do sleep 0.05; done; exec "$@"', "-", *upstream["command"]]
     configure(sqlite_site, n=upstream)
     agent = Agent(sqlite_site, mode="legacy")

@@ -161,13 +161,12 @@ def test_a_servers_own_hint_counts_only_when_trusted(sqlite_site, trusted, chang
     assert [change["result"] for change in sqlite_site.changes()] == changes
 
 
-def test_dead_mute_and_noisy_upstreams_leave_the_others_alone(sqlite_site, monkeypatch):
-    monkeypatch.setattr("checkrein.targets.upstream.proxy.catalog.START_SECONDS", 1)
+def test_dead_mute_and_noisy_upstreams_leave_the_others_alone(sqlite_site):
     configure(
         sqlite_site,
         absent={"command": ["no-such-program"]},
         unset={"command": ["cat"], "env": {"TOKEN": "${NO_SUCH_VARIABLE}"}},
-        mute={"command": ["sleep", "600"]},
+        mute={"command": ["sleep", "600"], "startup_seconds": 1},
         noisy=notes(sqlite_site, folder="noisy"),
         n=notes(sqlite_site),
     )

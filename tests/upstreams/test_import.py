@@ -1,10 +1,12 @@
 """What `upstreams import` recognises, asks, leaves out and edits."""
 
 import json
+import subprocess
 import sys
 import tomllib
 
 import pytest
+import tomli_w
 
 from tests.support.upstreams import SERVERS, Agent, configure, data, notes
 
@@ -22,6 +24,7 @@ env = { PRICE = "$5 or ${MORE}" }
 env_vars = [{ name = "REGION", source = "local" }]
 disabled_tools = ["drop"]
 tool_timeout_sec = 300
+startup_timeout_sec = 60
 
 [mcp_servers.tracker]
 url = "https://tracker.example/mcp"
@@ -89,6 +92,7 @@ def test_codexs_file_is_read_and_edited_with_its_comments(sqlite_site):
             "command": ["run", "$HOME"],
             "cwd": str(sqlite_site.folder),
             "env": {"REGION": "${REGION:-}", "PRICE": "$$5 or $${MORE}"},
+            "startup_seconds": 60,
             "timeout_seconds": 300,
             "exclude_tools": ["drop"],
         },
@@ -103,6 +107,7 @@ def test_codexs_file_is_read_and_edited_with_its_comments(sqlite_site):
         ["REGION", "TEAM", "TRACKER_TOKEN"],
     )
     assert servers["checkrein"]["tool_timeout_sec"] > 300 + 45
+    assert servers["checkrein"]["startup_timeout_sec"] > 60
     assert path.read_text().startswith('# My settings.\nmodel = "gpt-5.5"\n')
     assert path.with_name("config.toml.before-checkrein").read_text() == CODEX
 
@@ -193,6 +198,45 @@ def test_an_edit_never_loses_a_backup_or_an_earlier_entry(sqlite_site):
     again = sqlite_site.cli("upstreams", "import", file, "--edit", "--out", str(out), "--force", status=2)
     assert "already has a server named checkrein" in again.stderr
     assert (path.read_text(), out.read_text()) == before
+
+
+@pytest.mark.parametrize("name", [".mcp.json", "config.toml"])
+def test_a_second_import_adds_the_new_servers_and_keeps_what_a_person_wrote(sqlite_site, name):
+    path, out, is_codex = sqlite_site.folder / name, sqlite_site.folder / "new.toml", name.endswith("toml")
+    form, loads, dumps = (
+        ("mcp_servers", tomllib.loads, tomli_w.dumps) if is_codex else ("mcpServers", json.loads, json.dumps)
+    )
+
+    def add(server, variable):
+        needs = {"env_vars": [variable]} if is_codex else {"env": {variable: f"${{{variable}}}"}}
+        had = loads(path.read_text())[form] if path.exists() else {}
+        return write(path, dumps({form: had | {server: TIME | needs}}))
+
+    imported(sqlite_site, add("first", "A"), "--edit", "--out", str(out), "--agent", "ada")
+    out.write_text(mine := out.read_text() + '\n# Mine.\n[[policy]]\ndecision = "ask"\n')
+    imported(sqlite_site, add("second", "B"), "--edit", "--out", str(out))
+    assert out.read_text().startswith(mine)
+    assert list(tomllib.loads(both := out.read_text())["upstreams"]) == ["first", "second"]
+    [entry] = loads(path.read_text())[form].values()
+    assert ("ada" in entry["args"], sorted(entry["env_vars" if is_codex else "env"])) == (True, ["A", "B"])
+    again = sqlite_site.cli("upstreams", "import", add("first", "C"), "--edit", "--out", str(out), status=2)
+    assert ("already has an upstream named first" in again.stderr, out.read_text()) == (True, both)
+
+
+def test_the_backup_of_a_file_that_git_ignores_cant_be_committed(sqlite_site):
+    project = sqlite_site.folder / "project"
+    write(project / ".gitignore", ".mcp.json\n")
+    subprocess.run(["git", "init", "-q"], cwd=project, check=True)
+    file = write(project / ".mcp.json", {"mcpServers": {"time": TIME}})
+    imported(sqlite_site, file, "--edit", "--out", str(sqlite_site.folder / "new.toml"))
+    assert subprocess.check_output(["git", "status", "--porcelain"], cwd=project, text=True) == "?? .gitignore\n"
+
+
+def test_a_servers_long_timeout_is_kept_by_the_gate_and_by_its_client(sqlite_site):
+    file = write(sqlite_site.folder / ".gemini" / "settings.json", {"mcpServers": {"t": TIME | {"timeout": 900_000}}})
+    report = imported(sqlite_site, file)
+    assert report["upstreams"]["t"]["timeout_seconds"] == 900
+    assert report["entry"]["mcpServers"]["checkrein"]["timeout"] > (900 + 45) * 1000
 
 
 SCATTERED = """\

@@ -12,6 +12,8 @@ from checkrein.errors import BadInput
 from checkrein.targets.upstream.recipes.format import Recipe, load_recipe
 from checkrein.validation import ONE_OR_MORE, StrictModel
 
+LONGEST_TIMEOUT_SECONDS = 86_400
+
 
 def matches(tool: str, globs: Iterable[str]) -> bool:
     return any(fnmatchcase(tool, glob) for glob in globs)
@@ -36,7 +38,9 @@ class Endpoint(StrictModel):
     headers: dict[str, str] = Field(default_factory=dict)
     not_secret: list[str] = Field(default_factory=list)
     """Variables whose values needn't be hidden from agents."""
-    timeout_seconds: float = Field(default=120, gt=0, le=86_400)
+    timeout_seconds: float = Field(default=120, gt=0, le=LONGEST_TIMEOUT_SECONDS)
+    startup_seconds: float = Field(default=7, ge=0, le=LONGEST_TIMEOUT_SECONDS)
+    """How long a list waits for a new connection. One that takes longer is announced as a change of the lists."""
     roots: bool = False
 
     @model_validator(mode="after")

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @click.command("import")
 @click.argument("file", type=click.Path(path_type=Path))
-@click.option("--out", type=click.Path(path_type=Path), help="Write Checkrein's configuration to this new file.")
+@click.option("--out", type=click.Path(path_type=Path), help="Write Checkrein's configuration to this file.")
 @click.option("--force", is_flag=True, help="Let --out replace a file.")
 @click.option("--edit", is_flag=True, help="With --out, also replace the servers in FILE, and keep a backup of it.")
 @click.option("--agent", default="my-agent", show_default=True, metavar="NAME", help="Who the changes will be by.")
@@ -32,8 +32,10 @@ def import_(file: Path, out: Path | None, force: bool, edit: bool, agent: str, y
     """Read the MCP servers in a client's FILE, and print Checkrein's configuration and the entry that replaces them.
 
     It reads the files of Claude Code, Claude Desktop, Codex, Cursor, Gemini CLI and VS Code.
+    With the --out and --edit of an earlier import, it adds the servers that are new since then.
     """
     from checkrein.auth.tokens import check_name
+    from checkrein.targets.upstream.importing.adding import EarlierImport
     from checkrein.targets.upstream.importing.client_file import ENTRY_NAME
     from checkrein.targets.upstream.importing.editing import edited_text, save
     from checkrein.targets.upstream.importing.entry import gate_entry
@@ -43,7 +45,8 @@ def import_(file: Path, out: Path | None, force: bool, edit: bool, agent: str, y
     imported, path = import_config(file.expanduser()), (out or Path("checkrein.toml")).expanduser().absolute()
     if edit and not out:
         raise BadInput("--edit needs --out, since the client's file will name that configuration.")
-    if out and path.exists():
+    earlier = EarlierImport.find(imported, path) if edit and path.exists() and not force else None
+    if out and path.exists() and not earlier:
         _check_replaceable(path, imported.file.path, force=force)
     if out:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -52,18 +55,24 @@ def import_(file: Path, out: Path | None, force: bool, edit: bool, agent: str, y
     server = gate_entry(
         imported, [*own_command(), "mcp", "--agent", agent], dataclasses.replace(locations(), config=path)
     )
-    edited = edited_text(imported.file, server, imported.replaced) if edit else None
+    config, replacing = imported.config, imported.replaced
+    if earlier:
+        config, server, replacing = earlier.config_with(imported), earlier.entry_with(server), [*replacing, ENTRY_NAME]
+        imported.notes = [note for note in imported.notes if not note.startswith(f"{ENTRY_NAME} is left out")]
+    edited = edited_text(imported.file, server, replacing) if edit else None
     if out:
         path.touch(mode=0o600)  # It may hold credentials.
-        path.chmod(0o600)
-        path.write_text(imported.config, encoding="utf-8")
+        if not earlier or imported.has_credentials:
+            path.chmod(0o600)
+        path.write_text(config, encoding="utf-8")
     backup = None if edited is None else str(save(imported.file.path, edited))
     entry = {imported.file.form: {ENTRY_NAME: server}}
     if wants_json():
-        report = {"config": imported.config, "entry": entry, "kept": imported.kept, "notes": imported.notes}
+        report = {"config": config, "entry": entry, "kept": imported.kept, "notes": imported.notes}
         print_json(report | {"backup": backup})
     else:
-        click.echo(safe(_steps(imported, path, entry, is_written=bool(out), backup=backup)))
+        written = f"has gained {', '.join(imported.upstreams)}" if earlier else "is written" if out else None
+        click.echo(safe(_steps(imported, path, entry, written=written, backup=backup)))
 
 
 def _check_replaceable(path: Path, clients_file: Path, *, force: bool) -> None:
@@ -90,13 +99,13 @@ def _confirms() -> bool:
     return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
-def _steps(imported: "ImportedConfig", path: Path, entry: Json, *, is_written: bool, backup: str | None) -> str:
+def _steps(imported: "ImportedConfig", path: Path, entry: Json, *, written: str | None, backup: str | None) -> str:
     import tomli_w
 
     file = imported.file
     first = f"1. Save this as {path}, or run again with --out:\n\n{imported.config}"
-    if is_written:
-        first = f"1. {path} is written."
+    if written:
+        first = f"1. {path} {written}."
     keeping = f" (but keep {', '.join(imported.kept)})" if imported.kept else ""
     shown = tomli_w.dumps(entry) if file.client == "codex" else json.dumps(entry, indent=2)
     second = f"2. In {file.path}, replace the servers{keeping} with this one:\n\n{shown}"

@@ -199,7 +199,7 @@ class UpstreamConnection:
             anyio.create_task_group() as tasks,
         ):
             try:
-                with anyio.fail_after(max(self.endpoint.timeout_seconds, _SHORTEST_START_SECONDS)):
+                with anyio.fail_after(max(endpoint.timeout_seconds, endpoint.startup_seconds, _SHORTEST_START_SECONDS)):
                     await negotiate(session)
                     self._look_again.clear()
                     tools = await list_tools(session)

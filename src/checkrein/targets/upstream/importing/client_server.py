@@ -4,6 +4,8 @@ from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, field_validator
 
+from checkrein.targets.upstream.config import LONGEST_TIMEOUT_SECONDS
+
 
 def _named(*names: str, **settings: Any) -> Any:
     return Field(validation_alias=AliasChoices(*names), **settings)
@@ -39,6 +41,15 @@ class ClientServer(BaseModel):
     env_http_headers: dict[str, str] = Field(default_factory=dict)
     bearer_token_env_var: str | None = None
     tool_timeout_sec: float | None = None
+    startup_timeout_sec: float | None = None
+    timeout: float | None = None
+
+    @property
+    def timeout_seconds(self) -> float | None:
+        """`timeout` is in milliseconds, except where a client counts it in seconds, as a small number shows."""
+        if self.timeout is None or self.timeout <= 0:
+            return self.tool_timeout_sec
+        return min(self.timeout / 1000 if self.timeout >= 1000 else self.timeout, LONGEST_TIMEOUT_SECONDS)
 
     @field_validator("include_tools")
     @classmethod

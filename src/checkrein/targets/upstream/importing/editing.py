@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from checkrein.errors import BadInput
+from checkrein.hooks.git_exclude import exclude, is_ignored
 from checkrein.journal.records import Json
 from checkrein.json_text import with_member
 from checkrein.targets.upstream.importing.client_file import ENTRY_NAME, ClientFile, table_at
@@ -18,7 +19,7 @@ _BY_HAND = "Run this without --edit, and change the file yourself."
 def edited_text(imported: ClientFile, entry: Json, replacing: Collection[str]) -> str:
     file = _as_it_is_now(imported)
     if ENTRY_NAME in file.servers and ENTRY_NAME not in replacing:
-        advice = "Run this without --edit, and add the new upstreams to that one's configuration."
+        advice = "To add to its configuration, name that with --out, and leave out --force."
         raise BadInput(f"{file.path} already has a server named {ENTRY_NAME}. {advice}")
     places = {keys: table for keys, table in file.places.items() if not table.keys().isdisjoint(replacing)}
     for name in replacing:
@@ -42,6 +43,8 @@ def save(path: Path, text: str) -> Path:
     backup = next(one for one in map(path.with_name, names) if not one.exists())
     backup.touch(mode=0o600, exist_ok=False)
     shutil.copy2(path, backup)
+    if is_ignored(path) and not is_ignored(backup):  # The usual reason is that it holds credentials.
+        exclude(backup)
     old = backup.read_bytes()
     encoding = "utf-8-sig" if old.startswith(codecs.BOM_UTF8) else "utf-8"
     path.write_text(text, encoding, errors="backslashreplace", newline="\r\n" if b"\r\n" in old else "\n")

@@ -14,6 +14,7 @@ from checkrein.targets.upstream.importing.imported import APPROVAL_WAIT_SECONDS,
 from checkrein.validation import parse
 
 _SPARE_SECONDS = 15
+_GEMINI_WAITS_SECONDS = 600
 
 
 def gate_entry(imported: ImportedConfig, command: Sequence[str], where: Locations) -> Json:
@@ -30,14 +31,18 @@ def gate_entry(imported: ImportedConfig, command: Sequence[str], where: Location
     upstreams = {name: parse(UpstreamConfig, section) for name, section in imported.upstreams.items()}
     imported.notes += exposure_warnings(upstreams, where.config_folder, where.own_files())
     server: Json = {"command": command[0], "args": arguments}
+    longest = max(upstream.timeout_seconds for upstream in upstreams.values()) + APPROVAL_WAIT_SECONDS
+    call_seconds = math.ceil(longest) + _SPARE_SECONDS
     if imported.file.client == "codex":  # It passes variables on by name, and waits only a minute for a tool.
         # Unless a server is required, a session starts without its tools if it takes over a second.
-        longest = max(upstream.timeout_seconds for upstream in upstreams.values()) + APPROVAL_WAIT_SECONDS
-        server |= {"required": True, "startup_timeout_sec": 30, "tool_timeout_sec": math.ceil(longest) + _SPARE_SECONDS}
+        start_seconds = math.ceil(max(upstream.startup_seconds for upstream in upstreams.values())) + _SPARE_SECONDS
+        server |= {"required": True, "startup_timeout_sec": max(start_seconds, 30), "tool_timeout_sec": call_seconds}
         server |= {"env_vars": list(imported.environment)} if imported.environment else {}
         environment = {name: value for name, value in environment.items() if name not in imported.environment}
     elif imported.file.client == "other":
         server = {"type": "stdio"} | server
+    elif call_seconds > _GEMINI_WAITS_SECONDS:
+        server["timeout"] = call_seconds * 1000
     return server | ({"env": environment} if environment else {})
 
 

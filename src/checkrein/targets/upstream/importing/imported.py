@@ -29,6 +29,8 @@ class ImportedConfig:
     kept: list[str] = field(default_factory=list)
     """The servers that stay in the client's configuration."""
     notes: list[str] = field(default_factory=list)
+    has_credentials: bool = False
+    """Some are written out, rather than named by a variable."""
     _comments: dict[str, str] = field(default_factory=dict)
 
     @property
@@ -38,11 +40,15 @@ class ImportedConfig:
             "changes": {"approval_wait_seconds": APPROVAL_WAIT_SECONDS},
             "agents": {"*": {"changes_per_hour": CHANGES_PER_HOUR}},
         }
+        return "\n".join([_HEADING, tomli_w.dumps(general), self.sections])
+
+    @property
+    def sections(self) -> str:
         sections = []
         for name, section in self.upstreams.items():
             heading, _, rest = tomli_w.dumps({"upstreams": {name: section}}).partition("\n")
             sections.append(f"{heading}\n{self._comments.get(name, '')}{rest}")
-        return "\n".join([_HEADING, tomli_w.dumps(general), *sections])
+        return "\n".join(sections)
 
     def add_reads(self, name: str, tools: list[str], *, confirmed: bool) -> None:
         globs = [glob.escape(tool) for tool in tools]

@@ -72,7 +72,8 @@ class _Translation:
             label = f"{stem}-{number}" if label in self._result.upstreams else label
         section = self._over_http(server, label) if server.url else self._over_stdio(server)
         optional = {
-            "timeout_seconds": server.tool_timeout_sec,
+            "timeout_seconds": server.timeout_seconds,
+            "startup_seconds": server.startup_timeout_sec,
             "include_tools": server.include_tools,
             "exclude_tools": server.exclude_tools or None,
         }
@@ -138,7 +139,7 @@ class _Translation:
             except ValueError as error:
                 raise BadInput(f"command: {error}.") from None
         if secrets_in(_REFERENCE.sub("&", " ".join(command))):
-            self._note("has a credential written out in its command. Keep the new file private, or use a variable")
+            self._note_credential("its command")
         if self._project is None and any(part.startswith(".") or "${workspaceFolder" in part for part in command):
             self._note(f"is given {self._workspace} as its project. For another, import from that folder")
         texts = {name: json.dumps(value) if isinstance(value, bool) else value for name, value in server.env.items()}
@@ -152,7 +153,7 @@ class _Translation:
     def _value(self, name: str, text: str, dollar: str = "$$") -> str:
         text = _BARE.sub(r"${\1}", text) if self._client == "gemini" else text
         if "${" not in text and (is_secret_variable(name) or secrets_in(text)):
-            self._note(f"has a credential written out in {name}. Keep the new file private, or use a variable")
+            self._note_credential(name)
         if self._client == "codex":
             return text.replace("$", dollar)
         return _REFERENCE.sub(lambda match: dollar if match[1] is None else self._reference(match[1]), text)
@@ -175,6 +176,10 @@ class _Translation:
             handed = f"${{{variable}:-}}"  # Otherwise one server would get another's default.
         self._result.environment[variable] = handed
         return f"${{{variable}{(plain and plain[2]) or ''}}}"
+
+    def _note_credential(self, where: str) -> None:
+        self._result.has_credentials = True
+        self._note(f"has a credential written out in {where}. Keep the new file private, or use a variable")
 
     def _note(self, clause: str) -> None:
         if (note := f"{self._name} {clause}.") not in self._result.notes:

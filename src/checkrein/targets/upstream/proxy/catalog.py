@@ -27,8 +27,6 @@ Route = tuple[Upstream, UpstreamConnection]
 
 GREETING_SECONDS = 4
 """How long `initialize` waits for a new connection. Codex allows 10 seconds for that and the first list together."""
-START_SECONDS = 7
-"""How long a list waits for one. An upstream that takes longer is announced as a change of the lists."""
 LIST_SECONDS = 3
 
 LISTS = {"prompts/list": "prompts", "resources/list": "resources", "resources/templates/list": "resourceTemplates"}
@@ -46,7 +44,8 @@ class Catalog:
                 routes.append((upstream, self._plugin.pool.connection(upstream.label, client)))
         for _, connection in routes:
             if connection.session is None:
-                await connection.settle(connection.opened_at + min(patience, START_SECONDS) - time.monotonic())
+                until = connection.opened_at + min(patience, connection.endpoint.startup_seconds)
+                await connection.settle(until - time.monotonic())
         return routes
 
     async def offering(self, client: Client, capability: str, *, may_be_none: bool = False) -> list[Route]:
