@@ -84,3 +84,10 @@ def test_a_refusal_says_what_to_do_instead(shop):
     ):
         with refused("not_allowed", advice):
             shop.execute(sql)
+
+
+def test_a_statement_can_refer_to_the_key_that_an_earlier_one_was_given(shop):
+    new_key = "last_insert_rowid()" if shop.engine == "sqlite" else "currval('customers_id_seq')"
+    statements = ["INSERT INTO customers (name) VALUES ('C')", f"UPDATE reviews SET customer_id = {new_key}"]
+    shop.site.call("execute_sql", database="shop", statements=statements)
+    assert shop.rows("SELECT name FROM reviews JOIN customers ON customers.id = customer_id") == [("C",)]

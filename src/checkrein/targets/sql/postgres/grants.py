@@ -13,10 +13,13 @@ from checkrein.targets.sql.schema import quoted, quoted_list
 # Attaching again reverses the first stage, and keeps the second.
 EACH_ATTACH, ONLY_DETACH = 1, 2
 
+# An identity's is among them for currval, by which one statement refers to the row that another inserted.
 _SEQUENCES = """
-SELECT DISTINCT refobjid::regclass::text FROM pg_attrdef AS d
+SELECT refobjid::regclass::text FROM pg_attrdef AS d
 JOIN pg_depend ON (classid, objid) = ('pg_attrdef'::regclass, d.oid) JOIN pg_class AS c ON c.oid = refobjid
-WHERE adrelid = %s::oid AND relkind = 'S'
+WHERE adrelid = %(table)s::oid AND relkind = 'S'
+UNION SELECT objid::regclass::text FROM pg_depend JOIN pg_class AS c ON (classid, objid) = (c.tableoid, c.oid)
+WHERE (refclassid, refobjid, deptype, relkind) = (c.tableoid, %(table)s::oid, 'i', 'S')
 """
 _TRIGGERS = (
     ("checkrein_write", "INSERT OR UPDATE", "NEW", ("inserted", "updated")),
@@ -62,7 +65,7 @@ def table_steps(connection: Connection, tables: Sequence[PostgresTable], writer:
         if table.problem:
             continue
         yield Step(f"GRANT INSERT, UPDATE, DELETE ON {table.sql_name} TO {quoted(writer)}")
-        for (sequence,) in connection.execute(_SEQUENCES, [table.oid]):
+        for (sequence,) in connection.execute(_SEQUENCES, {"table": table.oid}):
             yield replace(_grant("USAGE", f"SEQUENCE {sequence}", writer), relation=sequence)
         for name, events, row, counts in _TRIGGERS:
             yield Step(
