@@ -248,6 +248,10 @@ def test_a_sqlite_full_text_index_follows_a_change_and_its_undo(lite):
         assert lite.rows("SELECT rowid FROM search('tulip')") == found
         lite.site.undo(answer)
         assert lite.rows("SELECT rowid FROM search('tulip')") == [(1,)]
+    for sql in ("REPLACE INTO notes VALUES (1, 'iris')", "UPDATE OR REPLACE notes SET id = 1 WHERE id = 2"):
+        with lite.untouched("not_undoable", "the index search", "ON CONFLICT"):
+            lite.execute(sql)
+    lite.round_trip("REPLACE INTO notes VALUES (3, 'iris')")
     lite.run("INSERT INTO search (search, rank) VALUES ('integrity-check', 1)")
     for table in ("search", "search_data"):
         with refused("not_allowed"):

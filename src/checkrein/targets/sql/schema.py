@@ -80,6 +80,8 @@ class Table:
     stamped: tuple[str, ...] = ()
     """The columns to which a trigger gives a fresh value on each update."""
     triggers: list[Trigger] = field(default_factory=list)
+    indexes: Collection[str] = ()
+    """The virtual tables to which its triggers write, in lower case."""
     row_security: bool = False
     has_other_rules: bool = False
     """Rewrite rules, or constraints that its older rows may break."""

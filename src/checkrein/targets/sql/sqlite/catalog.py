@@ -52,11 +52,13 @@ def read_tables(
         names = {name: by_glob for name, by_glob in names.items() if not by_glob or ATTACHED_TABLE + name in attached}
     tables = {name: SQLiteTable(database, name) for name in names}
     listed = {name.lower(): name for name in names}
+    virtual = {name.lower() for name, kind in kinds.items() if kind == "virtual"}
     for name, table in tables.items():
         if name.lower() in own:
             table.misconfigured(OWN_TABLE)
         else:
             _read_table(connection, table, config, listed)
+            table.indexes = virtual.intersection(write.table for one in table.triggers for write in one.writes)
     return tables
 
 

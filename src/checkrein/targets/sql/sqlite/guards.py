@@ -1,12 +1,15 @@
 """Keeps triggers and cascades from writing to any table whose changes aren't recorded."""
 
 import sqlite3
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
+from checkrein.errors import Refused
 from checkrein.targets.sql.lexing import SQLITE
 from checkrein.targets.sql.schema import quoted, quoted_text
-from checkrein.targets.sql.sqlite.catalog import RECEIPTS
+from checkrein.targets.sql.sqlite.catalog import RECEIPTS, SQLiteTable
 from checkrein.targets.sql.sqlite.confinement import WRITE_ACTIONS
 
 OUTSIDE = "checkrein_outside:"
@@ -39,6 +42,33 @@ def guard_other_tables(connection: sqlite3.Connection, recorded: Collection[str]
         return sqlite3.SQLITE_OK if is_allowed else sqlite3.SQLITE_DENY
 
     connection.set_authorizer(authorize)
+
+
+@contextmanager
+def indexes_kept_in_step(connection: sqlite3.Connection, tables: Iterable[SQLiteTable]) -> Iterator[None]:
+    """REPLACE fires no delete trigger for a row that it removes. The index would then keep that row for good."""
+    run, tally = connection.execute, Counter[int]()
+    indexed = dict(enumerate(table for table in tables if table.indexes and not table.problem))
+
+    def count(table: SQLiteTable) -> int:
+        return int(run(f"SELECT count(*) FROM main.{table.sql_name}").fetchone()[0])
+
+    connection.create_function("checkrein_tally", 2, lambda number, step: tally.update({number: step}))
+    before = {number: count(table) for number, table in indexed.items()}
+    for number, table in indexed.items():
+        for event, step in (("INSERT", 1), ("DELETE", -1)):
+            run(
+                f"CREATE TEMP TRIGGER IF NOT EXISTS checkrein_tally_{number}_{event} AFTER {event} "
+                f"ON main.{table.sql_name} BEGIN SELECT checkrein_tally({number}, {step}); END"
+            )
+    yield
+    for number, table in indexed.items():
+        if count(table) != before[number] + tally[number]:
+            raise Refused(
+                "not_undoable",
+                f"REPLACE would remove a row of {table.name} without firing the trigger that keeps the index "
+                f"{min(table.indexes)}, and so corrupt it. Use UPDATE, or INSERT with ON CONFLICT DO UPDATE.",
+            )
 
 
 def _module_of(definition: str) -> str:

@@ -15,7 +15,7 @@ from checkrein.targets.sql.schema import Column, Table, picker, quoted, quoted_l
 from checkrein.targets.sql.sqlite.capture import Capture
 from checkrein.targets.sql.sqlite.catalog import RECEIPTS, SQLiteTable, read_tables
 from checkrein.targets.sql.sqlite.confinement import check_plan, check_statement
-from checkrein.targets.sql.sqlite.guards import OUTSIDE, guard_other_tables
+from checkrein.targets.sql.sqlite.guards import OUTSIDE, guard_other_tables, indexes_kept_in_step
 from checkrein.targets.sql.sqlite.orphans import met_orphans, require_parents
 from checkrein.targets.sql.sqlite.values import decode_rows, encode, encode_rows, keeps_any_number
 
@@ -42,6 +42,7 @@ class SQLiteSession(Session):
         self._captures: dict[SQLiteTable, Capture] = {}
         self._counts: dict[SQLiteTable, int] = {}
         self._unchecked: NetChange = {}
+        self._may_replace = False
 
     @property
     def has_ended(self) -> bool:
@@ -65,8 +66,9 @@ class SQLiteSession(Session):
                 check_statement(sql, self.tables.values(), writes=True)
                 check_plan(self._connection, sql, self.tables.values())
                 self._start_capture(statements)
-                for _ in self._connection.execute(sql):
-                    pass
+                with indexes_kept_in_step(self._connection, self.tables.values() if self._may_replace else ()):
+                    for _ in self._connection.execute(sql):
+                        pass
 
     def write(self, edits: Sequence[Edits], *, deletes_first: bool, in_order: bool) -> None:
         with self._limited():
@@ -151,7 +153,7 @@ class SQLiteSession(Session):
             return
         run = self._connection.execute
         schema = [text for (text,) in run("SELECT sql FROM sqlite_master WHERE sql LIKE '%replace%'")]
-        may_replace = any(_resolves_by("replace", sql) for sql in (*statements, *schema))
+        self._may_replace = may_replace = any(_resolves_by("replace", sql) for sql in (*statements, *schema))
         for number, table in enumerate(table for table in self.tables.values() if not table.problem):
             self._captures[table] = Capture(self._connection, table, number, self._database.config.max_rows)
             self._captures[table].install(may_replace=may_replace)
