@@ -3,7 +3,7 @@
 import pytest
 
 from checkrein.targets.sql.analysis.triggers import read_trigger
-from checkrein.targets.sql.lexing import POSTGRESQL
+from checkrein.targets.sql.lexing import POSTGRESQL, SQLITE
 from tests.support.site import refused
 
 SCHEMA = """
@@ -50,6 +50,31 @@ def test_a_stamped_column_is_reported_and_is_no_conflict_for_the_next_undo(blog,
     assert (blog.site.rewind()["undone"], titles(blog)) == (2, ["a", "b"])
 
 
+def test_a_version_is_no_conflict_for_the_undo_of_its_rows_insert(blog):
+    stamp(blog, "replies", "OLD.replies + 1")
+    blog.execute("INSERT INTO posts (id) VALUES (3)")
+    blog.execute("UPDATE posts SET title = 'z' WHERE id = 3")
+    rewound = blog.site.rewind()
+    assert (rewound["undone"], titles(blog)) == (2, ["a", "b"])
+    assert [step.get("message") for step in rewound["changes"]] == ["The database stamped posts.replies afresh.", None]
+
+
+@pytest.mark.parametrize(
+    ("assignment", "stamps"),
+    [
+        ("at = strftime('%Y-%m-%d %H:%M:%f') WHERE id = NEW.id", {"at"}),
+        ("at = unixepoch('subsec') WHERE id = NEW.id", {"at"}),
+        ("at = strftime('%Y', NEW.born) WHERE id = NEW.id", set()),
+        ("n = n + 1 WHERE id = OLD.id", {"n"}),
+        ("n = n + 1 WHERE id = NEW.parent", set()),
+        ("n = NEW.m + 1 WHERE id = NEW.id", set()),
+    ],
+)
+def test_what_counts_as_a_stamp_on_sqlite(assignment, stamps):
+    definition = f"CREATE TRIGGER fill AFTER UPDATE ON t BEGIN UPDATE t SET {assignment}; END"
+    assert read_trigger(SQLITE, "t", definition).stamps == stamps
+
+
 def test_a_stamp_hides_no_real_edit_and_does_not_stop_a_merge(blog):
     stamp(blog)
     answer = blog.execute(f"UPDATE posts SET title = 'z', updated_at = {CLOCKS[blog.engine]}")
@@ -87,6 +112,7 @@ def test_the_extension_moddatetime_is_a_stamp(postgres):
         ("IF (TG_OP = 'INSERT') THEN NEW.made := now(); END IF; NEW.at := now()", {"at"}),
         ("IF TG_OP = 'INSERT' THEN NEW.made := now(); ELSE NEW.at := now(); END IF", {"at"}),
         ("NEW.token := coalesce(NEW.token, gen_random_uuid()); NEW.at := now()", {"at"}),
+        ("NEW.n := coalesce(OLD.n, 0) + 1; NEW.m := NEW.n + 1", {"n"}),
         ("IF NEW.token IS NULL THEN NEW.token := gen_random_uuid(); END IF", set()),
         ("IF NEW.live AND NOT OLD.live THEN NEW.at := now(); END IF", set()),
         ("IF NEW.paid IS NOT NULL AND OLD.paid IS NULL THEN NEW.at := now(); END IF", set()),
@@ -132,13 +158,19 @@ def test_an_audit_trail_keeps_the_change_and_its_undo(blog):
     blog.trigger("log", "UPDATE", "posts", "INSERT INTO audit (note) VALUES (OLD.title || '>' || NEW.title)")
     answer = blog.execute("UPDATE posts SET title = 'z' WHERE id = 1")
     assert answer["summary"] == "posts: 1 updated; audit: 1 inserted"
-    assert blog.site.undo(answer)["message"] == (
-        "Undo leaves the 1 row that triggers added to audit for this change. "
-        "The database's triggers added 1 row to audit, which undo leaves in place."
-    )
-    blog.site.redo(answer)
+    assert blog.site.undo(answer)["message"] == "What triggers logged stays: 2 rows in audit."
+    assert blog.site.redo(answer)["message"] == "What triggers logged stays: 1 row in audit."
     blog.site.undo(answer)
     assert blog.rows("SELECT note FROM audit ORDER BY id") == [("a>z",), ("z>a",), ("a>z",), ("z>a",)]
+
+
+def test_a_partial_undo_does_not_count_the_audit_trail_as_left(blog):
+    blog.trigger("log", "UPDATE", "posts", "INSERT INTO audit (note) VALUES (NEW.title)")
+    answer = blog.execute("UPDATE posts SET title = 'z'")
+    blog.run("DELETE FROM posts WHERE id = 2")
+    done = blog.site.undo(answer, skip_conflicts=True)
+    assert (done["restored_count"], done["left_count"], done["left"]) == (1, 1, ['someone deleted posts {"id":2}'])
+    assert "It leaves 1 of 2 records" in done["message"]
 
 
 def test_a_row_that_a_trigger_makes_for_a_new_parent_goes_with_it(blog):

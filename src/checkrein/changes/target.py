@@ -218,6 +218,10 @@ class Reversible:
         """The records that a partial undo must leave besides `skipped`, such as those that depend on them."""
         return {}
 
+    def is_trail(self, shape: Shape) -> bool:
+        """Such records only note the change, as audit rows do. No undo touches them, so a partial one counts none."""
+        return False
+
 
 class Settling:
     def settle(self, change: Change) -> Outcome | Literal["failed"] | None:

@@ -48,10 +48,10 @@ class Attempt:
 
     def _dependents(self, skipped: Keys, rest: Reversal) -> dict[RecordId, str | None]:
         also = rest.target.also_skipped(skipped, rest.expected, rest.wanted, self.scope)
-        records = ((shape, key) for shape, keys in also.items() for key in keys)
-        return {
-            RecordId.of(shape, key): f"{record_name(shape, key)} goes with those" if count < MOST_EXPLAINED else None
-            for count, (shape, key) in enumerate(records)
+        records = [(shape, key) for shape, keys in also.items() for key in keys]
+        explained = [(shape, key) for shape, key in records if not rest.target.is_trail(shape)][:MOST_EXPLAINED]
+        return dict.fromkeys(RecordId.of(*record) for record in records) | {
+            RecordId.of(*record): f"{record_name(*record)} goes with those" for record in explained
         }
 
     def remarks(self) -> Json:
@@ -59,12 +59,16 @@ class Attempt:
         sentences, remarks = list(self.scope.leftovers), Json()
         if self.left:
             reasons = [why for why in self.left.values() if why][:MOST_EXPLAINED]
-            restored = sum(map(len, self.reversal.leaving(self.left).expected.values()))
-            remarks = {"restored_count": restored, "left_count": len(self.left), "left": reasons}
-            of_all = f"{len(self.left):,} of {counted(restored + len(self.left), 'record')}"
+            total, restored = _count(self.reversal), _count(self.reversal.leaving(self.left))
+            remarks = {"restored_count": restored, "left_count": total - restored, "left": reasons}
+            of_all = f"{total - restored:,} of {counted(total, 'record')}"
             sentences.insert(0, f"It leaves {of_all} untouched, so that later work is kept.")
         return remarks | ({"message": " ".join(sentences)} if sentences else {})
 
     def entry(self, records: Records) -> Draft:
         details = {"merge": self.merge} | self.remarks()
         return self.reversal.leaving(self.left).entry(self.scope.actor, records, details, in_part=bool(self.left))
+
+
+def _count(reversal: Reversal) -> int:
+    return sum(len(images) for shape, images in reversal.expected.items() if not reversal.target.is_trail(shape))

@@ -112,8 +112,8 @@ class Rewind:
             try:
                 if is_remote:
                     for step in of_series:
-                        self._undo.undo(person, str(step.change.id), merge=step.merge)
-                        step.outcome = "undone"
+                        answer = self._undo.undo(person, str(step.change.id), merge=step.merge)
+                        step.outcome, step.message = "undone", answer.get("message")
                     continue
                 with self._store.write() as transaction:
                     locked = [find_change(transaction, one.change.id, lock=True) for one in of_series]
@@ -160,6 +160,7 @@ def _refusal(steps: Sequence[Step], skip_conflicts: bool, plan: str | None) -> R
 def _describe(steps: Sequence[Step]) -> Json:
     described = [
         {"id": str(step.change.id), "summary": step.change.summary, "outcome": step.outcome}
+        | ({"message": step.message} if step.message else {})
         | ({"code": step.obstacle.code, "message": step.obstacle.message} if step.obstacle else {})
         | ({"merge": True} if step.merge and not step.obstacle else {})
         for step in steps

@@ -25,6 +25,8 @@ class Step:
     merge: bool = False
     records: Records = field(default_factory=dict)
     outcome: str = "would_undo"
+    message: str | None = None
+    """What its undo left in place."""
 
     @property
     def is_remote(self) -> bool:

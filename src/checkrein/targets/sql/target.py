@@ -25,6 +25,7 @@ from checkrein.targets.sql.undo.dependents import as_conflicts, going_with
 from checkrein.targets.sql.undo.drift import NeedsValues, require_new_columns
 from checkrein.targets.sql.undo.rehearsal import Rehearsal
 from checkrein.targets.sql.undo.restore import read_images, restore
+from checkrein.targets.sql.undo.side_effects import LOG
 from checkrein.validation import parse
 
 _RECORDS_SEARCHED_FOR_LITERALS = 1000
@@ -120,6 +121,9 @@ class Databases(Target):
     def also_skipped(self, skipped: Keys, expected: Images, wanted: Images, scope: Scope) -> Keys:
         with self._database_of(expected).session(write=False) as session:
             return going_with(session, skipped, expected, wanted)
+
+    def is_trail(self, shape: Shape) -> bool:
+        return LOG in shape.origin
 
     @contextmanager
     def rehearsal(self, scope: Scope) -> Iterator[Restorer]:

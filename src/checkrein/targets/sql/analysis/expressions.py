@@ -14,6 +14,7 @@ _FUNCTIONS = frozenset(
     )
 )
 _CLOCKS_WITHOUT_ARGUMENTS = frozenset(("date", "time", "datetime", "julianday", "unixepoch"))
+_NO_MOMENT = ("()", "('subsec'", "('subsecond'")
 _SYNTAX = _CLOCK_WORDS | {
     *("interval", "date", "time", "timestamp", "timestamptz", "at", "zone", "with", "without", "precision", "varying"),
     *("as", "from", "epoch", "year", "month", "day", "days", "hour", "minute", "second"),
@@ -23,11 +24,12 @@ _SYNTAX = _CLOCK_WORDS | {
 
 def is_volatile(expression: Tokens) -> bool:
     """It reads a clock, a sequence or a random source."""
-    words = [token.keyword for token in expression]
+    words, sources = [token.keyword for token in expression], [token.source.lower() for token in expression]
     return any(
         token.keyword in _CLOCK_WORDS
         or (token.keyword in _FUNCTIONS and words[n + 1 : n + 2] == ["("])
-        or (token.keyword in _CLOCKS_WITHOUT_ARGUMENTS and words[n + 1 : n + 3] == ["(", ")"])
+        or (token.keyword in _CLOCKS_WITHOUT_ARGUMENTS and "".join(sources[n + 1 : n + 3]) in _NO_MOMENT)
+        or (token.keyword == "strftime" and words[n + 3 : n + 4] == [")"])
         or (token.kind in ("text", "quoted") and token.content.lower() == "now" and len(expression) > 1)
         for n, token in enumerate(expression)
     )

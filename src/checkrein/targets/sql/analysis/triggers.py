@@ -13,6 +13,8 @@ _BEFORE_A_STATEMENT = (";", "declare", "begin", "then", "else", "loop")
 _CALLS = ("perform", "execute", "call")
 _COMPARISONS = ("=", "<", ">", "is")
 _LOGINS = ("current_user", "session_user")
+_ROWS = ("new", "old")
+_AROUND_A_VERSION = (*_ROWS, "coalesce", "ifnull", "(", ")", ",", ".")
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,9 +24,10 @@ class Trigger:
     fills: frozenset[str]
     """The columns of its own table to which it gives a volatile value, in lower case."""
     stamps: frozenset[str]
-    """Those that it fills on any update. One that it fills once or for some value, such as `shipped_at`, is data."""
+    """Those that it fills or counts up on any update. One that it fills once or for some value is data."""
     hides_writes: bool
     """It calls a procedure or builds a statement, so it may write more than `writes`."""
+    tokens: Tokens
 
 
 @lru_cache(maxsize=1024)
@@ -34,12 +37,14 @@ def read_trigger(lexer: Lexer, table: str, definition: str, body: str = "") -> T
     events = {token.keyword for item in head for token in item} & {"insert", "update", "delete"}
     tokens = [*after, *lexer.tokens(body)]
     is_stamping = "update" in events and not _tests_a_value(tokens)
+    on_update = list(_on_update(tokens)) if is_stamping else []
     return Trigger(
         frozenset(map(str, events)),
         tuple(writes_in(tokens)),
         _filled(table, tokens),
-        _filled(table, list(_on_update(tokens))).difference(_kept_if_set(tokens)) if is_stamping else frozenset(),
+        _filled(table, on_update).difference(_kept_if_set(tokens)).union(_versions(table, on_update)),
         any(one.keyword in _CALLS and called.keyword != "pg_notify" for one, called in pairwise(tokens[len(after) :])),
+        tuple(tokens),
     )
 
 
@@ -52,6 +57,40 @@ def _filled(table: str, tokens: Tokens) -> frozenset[str]:
         if is_volatile(value) and not reads_other_rows(value, joins=write.joins)
     )
     return frozenset((*updated, *_assigned_to_new(tokens)))
+
+
+def is_to_its_own_row(write: Write) -> bool:
+    """Of a write to the trigger's own table: it has a condition such as `id = NEW.id`."""
+    words = [token.content.lower() for token in items_of(write.rest, ("where",))[1]]
+    return any(words[n + 1 : n + 5] in (["=", row, ".", name] for row in _ROWS) for n, name in enumerate(words))
+
+
+def _versions(table: str, tokens: Tokens) -> Iterator[str]:
+    """As in `NEW.version := OLD.version + 1`."""
+    assigned = [
+        (str(name), value)
+        for write in writes_in(tokens)
+        if write.verb == "update" and write.table == table.lower() and is_to_its_own_row(write)
+        for name, value in write.values or ()
+    ]
+    assigned += [(to[2].content.lower(), value) for to, value in assignments_in(tokens) if _is_of_new(to)]
+    for name, value in assigned:
+        words = [one.content.lower() for one in value if one.keyword not in _AROUND_A_VERSION]
+        if words in ([name, "+", "1"], [name, "0", "+", "1"]):
+            yield name
+
+
+def assignments_in(tokens: Tokens) -> Iterator[tuple[Tokens, Tokens]]:
+    """What stands before and after the first `=` of each statement."""
+    for position, token in enumerate(tokens):
+        if token.keyword in _BEFORE_A_STATEMENT:
+            statement = items_of(tokens[position + 1 :], _BEFORE_A_STATEMENT)[0][0]
+            if equals := next((n for n, one in enumerate(statement) if one.source == "="), None):
+                yield statement[:equals], statement[equals + 1 :]
+
+
+def _is_of_new(to: Tokens) -> bool:
+    return to[0].keyword == "new" and len(to) > 2
 
 
 def _on_update(tokens: Tokens) -> Iterator[Token]:
@@ -83,20 +122,13 @@ def _assigned_to_new(tokens: Tokens) -> Iterator[str]:
             yield from (
                 argument.content.lower() for argument in tokens[position : position + 3] if argument.kind == "text"
             )
-        if token.keyword not in _BEFORE_A_STATEMENT:
-            continue
-        statement = items_of(tokens[position + 1 :], _BEFORE_A_STATEMENT)[0][0]
-        equals = next((n for n, one in enumerate(statement) if one.source == "="), None)
-        if not equals:
-            continue
-        value = statement[equals + 1 :]
-        is_new = statement[0].keyword == "new" and equals > 2
+    for to, value in assignments_in(tokens):
         is_fresh = is_volatile(value) or any(one.keyword in variables for one in value)
         if is_fresh and not reads_other_rows(value, joins=False):
-            if is_new:
-                yield statement[2].content.lower()
-            elif statement[equals - 1].source == ":":
-                variables.add(statement[0].content.lower())
+            if _is_of_new(to):
+                yield to[2].content.lower()
+            elif to[-1].source == ":":
+                variables.add(to[0].content.lower())
 
 
 def _tests_a_value(tokens: Tokens) -> bool:

@@ -8,8 +8,7 @@ from checkrein.journal.records import Key, Shape, Values
 from checkrein.journal.sealing import masked, to_json
 from checkrein.targets.sql.database import Edits
 from checkrein.targets.sql.schema import Table, picker
-
-Rows = dict[Key, Values | None]
+from checkrein.targets.sql.undo.counters import Counters, Rows
 
 _MOST_NAMED = 5
 
@@ -24,6 +23,7 @@ class Part:
     wanted: Rows
     whole: dict[Key, Values]
     """The rows as they were found, if the table has gained columns that `shape` lacks."""
+    counters: Counters
 
 
 def edits_between(table: Table, shape: Shape, found: Rows, wanted: Rows, *, reinsert: bool = False) -> Edits:

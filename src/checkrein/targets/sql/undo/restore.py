@@ -1,6 +1,6 @@
 """Puts rows back, inside one transaction: lock, compare, write, and say what differs all the same."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
@@ -19,13 +19,12 @@ from checkrein.journal.records import Key, Records, Shape, Values
 from checkrein.journal.sealing import masked, to_json
 from checkrein.targets.sql.database import Session
 from checkrein.targets.sql.schema import Table, picker
+from checkrein.targets.sql.undo.counters import Counters, Rows, counters_of
 from checkrein.targets.sql.undo.drift import explain_by_schema, table_for, with_supplied_values
-from checkrein.targets.sql.undo.edits import Part, Rows, named
+from checkrein.targets.sql.undo.edits import Part, named
+from checkrein.targets.sql.undo.leftovers import differences, logged
 from checkrein.targets.sql.undo.side_effects import LOG
 from checkrein.targets.sql.undo.write_back import State, write_back
-from checkrein.text import counted, listed
-
-_MOST_NAMED = 10
 
 
 def read_images(session: Session, keys: Keys) -> Images:
@@ -40,18 +39,21 @@ def restore(session: Session, expected: Images, wanted: Images, scope: Scope | N
     if scope and scope.values:
         expected, wanted = with_supplied_values(session, expected, wanted, scope.values)
     tables = {shape: table_for(session, shape) for shape in expected if LOG not in shape.origin}
+    parts, merge = dict[Shape, Part](), bool(scope and scope.merge)
     try:
-        parts = {shape: _lock(session, table, shape, expected[shape], wanted[shape]) for shape, table in tables.items()}
+        for shape, table in tables.items():
+            counters = counters_of(table, shape, tables.values())
+            parts[shape] = _lock(session, table, shape, expected[shape], wanted[shape], counters, merge=merge)
         _require_unchanged(parts, expected, wanted)
         _require_new_columns_unset(session, parts.values())
         state, effects = write_back(session, list(parts.values()))
+        _require_taken_back(parts, expected, wanted, state)
     except Refused as refusal:
         raise explain_by_schema(refusal, tables, expected) from None
     logs = {shape: rows for shape, rows in expected.items() if shape not in tables}
     if scope:
-        scope.leftovers.extend(_differences(parts, wanted, state, set(effects.stamped())))
-        scope.leftovers.extend(_kept_logs(logs, wanted))
-        scope.leftovers.extend(effects.logged())
+        scope.leftovers.extend(differences(parts, wanted, state, set(effects.stamped())))
+        scope.leftovers.extend(logged({shape: wanted[shape] for shape in logs}, effects.logged))
     written: Records = {
         shape: list(zip(part.found, part.found.values(), state[part].values(), strict=True))[::-1]
         for shape, part in parts.items()
@@ -59,7 +61,9 @@ def restore(session: Session, expected: Images, wanted: Images, scope: Scope | N
     return written | {shape: [(key, image, image) for key, image in rows.items()] for shape, rows in logs.items()}
 
 
-def _lock(session: Session, table: Table, shape: Shape, expected: Rows, wanted: Rows) -> Part:
+def _lock(
+    session: Session, table: Table, shape: Shape, expected: Rows, wanted: Rows, counters: Counters, *, merge: bool
+) -> Part:
     # A generated column follows the others, and a trigger that stamps a column may be newer than the change.
     follows = [name for name in shape.fields if name in table.ignored or table.column(name).generated]
     shape = msgspec.structs.replace(shape, ignored=tuple(dict.fromkeys((*shape.ignored, *follows))))
@@ -67,9 +71,12 @@ def _lock(session: Session, table: Table, shape: Shape, expected: Rows, wanted: 
     found = _projected(table, shape, expected, rows)
     if found == expected:
         found = expected  # One copy is enough.
-    elif shape.ignored:
-        wanted = {key: _keeping_ignored(shape, expected[key], found[key], image) for key, image in wanted.items()}
-    return Part(table, shape, found, wanted, rows if table.names != shape.fields else {})
+    else:
+        counters.note_moved(shape, expected, found, wanted, merge=merge)
+        wanted = counters.with_moved(wanted, found)
+        if shape.ignored:
+            wanted = {key: _keeping_ignored(shape, expected[key], found[key], image) for key, image in wanted.items()}
+    return Part(table, shape, found, wanted, rows if table.names != shape.fields else {}, counters)
 
 
 def _projected(table: Table, shape: Shape, keys: Iterable[Key], rows: dict[Key, Values]) -> Rows:
@@ -90,7 +97,7 @@ def _keeping_ignored(
 
 
 def _require_unchanged(parts: dict[Shape, Part], expected: Images, wanted: Images) -> None:
-    left = {part.shape: expected[shape] for shape, part in parts.items()}
+    left = {part.shape: part.counters.with_moved(expected[shape], part.found) for shape, part in parts.items()}
     found = {part.shape: part.found for part in parts.values()}
     try:
         require_unchanged(left, found, _describe)
@@ -99,6 +106,15 @@ def _require_unchanged(parts: dict[Shape, Part], expected: Images, wanted: Image
         if column := _only_column(find_conflicts(left, found), before):
             refusal.args = (f"{refusal.message} If {column} changes all the time, list it under ignore.",)
         raise
+
+
+def _require_taken_back(parts: dict[Shape, Part], expected: Images, wanted: Images, state: State) -> None:
+    """A moved counter is a conflict after all, unless its triggers have just taken the change's part out of it."""
+    left: Images = {}
+    for shape, part in parts.items():
+        keys = part.counters.not_taken_back(part.shape, expected[shape], wanted[shape], part.found, state[part])
+        left[part.shape] = {key: expected[shape][key] for key in keys}
+    require_unchanged(left, {part.shape: part.found for part in parts.values()}, _describe)
 
 
 def _only_column(conflicts: Sequence[Conflict], before: Images) -> str | None:
@@ -132,28 +148,3 @@ def _require_new_columns_unset(session: Session, parts: Iterable[Part]) -> None:
                 hint = f"If that value may be lost, list {table.name}.{column.name} under ignore."
                 conflicts = [Conflict(part.shape, key, None, None, None if n else why) for n, key in enumerate(filled)]
                 raise ChangedSince(f"Since then, {why}. {KEPT} {hint}", conflicts=conflicts)
-
-
-def _differences(parts: dict[Shape, Part], wanted: Images, state: State, stamped: set[str]) -> Iterator[str]:
-    kept: set[str] = set()
-    for shape, part in parts.items():
-        table, now = part.table, state[part]
-        for name in part.shape.ignored if now != wanted[shape] else ():
-            if name not in shape.fields or table.column(name).generated:
-                continue
-            at = shape.fields.index(name)
-            for key, old in wanted[shape].items():
-                if old and (new := now[key]) and (written := part.wanted[key]) and old[at] != new[at]:
-                    is_stamp = new[at] != written[at] or name in table.stamped
-                    (stamped if is_stamp else kept).add(f"{table.name}.{name}")
-    if stamped:
-        yield f"The database stamped {listed(sorted(stamped), _MOST_NAMED)} afresh."
-    if kept := kept - stamped:
-        yield f"Later values of {listed(sorted(kept), _MOST_NAMED)} were kept."
-
-
-def _kept_logs(logs: Images, wanted: Images) -> Iterator[str]:
-    for shape in logs:
-        if count := list(wanted[shape].values()).count(None):
-            name = dict(shape.scope)["table"]
-            yield f"Undo leaves the {counted(count, 'row')} that triggers added to {name} for this change."

@@ -9,7 +9,6 @@ from checkrein.targets.sql.analysis.clauses import Write
 from checkrein.targets.sql.database import Edits, NetChange, count_verbs
 from checkrein.targets.sql.schema import Table, picker
 from checkrein.targets.sql.undo.edits import edits_between, named
-from checkrein.text import counted
 
 LOG = ("rows", "log")
 """In a shape's origin: triggers added these rows to note the change, so undo leaves them."""
@@ -50,11 +49,11 @@ class SideEffects:
         """`gained` names the tables into which the restore inserts."""
         self._restored, self._gained, self._counters = restored, gained, counters
         self._rows: dict[Table, dict[Key, tuple[Values | None, Values | None]]] = {}
-        self._logged: dict[str, int] = {}
+        self.logged: dict[str, int] = {}
 
     def add(self, table: Table, rows: Sequence[Row]) -> None:
         if _is_a_log(table, self._restored, self._gained) and all(before is None for _, before, _ in rows):
-            self._logged[table.name] = self._logged.get(table.name, 0) + len(rows)
+            self.logged[table.name] = self.logged.get(table.name, 0) + len(rows)
             return
         known = self._rows.setdefault(table, {})
         for key, before, after in rows:
@@ -89,10 +88,6 @@ class SideEffects:
             for old, new in rows.values():
                 cells = zip(table.names, old, new, strict=True) if old and new else ()
                 yield from (f"{table.name}.{name}" for name, was, now in cells if was != now)
-
-    def logged(self) -> Iterator[str]:
-        for name, count in self._logged.items():
-            yield f"The database's triggers added {counted(count, 'row')} to {name}, which undo leaves in place."
 
     def _cascaded(self) -> dict[Table, list[Key]]:
         """Others' rows that lost a reference, or went with their parent."""

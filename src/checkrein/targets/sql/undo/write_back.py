@@ -7,7 +7,8 @@ from checkrein.changes.compare import differing_fields
 from checkrein.errors import Refused
 from checkrein.targets.sql.database import NetChange, OutsideTheList, Session, Violation
 from checkrein.targets.sql.schema import picker
-from checkrein.targets.sql.undo.edits import Part, Rows, edits_between, keeping_new_columns, named, topmost
+from checkrein.targets.sql.undo.counters import Rows
+from checkrein.targets.sql.undo.edits import Part, edits_between, keeping_new_columns, named, topmost
 from checkrein.targets.sql.undo.side_effects import COUNTER, LeftDifferent, SideEffects
 
 # The database's triggers and cascades may disturb what was just written, so that is written again.
@@ -53,7 +54,10 @@ def write_back(session: Session, parts: Sequence[Part]) -> tuple[State, SideEffe
 
 def _write(session: Session, parts: Sequence[Part], order: _Order) -> tuple[State, SideEffects]:
     state = {part: dict(part.found) for part in parts}
-    edits = [edits_between(p.table, p.shape, p.found, p.wanted, reinsert=order.reinsert) for p in parts]
+    edits = [
+        edits_between(p.table, p.shape, p.found, p.counters.uncounted(p.wanted, p.found), reinsert=order.reinsert)
+        for p in parts
+    ]
     counters = {name for part in parts for kind, name in part.shape.origin if kind == COUNTER}
     effects = SideEffects([one.table for one in edits], {one.table.name for one in edits if one.inserts}, counters)
     # A row that is deleted and put back under another key may be the same parent to its children.
@@ -96,12 +100,14 @@ def _absorb(net: NetChange, state: State, effects: SideEffects) -> None:
 
 
 def _astray(part: Part, state: Rows) -> Rows:
-    if state == part.wanted:
+    """A count is put right even if it is ignored."""
+    wanted, miscounts = part.counters.with_moved(part.wanted, state), part.counters.miscounts
+    if state == wanted:
         return {}
     return {
         key: image
-        for key, image in part.wanted.items()
-        if state[key] != image and differing_fields(part.shape, state[key], image)
+        for key, image in wanted.items()
+        if state[key] != image and (differing_fields(part.shape, state[key], image) or miscounts(state[key], image))
     }
 
 
@@ -110,6 +116,8 @@ def _require_as_wanted(state: State, astray: State, effects: SideEffects) -> Non
     for part, rows in astray.items():
         for key, image in rows.items():
             now = state[part][key]
+            if not differing_fields(part.shape, now, image):
+                continue
             if part.table.row_security and now == part.found[key]:
                 cause = f"Row security on {part.table.name} keeps Checkrein's login from changing"
                 raise Refused("not_allowed", f"{cause} {named(part.table, [key])}. Nothing was touched.")
