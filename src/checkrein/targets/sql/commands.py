@@ -59,9 +59,13 @@ def _database(name: str) -> "Database":
 
 
 def _print(name: str, verb: str, report: "SetupReport", dry_run: bool) -> None:
+    from checkrein.targets.sql.cautions import cautions
+
+    warnings = list(cautions(report.tables))
     if wants_json():
         tables = [{"name": table.name, "problem": table.problem} for table in report.tables]
         answer = {"status": f"would_{verb}" if dry_run else f"{verb}ed", "database": name, "tables": tables}
+        answer["warnings"] = warnings
         print_json(
             answer
             | {"stays_open": report.stays_open, "kept": report.kept, "statements": report.statements if dry_run else []}
@@ -72,6 +76,7 @@ def _print(name: str, verb: str, report: "SetupReport", dry_run: bool) -> None:
         for table in report.tables
     ]
     lines += [f"Stays open: {note}" for note in report.stays_open] + [f"Kept: {note}" for note in report.kept]
+    lines += [f"Warning: {warning}" for warning in warnings]
     if dry_run:
         script = "".join(f"{statement};\n" for statement in ("BEGIN", *report.statements, "COMMIT"))
         click.echo("".join(f"-- {one_line(line)}\n" for line in lines) + safe(script), nl=False)

@@ -23,16 +23,22 @@ class SqlPlugin(Plugin[dict[str, DatabaseConfig]]):
         return [Databases(settings, self.host.folder)] if settings else []
 
     def warnings(self, settings: dict[str, DatabaseConfig], own_files: Sequence[Path]) -> Iterator[str]:
+        from checkrein.targets.sql.cautions import cautions
         from checkrein.targets.sql.target import open_database
 
         for name, config in settings.items():
+            if not (config.has_globs or config.secret):
+                continue
             try:
-                closed = open_database(name, config, self.host.folder).unattached_tables() if config.has_globs else []
+                database = open_database(name, config, self.host.folder)
+                closed, tables = database.unattached_tables(), list(database.describe()[1])
             except CheckreinError as error:
                 yield f"The tables of the database {name} couldn't be checked. {error.message}"
                 continue
+            until = f"until you run: checkrein databases attach {name}"
             if closed:
-                yield (
-                    f"In the database {name}, tables matches {listed(closed, _MOST_NAMED)}, which agents can't use "
-                    f"until you run: checkrein databases attach {name}"
-                )
+                matched = listed(closed, _MOST_NAMED)
+                yield f"In the database {name}, tables matches {matched}, which agents can't use {until}"
+            if columns := [column for table in tables for column in table.unattached_columns]:
+                yield f"In the database {name}, agents can't read {listed(columns, _MOST_NAMED)} {until}"
+            yield from (f"In the database {name}: {caution}" for caution in cautions(tables))

@@ -113,6 +113,11 @@ class Table:
     def may_resist_undo(self) -> bool:
         return bool(self.triggers) or self.row_security or self.has_other_rules
 
+    @property
+    def unattached_columns(self) -> list[str]:
+        """As TABLE.COLUMN, those that were added beside a secret, and that can't be read until the next attach."""
+        return []
+
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
 

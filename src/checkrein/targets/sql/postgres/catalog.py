@@ -51,6 +51,11 @@ class PostgresTable(Table):
     readable: set[str] = field(default_factory=set)
     """By the login that asked."""
 
+    @property
+    def unattached_columns(self) -> list[str]:
+        closed = (one.name for one in self.columns if not one.secret and one.name not in self.readable)
+        return [f"{self.name}.{name}" for name in closed] if self.readable else []
+
 
 def read_tables(
     connection: Connection, database: str, config: DatabaseConfig, *, unattached_too: bool = False

@@ -15,11 +15,13 @@ from psycopg.conninfo import conninfo_to_dict
 from checkrein.errors import BadInput, CheckreinError, Refused, Unavailable
 from checkrein.targets.sql.database import Database, Violation
 from checkrein.targets.sql.postgres.catalog import Connection, PostgresTable
+from checkrein.text import listed
 from checkrein.variables import expand
 
 OLDEST_VERSION = 14
 TOO_MANY_ROWS = "checkrein: too many rows in "
 
+_MOST_NAMED = 10
 _POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 1
 _WAITED_TOO_LONG = "SELECT FROM pg_locks WHERE pid = {} AND now() - waitstart > make_interval(secs => {})"
@@ -144,6 +146,10 @@ class Limits:
             advice = "Agents may use only the listed tables" + ", and can't read secret columns, even by *" * bool(
                 secrets
             )
+            named = (table for table in self.tables.values() if text.endswith(f" {table.name.rpartition('.')[2]}"))
+            if newer := [column for table in named for column in table.unattached_columns]:
+                attach = f"checkrein databases attach {self._database.name}"
+                advice += f". Nor can they read {listed(newer, _MOST_NAMED)} until a person runs: {attach}"
             return Refused("not_allowed", f"PostgreSQL refused it: {text}. {advice}. See describe_tables.")
         if state[:2] in ("23", "P0", "27", "44"):
             # Any other DETAIL can be a whole row, secret columns included.
