@@ -48,7 +48,7 @@ def test_children_do_not_come_back_under_someone_elses_row(shop):
 def test_a_row_whose_key_was_changed_is_not_doubled(shop):
     answer = shop.execute("UPDATE reviews SET id = 7")
     shop.run("UPDATE reviews SET customer_id = 2")
-    with shop.untouched("changed_since"):
+    with shop.untouched("changed_since", "skipping would restore none"):
         shop.site.undo(answer, skip_conflicts=True)
 
 
@@ -93,6 +93,16 @@ def test_a_rewind_merges_over_a_column_that_keeps_changing(shop):
     shop.run("UPDATE orders SET status = 'seen' WHERE id = 1")
     assert "list it under ignore" in str(shop.site.rewind())
     assert (shop.site.rewind(merge=True)["undone"], totals(shop)) == (2, [10, 20, 30])
+
+
+def test_a_refused_rewind_offers_a_merge_only_if_that_would_work(lite):
+    lite.create("CREATE TABLE t (id integer PRIMARY KEY, a, b); INSERT INTO t VALUES (1, 0, 0)", ["t"])
+    first = lite.execute("UPDATE t SET a = 1")["change_id"]
+    for column, is_offered in (("b", True), ("a", False)):
+        lite.run(f"UPDATE t SET {column} = 2")
+        output = lite.site.cli("rewind", "--from", first, "--yes", status=1).stdout
+        assert ("Add: --merge" in output) is is_offered
+    assert lite.rows("SELECT a, b FROM t") == [(2, 2)]
 
 
 def test_a_person_supplies_the_value_of_a_column_that_became_required(shop):

@@ -16,6 +16,7 @@ from checkrein.cli.common.options import (
     print_json,
     wants_json,
 )
+from checkrein.errors import CheckreinError
 from checkrein.times import parse_since
 
 
@@ -56,5 +57,15 @@ def rewind(
         answer = attempt(plan=answer["plan"])
     show: Callable[[Any], None] = print_json if wants_json() else lambda answer: display(rewind_view(answer))
     show(answer)
+    is_blocked = answer["status"] == "refused" and answer["conflicts"]
+    if is_blocked and not (merge or wants_json()) and _would_merge(attempt):
+        click.echo("The later edits don't overlap these changes, so a merge would work. Add: --merge")
     if "code" in answer:
         sys.exit(4 if answer["code"] in ("unavailable", "result_unknown") and answer["status"] == "stopped" else 1)
+
+
+def _would_merge(attempt: Callable[..., Any]) -> bool:
+    try:
+        return not attempt(merge=True, dry_run=True)["conflicts"]
+    except CheckreinError:  # The refusal has been shown, and this is only advice.
+        return False

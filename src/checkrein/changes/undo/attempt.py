@@ -10,6 +10,8 @@ from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json, Key, RecordId, Records, Shape
 from checkrein.text import counted
 
+_NOTHING_LEFT = "Each of the other records conflicts too, or goes with one that does, so skipping would restore none."
+
 
 @dataclass(slots=True)
 class Attempt:
@@ -29,6 +31,9 @@ class Attempt:
                     return rest.restore(self.scope, merge=self.merge)
             except ChangedSince as refusal:
                 if not (self.skip_conflicts and self._skip(refusal, rest)):
+                    has_others = self.left and _count(self.reversal) > len(refusal.conflicts)
+                    if has_others and not _count(self.reversal.leaving(self.left)):
+                        raise ChangedSince(f"{refusal.message} {_NOTHING_LEFT}", conflicts=refusal.conflicts) from None
                     raise
                 self.scope.leftovers.clear()
 
