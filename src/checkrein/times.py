@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from checkrein.errors import BadInput
 
 _AGE = re.compile(r"(\d{1,5})([smhd])")
+_TIME_OF_DAY = re.compile(r"\d\d:\d\d(:\d\d)?")
 _UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -55,3 +56,19 @@ def parse_since(text: str, name: str = "since") -> datetime:
         return parse_time(text)
     except ValueError as error:
         raise BadInput(f"{name}: {error}. An age such as 90m, 12h or 7d works too.") from None
+
+
+def parse_as_shown(text: str, name: str = "since") -> datetime:
+    """For the page and the viewer, which show every time in UTC, and so must take one back without a zone."""
+    now, text = datetime.now(UTC), text.strip()
+    if (age := parse_span(text)) is not None:
+        return now - age
+    text = text.upper().removesuffix("UTC").strip()
+    try:
+        moment = datetime.fromisoformat(f"{now:%Y-%m-%d} {text}" if _TIME_OF_DAY.fullmatch(text) else text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise BadInput(
+            f"{name.capitalize()} takes a time in UTC, such as 2030-01-31 09:00 or today's 09:00,"
+            " or an age such as 90m, 12h or 7d."
+        ) from None

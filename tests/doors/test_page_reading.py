@@ -2,6 +2,8 @@
 
 import html
 import re
+from datetime import UTC, time
+from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
@@ -9,6 +11,7 @@ from playwright.sync_api import expect
 from checkrein.auth.principals import Principal
 from checkrein.presentation.outline import outline
 from checkrein.presentation.prose import for_page
+from checkrein.times import parse_as_shown
 from tests.doors.test_page_steadiness import poll
 from tests.support.incident import stage_incident
 from tests.support.npm import script
@@ -56,6 +59,11 @@ def test_every_page_has_the_switch_and_plain_words(site):
         ('Someone deleted row {"table":"t","id":1}.', "Someone deleted row (table t, id 1)."),
         ("It can't be reached: [Errno 111] Connection refused.", "It can't be reached: Connection refused."),
         ("It answered: ENOENT: no such file. EU: yes.", "It answered: no such file. EU: yes."),
+        (
+            'It can\'t be used: connection failed: connection to server at "db", port 5432 failed: FATAL:  it is full.',
+            "It can't be used: it is full.",
+        ),
+        ("If t.seen changes, list it under ignore.", "If t.seen changes, list it under ignore in the configuration."),
         ("It is off. Stop, and tell the person you work for.", "It is off."),
         ('It runs "agent:x" on http://server:9093.', 'It runs "agent:x" on http://server:9093.'),
     ],
@@ -103,6 +111,52 @@ def test_a_runs_records_and_the_settings_are_searched_and_paged_both_ways(site):
     pages = [words(browser.get(f"/settings/thresholds?limit=2&cursor={start}")) for start in (0, 2)]
     assert re.findall(r"cpu is \d+ on (\w+)", " ".join(pages)) == ["a", "b", "c", "db2"]
     assert re.findall(r"cpu is \d+ on (\w+)", words(browser.get("/settings/thresholds?search=DB"))) == ["db2"]
+
+
+def test_a_filter_takes_times_as_the_page_shows_them_and_keeps_the_form_after_a_slip(site):
+    at, browser = site.show(site.create_mute())["at"], site.http("viewer")
+    for shown in (at[:10], f"{at[:10]} {at[11:16]} UTC", f"{at[:10]} {at[11:19]}", at):
+        assert "Created the mute" in words(browser.get("/", params={"since": shown}))
+        assert "No change matches" in words(browser.get("/", params={"until": shown}))
+    assert parse_as_shown("09:30").timetz() == time(9, 30, tzinfo=UTC)
+    assert browser.get("/api/agent-changes", params={"since": at[:10]}).status_code == 400  # A program names its zone.
+    for path in ("/", "/refusals"):
+        slip = browser.get(path, params={"search": "payments-3", "since": "yesterday"})
+        assert (slip.status_code, "Since takes a time in UTC" in words(slip)) == (400, True)
+        assert {"payments-3", "yesterday"} <= set(re.findall(r'<input[^>]* value="([^"]+)"', slip.text))
+
+
+def test_a_search_leads_to_its_row_in_a_large_change_and_a_held_one_to_its_decision(site):
+    shop = SQLiteShop(site)
+    shop.create("CREATE TABLE products (id {id}, price integer)", ["products"])
+    shop.run("INSERT INTO products VALUES " + ", ".join(f"({7000 + n}, 1)" for n in range(30)))
+    shop.execute("UPDATE products SET price = 2")
+    browser = site.http("admin")
+    for search, phrase in [("products 7025", "7025 1 2 History The search finds 1 record"), ("set", "the first 10")]:
+        [unfolds] = re.findall(r'data-src="([^"]+)"', browser.get("/", params={"search": search}).text)
+        assert phrase in words(browser.get(html.unescape(unfolds)))
+    shop.configure(ASK)
+    held = f"/changes/{shop.execute('DELETE FROM products')['change_id']}"
+    assert "7009 2 History 1 to 10 of 30 Next → Deny Approve" in words(browser.get(held))
+    assert "← Previous 21 to 30 of 30 Deny" in words(browser.get(f"{held}?cursor=20"))
+
+
+def test_an_edit_that_is_undone_says_so_until_that_undo_is_undone(site):
+    site.edit("set_alert_threshold_override", key="cpu", server="db1", value=60)
+    browser = site.http("admin")
+    for marks in (["Undo", "undone since"], ["Undo", "undone since", "Undo"]):
+        newest = re.search(r"/api/edits/\d+/undo", browser.get("/settings/edits").text)[0]
+        browser.put(newest).raise_for_status()
+        assert re.findall(r"edit \d+ (Undo|undone since)", words(browser.get("/settings/edits"))) == marks
+
+
+def test_the_navigation_stays_when_the_store_is_gone(site):
+    browser = site.http("admin")
+    assert "There are no mutes." in words(browser.get("/settings", follow_redirects=True))
+    Path(site.app.store.location).unlink()
+    said = words(browser.get("/held"))
+    assert "Changes Held Refusals Agents Settings" in said
+    assert "The switch is kept in the store, so it can't be read or moved" in said
 
 
 def test_files_are_counted_by_folder_and_shown_as_diffs(site, tmp_path):
@@ -156,6 +210,7 @@ def test_from_a_servers_name_to_who_touched_it_and_back(site, open_page):
     expect(undo := page.get_by_role("button", name="Undo").first).to_be_enabled()
     undo.press("Enter")
     expect(page.get_by_role("listitem").first).to_contain_text("Undid edit")
+    expect(page.get_by_role("listitem").nth(1)).to_contain_text("undone since")
     assert page.evaluate("document.activeElement.closest('main') !== null")
     assert site.mutes()[0]["reason"] is None
 
@@ -181,6 +236,7 @@ def test_a_change_is_undone_in_part_and_a_rewind_says_what_it_skipped(site, open
     page.get_by_role("button", name="Rewind the rest, leaving 1 conflict").click()
     expect(page.get_by_role("heading", name="Undid 1 change, leaving 1")).to_be_visible()
     expect(page.locator("#rewound .badge")).to_have_text(["undone", "skipped"])
+    expect(page.locator("#rewound li").last).to_contain_text(f"#{change['change_id']} products: 2 updated")
 
 
 @pytest.mark.full

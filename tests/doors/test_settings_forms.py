@@ -79,6 +79,9 @@ def test_a_new_setting_never_replaces_or_repeats_one_silently(site, open_page):
         page.get_by_role("button", name="Save").click()
         expect(page.locator("#report-new")).to_contain_text("Not saved. There is already")
         expect(page.locator("#report-new")).to_contain_text(phrase)
+    page.get_by_label("Expires (UTC)").first.fill("2020-01-01T10:00")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#report-new")).to_contain_text("Not saved. “Expires (UTC)” is in the past")
     assert (site.overrides()[0]["value"], len(site.mutes())) == (70, 1)
 
 

@@ -260,11 +260,13 @@ async def test_the_list_ends_at_a_time_and_a_run_is_rewound_from_a_change(site):
     last = site.show(site.set_override(70))
     async with opened(site) as terminal:
         await terminal.sees("Set the cpu")
-        await terminal.press("b")
-        await terminal.until(lambda: isinstance(terminal.app.screen, Prompt))
-        terminal.app.screen.query_one("Input").value = last["at"]
-        await terminal.press("enter")
-        await terminal.sees(f"until {last['at'][:10]}")
+        as_shown = last["at"].replace("T", " ").removesuffix("Z")
+        for typed, answer in [("noon", "Until takes a time in UTC"), (as_shown, f"until {as_shown[:19]} UTC")]:
+            await terminal.press("b")
+            await terminal.until(lambda: isinstance(terminal.app.screen, Prompt))
+            terminal.app.screen.query_one("Input").value = typed
+            await terminal.press("enter")
+            await terminal.sees(answer)
         assert "Set the cpu" not in terminal.text
         await terminal.confirm("f")
         await terminal.until(lambda: not site.rules())

@@ -99,6 +99,8 @@ class RecordEvent(HistoryEvent):
     record: Record
     change: Change | None
     """None for a person's edit, whose id is its `seq`."""
+    undoes: str | None = None
+    """The `seq` of the person's edit that this one took back."""
 
 
 class RecordHistory(_Answer):

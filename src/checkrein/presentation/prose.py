@@ -11,6 +11,7 @@ from checkrein.presentation.cells import as_text
 _ACTORS = {"policy:switch_off_after_refusals": "policy, after too many refusals"}
 _PREFIX = re.compile(r"(?<![\w/\"'])(?:person|agent|server):(?=\w)")
 _ERRNO = re.compile(rf"\[(?:Errno|WinError) -?\d+\] ?|\b(?:{'|'.join(errno.errorcode.values())}): ")
+_DRIVER = re.compile(r"connection failed: (?:connection to server .+? failed: )?(?:FATAL: +)?")
 _OBJECT = re.compile(r'\{"[^{}]*\}')
 _SENTENCE_END = re.compile(r"(?<=[.?!])\s+(?=[A-Z])")
 _FOR_A_TERMINAL = re.compile(r"\b(?:(?:undo|redo) \d+|with|[Aa]dd) --[a-z]|^See: checkrein ")
@@ -46,6 +47,7 @@ def for_page(message: str) -> str:
     text = " ".join([first, *kept])
     for actor, words in _ACTORS.items():
         text = text.replace(actor, words)
+    text = _DRIVER.sub("", text).replace(" under ignore.", " under ignore in the configuration.")
     return _OBJECT.sub(_in_words, _ERRNO.sub("", _PREFIX.sub("", text)))
 
 
@@ -61,6 +63,15 @@ def event_in_words(event: Json) -> str:
         return words
     then = ", and held for a person" if event["event"] == "held" else ""
     return f"{words}{', merged with later edits,' * event['merged']} by {who(event['by'])}{then}"
+
+
+def undone_edits(events: list[Json]) -> set[str]:
+    """Of a history, newest first. An undo that was itself undone has put its edit back."""
+    undone: set[str] = set()
+    for event in events:
+        if event["undoes"] and event["seq"] not in undone:
+            undone.add(event["undoes"])
+    return undone
 
 
 def _in_words(found: re.Match[str]) -> str:

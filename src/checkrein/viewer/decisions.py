@@ -18,7 +18,7 @@ from checkrein.journal.records import Json
 from checkrein.terminal.records import records_view
 from checkrein.terminal.text import one_line
 from checkrein.terminal.views import change_view, refusal_view, rewind_view
-from checkrein.times import parse_since
+from checkrein.times import parse_as_shown
 from checkrein.viewer.dialogs import NextPage, Prompt, Sheet
 
 
@@ -109,9 +109,11 @@ class Decisions(App[None]):
     async def _range_of(self, item: Json) -> ChangeRange | None:
         if "run" in item:
             return ChangeRange(item["run"], item["agent"])
-        since = await self.push_screen_wait(Prompt(f"Rewind {item['agent']}'s changes since when?", "A time, or 12h"))
+        since = await self.push_screen_wait(
+            Prompt(f"Rewind {item['agent']}'s changes since when?", "A time in UTC, or 12h")
+        )
         try:
-            return None if since is None else ChangeRange(agent=item["agent"], since=parse_since(since))
+            return None if since is None else ChangeRange(agent=item["agent"], since=parse_as_shown(since))
         except CheckreinError as error:
             self._report(error)
             return None
@@ -139,7 +141,8 @@ class Decisions(App[None]):
     async def _act(self, request: Callable[[], Json]) -> None:
         if answer := await self._ask(request):
             said = [f"{answer['status'].replace('_', ' ').capitalize()}: {answer['summary']}", answer.get("message")]
-            self.notify(one_line(". ".join(filter(None, said))), markup=False)
+            is_still_held = answer["status"] == "held"  # Its message says how many approvals are missing.
+            self.notify(one_line(". ".join(filter(None, said[is_still_held:]))), markup=False)
         await self.reload()
 
     def _report(self, error: CheckreinError) -> None:

@@ -21,7 +21,7 @@ from checkrein.store.paging import MAX_LIMIT
 from checkrein.terminal.tables import plain
 from checkrein.terminal.text import one_line
 from checkrein.terminal.views import describe_budgets
-from checkrein.times import parse_since
+from checkrein.times import parse_as_shown
 from checkrein.viewer.decisions import Decisions
 from checkrein.viewer.dialogs import Prompt, Sheet
 from checkrein.viewer.lists import LISTS, ItemList
@@ -130,7 +130,7 @@ class Viewer(Decisions):
         parts = ["Agent changes are on" if overview["enabled"] else "Agent changes are switched OFF"]
         parts += filter(None, [self._switch_note])
         parts += [f"searching for {search}"] if (search := self._selection.search) else []
-        parts += [f"until {until:%Y-%m-%d %H:%M} UTC"] if (until := self._selection.until) else []
+        parts += [f"until {until:%Y-%m-%d %H:%M:%S} UTC"] if (until := self._selection.until) else []
         parts += ["new rows: press n"] if self._list.has_new else []
         parts += [f"{overview['held']:,} waiting for a person"] if overview["held"] else []
         parts += [] if overview["can_approve"] else ["list-only"]
@@ -191,14 +191,15 @@ class Viewer(Decisions):
     @work
     async def action_narrow(self, name: str) -> None:
         question = "Find changes and refusals with which words?" if name == "search" else "Show those before when?"
-        hint = "Whole words" if name == "search" else "A time, or 12h"
+        hint = "Whole words" if name == "search" else "A time in UTC, or 12h"
         if (typed := await self.push_screen_wait(Prompt(question, f"{hint}, or nothing for all"))) is None:
             return
         try:
             if name == "search":
                 self._selection = replace(self._selection, search=typed.strip() or None)
             else:
-                self._selection = replace(self._selection, until=parse_since(typed, name) if typed.strip() else None)
+                until = parse_as_shown(typed, name) if typed.strip() else None
+                self._selection = replace(self._selection, until=until)
         except CheckreinError as error:
             self._report(error)
         await self.reload(rearrange=True)

@@ -1,7 +1,7 @@
 """The ASGI application: the page, the API and MCP behind one guard."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -13,7 +13,7 @@ from starlette.routing import Route
 from checkrein.app.installation import Installation
 from checkrein.app.metrics import Metrics
 from checkrein.auth.permissions import authorize
-from checkrein.errors import BadInput, CheckreinError, NotFound
+from checkrein.errors import BadInput, CheckreinError, NotFound, Unavailable
 from checkrein.validation import describe_problems
 from checkrein.web import api, history_api, pages, sign_in, single_sign_on
 from checkrein.web.description import describe
@@ -23,7 +23,7 @@ from checkrein.web.page_wording import PageWording
 from checkrein.web.problems import problem, status_of
 from checkrein.web.rendering import render
 from checkrein.web.requests import App, Sender, principal_of
-from checkrein.web.visit import visit_of
+from checkrein.web.visit import page_without_store, visit_of
 
 _FOR_PROGRAMS = ("/api/", "/mcp", "/healthz", "/metrics", "/.well-known/")
 
@@ -98,6 +98,9 @@ def _answer(request: Request, error: CheckreinError, status: int | None = None) 
         return problem(error, status)
     if status == 401:
         return sign_in.sign_in_page(request)
-    with suppress(CheckreinError):  # With the navigation and the switch, unless it is the store that has failed.
+    try:
         return visit_of(request, principal_of(request)).page("error.html", status, message=error.message)
-    return render(request, "error.html", status, message=error.message)
+    except Unavailable:
+        return page_without_store(request, status, error.message)
+    except CheckreinError:  # Someone who may not see the page.
+        return render(request, "error.html", status, message=error.message)

@@ -1,5 +1,6 @@
 """The web page's routes. They only read: the page's buttons use the API."""
 
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -8,9 +9,11 @@ from pydantic import Field
 
 from checkrein.changes.history.change_range import ChangeRange
 from checkrein.changes.history.listing import Selection
+from checkrein.changes.records.paging import Window
+from checkrein.errors import BadInput
 from checkrein.journal.records import Json
 from checkrein.store.paging import MAX_LIMIT
-from checkrein.times import format_time
+from checkrein.times import format_time, parse_as_shown
 from checkrein.web.requests import (
     CallToExplain,
     Form,
@@ -27,6 +30,7 @@ from checkrein.web.visit import Visit, Visiting
 router = APIRouter(include_in_schema=False)
 
 _RECORDS_ON_A_CARD = 3
+_RECORDS_AT_A_GLANCE = 10
 _RECORDS_OF_A_RUN = 20
 
 _ChangeIds = Annotated[list[Annotated[int, Field(gt=0, lt=2**63)]], Query(alias="id", max_length=MAX_LIMIT)]
@@ -54,6 +58,12 @@ def _overview(visit: Visit, selection: Selection) -> Json:
     return listed | {"changes": _with_proposals(visit, listed["changes"])}
 
 
+def _bad_filter(visit: Visit, error: BadInput, title: str, names: list[str]) -> HTMLResponse:
+    """The form stays as it was filled in, so that one slip needn't mean typing it all again."""
+    choices = visit.services.listing.choices()
+    return visit.page("bad_filter.html", 400, title=title, message=error.message, names=names, choices=choices)
+
+
 @router.get("/status")
 def status(visit: Visiting) -> HTMLResponse:
     """The switch and the banners, which every page keeps current."""
@@ -68,15 +78,25 @@ def rows(visit: Visiting, ids: _ChangeIds) -> HTMLResponse:
 
 @router.get("/")
 def changes(visit: Visiting, filters: OfChanges) -> HTMLResponse:
-    selection = filters.selection()
+    try:
+        selection = filters.selection(parse_as_shown)
+    except BadInput as error:
+        return _bad_filter(visit, error, "Agent changes", ["agent", "kind", "result"])
     listed, choices = _overview(visit, selection), visit.services.listing.choices()
+    for one in listed["changes"]:
+        if selection.search and (one["record_count"] or 0) > _RECORDS_AT_A_GLANCE:
+            one["found_by"] = selection.search
     activity = visit.services.activity.of_period(visit.person, selection.since, selection.until)
     return visit.page("changes.html", listed=listed, choices=choices, activity=activity)
 
 
 @router.get("/refusals")
 def refusals(visit: Visiting, filters: OfRefusals) -> HTMLResponse:
-    listed = visit.services.listing.refusals(visit.person, filters.selection())
+    try:
+        selection = filters.selection(parse_as_shown)
+    except BadInput as error:
+        return _bad_filter(visit, error, "Refusals", ["agent"])
+    listed = visit.services.listing.refusals(visit.person, selection)
     return visit.page("refusals.html", listed=listed, choices=visit.services.listing.choices())
 
 
@@ -118,13 +138,20 @@ def agents(visit: Visiting, call: Annotated[CallToExplain, Query()]) -> HTMLResp
 @router.get("/changes/{change_id}")
 def change(visit: Visiting, change_id: str, page: Searched) -> HTMLResponse:
     shown = visit.services.details.show(visit.person, change_id, page.limit, page.cursor, page.search)
+    if shown["result"] == "held" and "limit" not in visit.request.query_params:
+        # A notice leads here, often on a phone, and the decision comes after the records. The totals count them all.
+        shown |= Window.of(_RECORDS_AT_A_GLANCE, page.cursor).fields(shown["found_count"])
+        shown["records"] = shown["records"][:_RECORDS_AT_A_GLANCE]
     return visit.page("change.html", change=shown)
 
 
 @router.get("/changes/{change_id}/records")
-def records(visit: Visiting, change_id: str) -> HTMLResponse:
-    """The part that a row of the list unfolds."""
-    return visit.page("records_preview.html", change=visit.services.details.show(visit.person, change_id, limit=10))
+def records(visit: Visiting, change_id: str, search: str | None = None) -> HTMLResponse:
+    """The part that a row of the list unfolds. The list's search may have found a record, or only the evidence."""
+    show = partial(visit.services.details.show, visit.person, change_id, _RECORDS_AT_A_GLANCE)
+    if search and (found := show(search=search))["records"] and found["found_count"] < found["record_count"]:
+        return visit.page("records_preview.html", change=found, search=search)
+    return visit.page("records_preview.html", change=show(), search=None)
 
 
 @router.get("/records/{record_id}")

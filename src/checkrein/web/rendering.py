@@ -13,7 +13,7 @@ from checkrein.presentation.activity import chart_of
 from checkrein.presentation.calls import call_arguments, largest_totals, total_heading, total_of_field
 from checkrein.presentation.cells import as_text, cells
 from checkrein.presentation.grids import lay_out, verb_of
-from checkrein.presentation.prose import event_in_words, for_page, who, without_advice
+from checkrein.presentation.prose import event_in_words, for_page, undone_edits, who, without_advice
 from checkrein.presentation.rules import rule_approval, rule_conditions
 from checkrein.presentation.text_diff import table_fields, text_diffs
 from checkrein.text import counted
@@ -48,6 +48,7 @@ _templates.filters |= {
     "event_in_words": event_in_words,
     "largest_totals": largest_totals,
     "prose": for_page,
+    "undone_edits": undone_edits,
     "who": who,
     "without_advice": without_advice,
     "call_arguments": call_arguments,

@@ -1,5 +1,7 @@
 """What routes take from a request: who sent it, its query and its body."""
 
+from collections.abc import Callable
+from datetime import datetime
 from typing import Annotated, Any
 
 import pydantic_core
@@ -104,9 +106,9 @@ class RefusalFilters(SearchedPage):
     since: str | None = None
     until: str | None = None
 
-    def selection(self) -> Selection:
+    def selection(self, read_time: Callable[[str, str], datetime] = parse_since) -> Selection:
         times: dict[str, Any] = {
-            name: parse_since(text, name) for name in ("since", "until") if (text := getattr(self, name))
+            name: read_time(text, name) for name in ("since", "until") if (text := getattr(self, name))
         }
         return Selection(**self.model_dump() | times)
 

@@ -27,9 +27,7 @@ class Visit:
 
     def page(self, template: str, status: int = 200, /, **context: Any) -> HTMLResponse:
         """A plug-in names its template as `package:name.html`, and keeps it in that package's `templates`."""
-        sections = dict(_SECTIONS)
-        for plugin in self.installation.plugins.loaded.values():
-            sections |= plugin.pages()
+        sections = _sections(self.installation)
         frame = {
             "person": self.person,
             "may": partial(may, self.person),
@@ -38,6 +36,19 @@ class Visit:
             "config_problem": self.installation.config_problem,
         }
         return render(self.request, template, status, **frame | self.services.listing.status() | context)
+
+
+def page_without_store(request: Request, status: int, message: str) -> HTMLResponse:
+    """Nobody can be recognized, so it has only what every page has in common."""
+    frame = {"sections": _sections(request.app.state.checkrein), "section": None, "held": 0}
+    return render(request, "error.html", status, message=message, is_store_down=True, **frame)
+
+
+def _sections(installation: Installation) -> dict[str, str]:
+    sections = dict(_SECTIONS)
+    for plugin in installation.plugins.loaded.values():
+        sections |= plugin.pages()
+    return sections
 
 
 def _section_of(path: str, sections: dict[str, str]) -> str:

@@ -65,6 +65,7 @@ class RecordHistories:
         if entry is None or (record := self._record(transaction, entry, change, id_, position)) is None:
             return
         event = describe_event(entry) | {"change": None, "summary": entry.details.get("summary")}
+        event["undoes"] = str(entry.details["undoes"]) if not change and "undoes" in entry.details else None
         if change:
             [described] = self._listing.describe(transaction, [change])
             event |= {"change": described, "summary": change.summary}

@@ -30,6 +30,7 @@ function valuesForm(request, names) {
 }
 
 function announcement({ status, summary, message }) {
+  if (status === "held") return message; // It says how many approvals are missing.
   return `${status[0].toUpperCase()}${status.slice(1).replaceAll("_", " ")}: ${summary}${message ? `. ${message}` : ""}`;
 }
 

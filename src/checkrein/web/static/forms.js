@@ -36,6 +36,16 @@ function argumentsOf(form) {
   return { ...JSON.parse(form.dataset.body), ...given, expected };
 }
 
+// A refusal names the tool's arguments, which the person knows only by their labels.
+function withLabels(message, form) {
+  const labels = new Map([...form.querySelectorAll("label > [name], [data-pairs]")].map((field) => {
+    const label = field.dataset.pairs ? field.querySelector("legend") : field.parentElement.firstChild;
+    return [field.name || field.dataset.pairs, label.textContent.trim()];
+  }));
+  // Text in quotation marks is someone's value, and a name of one plain word already reads well.
+  return message.replace(/"[^"]*"|\b[a-z]+[._][a-z_]+\b/g, (name) => (labels.has(name) ? `“${labels.get(name)}”` : name));
+}
+
 export async function save(form) {
   const box = document.getElementById(form.dataset.report);
   let body;
@@ -47,7 +57,7 @@ export async function save(form) {
   if (form.dataset.confirm && !confirm(form.dataset.confirm)) return;
   const answer = await send("POST", `/api/settings/${form.dataset.tool}`, body);
   if (!answer.ok) {
-    await showReport(box, answer.unanswered ? answer.message : `Not saved. ${answer.message}`);
+    await showReport(box, answer.unanswered ? answer.message : `Not saved. ${withLabels(answer.message, form)}`);
     return refreshContent();
   }
   const editor = form.closest("details");

@@ -4,7 +4,7 @@ import { element } from "./api.js";
 function line(step) {
   const isDone = step.outcome === "undone";
   const badge = element("span", { className: `badge ${isDone ? "good" : "bad"}` }, isDone ? (step.merge ? "merged" : "undone") : "skipped");
-  const link = element("a", { href: `/changes/${step.id}`, className: "link" }, step.summary);
+  const link = element("a", { href: `/changes/${step.id}`, className: "link" }, `#${step.id} ${step.summary}`);
   return element("li", {}, badge, element("span", {}, link, step.message ? `. ${step.message}` : ""));
 }
 

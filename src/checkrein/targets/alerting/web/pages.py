@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from fastapi import APIRouter
-from fastapi.responses import HTMLResponse
+from fastapi.responses import HTMLResponse, RedirectResponse
 
 from checkrein.errors import NotFound
 from checkrein.targets.alerting.config import AlertingConfig
@@ -30,6 +30,11 @@ def muted_alerts(visit: Visiting, alerting: Alerting, change_id: str, page: Page
     listed = alerting.muted_alerts.page(visit.person, change_id, page.limit, page.cursor)
     change = visit.services.details.show(visit.person, change_id)
     return visit.page(f"{__package__}:muted_alerts.html", change=change, listed=listed)
+
+
+@router.get("/settings")
+def first_tab() -> RedirectResponse:
+    return RedirectResponse("/settings/mutes", 303)
 
 
 @router.get("/settings/edits")
