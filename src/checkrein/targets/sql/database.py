@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any
 
+from checkrein.changes.target import Images
 from checkrein.errors import BadInput, Refused, Unavailable
 from checkrein.journal.records import Key, Row, Values
 from checkrein.targets.sql.config import DatabaseConfig
@@ -83,6 +84,8 @@ class Session(ABC):
     tables: Mapping[str, Table]
     receipt: str
     """With this, `Database.committed` can tell what became of the transaction."""
+    at_hand: Sequence[Images] = ()
+    """Images that are in memory already. What is read again, and is the same, needn't be held twice."""
 
     @property
     def has_ended(self) -> bool:

@@ -10,6 +10,9 @@ from operator import itemgetter
 from typing import Any
 
 Rows = list[tuple[Any, ...]]
+Fields = tuple[str | None, ...]
+RowText = str | Fields
+"""A long row has been split already."""
 
 EXACT_TEXT = {
     "TimeZone": "UTC",
@@ -22,7 +25,6 @@ EXACT_TEXT = {
 """The settings under which a value has one text, which loses nothing."""
 
 _FIELD = re.compile(r'(?:"((?:[^"\\]++|\\.|"")*+)"|([^,")]*+))[,)]', re.DOTALL)
-_ESCAPED = re.compile(r'[\\"](.)', re.DOTALL)
 _WITHOUT_PARENTHESES = itemgetter(slice(1, -1))
 
 # Few enough that a batch's lists are gone before the garbage collector looks at them.
@@ -45,28 +47,49 @@ def typed(text: str | None, type_oid: int) -> Any:
     return text if text is None or type_oid not in _CONVERTERS else _CONVERTERS[type_oid](text)
 
 
+def unescaped(quoted: str) -> str:
+    return quoted.replace('""', '"').replace("\\\\", "\\")
+
+
+def as_text(row: RowText) -> str:
+    if isinstance(row, str):
+        return row
+    doubled = (field and field.replace("\\", "\\\\").replace('"', '""') for field in row)
+    return "({})".format(",".join("" if field is None else f'"{field}"' for field in doubled))
+
+
 def parse_rows(texts: Sequence[str], type_oids: Sequence[int]) -> Rows:
-    return parse_sides([texts], type_oids)[0]
+    return parse_sides([list(texts)], type_oids)[0]
 
 
-def parse_sides(sides: Sequence[Sequence[str]], type_oids: Sequence[int]) -> list[Rows]:
-    """Such as rows before and after. Where they run in parallel, an unchanged column is held only once."""
+def parse_sides(
+    sides: Sequence[list[RowText]], type_oids: Sequence[int], finish: Callable[[Rows], Rows] = list
+) -> list[Rows]:
+    """Such as rows before and after. Where they run in parallel, an unchanged column is held only once.
+
+    The texts are let go of on the way, since they may be many. Each batch of rows goes through `finish`.
+    """
     parsed: list[Rows] = [[] for _ in sides]
     for start in range(0, max(map(len, sides)), _BATCH):
         converted: dict[int, tuple[Sequence[str], Sequence[Any]]] = {}
         for texts, rows in zip(sides, parsed, strict=True):
             if batch := texts[start : start + _BATCH]:
-                rows += _parse_batch(batch, type_oids, converted)
+                rows += finish(_parse_batch(batch, type_oids, converted))
+                texts[start : start + _BATCH] = [""] * len(batch)
     return parsed
 
 
 def _parse_batch(
-    texts: Sequence[str], type_oids: Sequence[int], converted: dict[int, tuple[Sequence[str], Sequence[Any]]]
+    texts: Sequence[Any], type_oids: Sequence[int], converted: dict[int, tuple[Sequence[str], Sequence[Any]]]
 ) -> Rows:
     """The csv module is many times faster than a pattern, but can't tell an empty string from NULL."""
     longest, awkward = csv.field_size_limit(), {}
-    if "()" in texts or sum(map(len, texts)) > longest or '""' in "".join(texts):
-        awkward = {n: text for n, text in enumerate(texts) if '""' in text or len(text) > longest or len(text) == 2}
+    if tuple in map(type, texts) or "()" in texts or sum(map(len, texts)) > longest or '""' in "".join(texts):
+        awkward = {
+            number: text
+            for number, text in enumerate(texts)
+            if isinstance(text, tuple) or '""' in text or len(text) > longest or len(text) == 2
+        }
     filler = f"({',' * len(type_oids)})"
     plain = [filler if n in awkward else text for n, text in enumerate(texts)] if awkward else texts
     fields = csv.reader(map(_WITHOUT_PARENTHESES, plain), escapechar="\\")
@@ -75,7 +98,7 @@ def _parse_batch(
             converted[position] = column, _converted(column, type_oid)
     rows = list(zip(*(values for _, values in converted.values()), strict=True))
     for number, text in awkward.items():
-        rows[number] = tuple(map(typed, _split(text), type_oids))
+        rows[number] = tuple(map(typed, text if isinstance(text, tuple) else _split(text), type_oids))
     return rows
 
 
@@ -88,4 +111,4 @@ def _converted(column: Sequence[str], type_oid: int) -> Sequence[Any]:
 
 def _split(text: str) -> list[str | None]:
     fields = (match.groups() for match in _FIELD.finditer(text, 1))
-    return [bare or None if inside is None else _ESCAPED.sub(r"\1", inside) for inside, bare in fields]
+    return [bare or None if inside is None else unescaped(inside) for inside, bare in fields]

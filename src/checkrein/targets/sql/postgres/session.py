@@ -3,9 +3,8 @@
 import secrets
 from collections import Counter
 from collections.abc import Collection, Sequence
-from itertools import groupby
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 
@@ -16,8 +15,9 @@ from checkrein.targets.sql.database import Database, Edits, NetChange, OutsideTh
 from checkrein.targets.sql.postgres import computed
 from checkrein.targets.sql.postgres.catalog import Connection, PostgresTable, read_tables
 from checkrein.targets.sql.postgres.connecting import KeyViolation, Limits, first_line
-from checkrein.targets.sql.postgres.row_text import parse_sides
-from checkrein.targets.sql.postgres.writes import restoring_statement
+from checkrein.targets.sql.postgres.long_rows import fetch_texts
+from checkrein.targets.sql.postgres.row_text import Rows, RowText, as_text, parse_sides
+from checkrein.targets.sql.postgres.writes import Parameters, restoring_statement
 from checkrein.targets.sql.schema import Column, Table, picker
 
 # A trigger may write a row a second time.
@@ -32,6 +32,7 @@ SELECT oid::int8, oid::regclass::text, writes FROM (
     FROM pg_class WHERE relkind IN ('r', 'm') AND oid <> 'checkrein.captured'::regclass
 ) AS counted WHERE writes > 0
 """
+_READ = "SELECT 0, checkrein.read(%s, %s::oid, %s, %s::json, %s), NULL::text"
 _OWN_FUNCTIONS = """
 SELECT lower(proname) FROM pg_proc AS p WHERE provolatile <> 'i' AND pronamespace <> 'pg_catalog'::regnamespace
     AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_proc'::regclass, p.oid, 'e'))
@@ -85,14 +86,15 @@ class PostgresSession(Session):
             self._read_tables()  # Only now are the ones that it wrote to locked against a change of columns.
 
     def write(self, edits: Sequence[Edits], *, deletes_first: bool, in_order: bool) -> None:
-        statement, parameters = restoring_statement(edits, self.tables, deletes_first=deletes_first)
         try:
             with self._limits.enforced():
+                parameters = Parameters(self._connection)
+                statement = restoring_statement(edits, self.tables, parameters, deletes_first=deletes_first)
                 self._connection.execute("SET CONSTRAINTS ALL DEFERRED")
                 if in_order:  # That leaves the planner only a loop over the given rows.
                     for method in ("hashjoin", "mergejoin", "seqscan"):
                         self._connection.execute(f"SET LOCAL enable_{method} = off")
-                psycopg.RawCursor(self._connection).execute(statement, parameters)
+                psycopg.RawCursor(self._connection).execute(statement, parameters.values)
                 self._connection.execute("SET CONSTRAINTS ALL IMMEDIATE")
         except Violation as violation:
             raise _with_rows(violation, edits) from None
@@ -113,17 +115,16 @@ class PostgresSession(Session):
                     raise OutsideTheList(name)
                 if problem := owners[leaf].problem:
                     raise OutsideTheList(owners[leaf].name, problem)
-            events = self._connection.execute("SELECT * FROM checkrein.take(%s)", [self._key]).fetchall()
-        events.sort(key=itemgetter(0))
-        by_leaf = {leaf: _cancelled(list(of_leaf)) for leaf, of_leaf in groupby(events, itemgetter(0))}
-        del events
+            by_leaf = fetch_texts(self._connection, "SELECT * FROM checkrein.take(%s)", [self._key], self.at_hand)
         images: dict[PostgresTable, tuple[dict[Key, Values], dict[Key, Values]]] = {}
-        for leaf, sides in by_leaf.items():
+        for leaf, sides in sorted(by_leaf.items()):
             table = owners[leaf]
+            _cancel(*sides)
             for texts in filter(None, sides) if table.virtual else ():
                 with self._limits.enforced():
-                    texts[:] = computed.with_virtual_columns(self._connection, table, leaf, texts)
-            for by_key, rows in zip(images.setdefault(table, ({}, {})), _parsed(table, leaf, sides), strict=True):
+                    texts[:] = computed.with_virtual_columns(self._connection, table, leaf, list(map(as_text, texts)))
+            parsed = self._parsed(table, table.leaves[leaf], sides)
+            for by_key, rows in zip(images.setdefault(table, ({}, {})), parsed, strict=True):
                 by_key.update(zip(map(table.key_of, rows), rows, strict=True))
         return {table: rows for table, (old, new) in images.items() if (rows := _paired(old, new))}
 
@@ -131,8 +132,8 @@ class PostgresSession(Session):
         known = self.tables[table.name]
         asked = [self._key, known.oid, list(table.key), to_json(list(zip(*keys, strict=True))), self._locking]
         with self._limits.enforced():
-            found = self._connection.execute("SELECT checkrein.read(%s, %s::oid, %s, %s::json, %s)", asked).fetchall()
-        [rows] = parse_sides([list(map(itemgetter(0), found))], known.type_oids)
+            found = fetch_texts(self._connection, _READ, asked, self.at_hand)
+        rows, _ = self._parsed(known, known.names, found[0])
         return dict(zip(map(known.key_of, rows), rows, strict=True))
 
     def own_functions(self) -> Collection[str]:
@@ -164,6 +165,21 @@ class PostgresSession(Session):
             if statement.startswith("ROLLBACK"):
                 self._writes = self._count_writes()  # The counts aren't rolled back.
 
+    def _parsed(self, table: PostgresTable, order: Sequence[str], sides: Sequence[list[RowText]]) -> list[Rows]:
+        """`order` is that of the texts' columns, and the rows have the table's."""
+        reorder, scope = picker([order.index(name) for name in table.names]), table.shape.scope
+        at_hand = [by_key for side in self.at_hand for shape, by_key in side.items() if shape.scope == scope]
+
+        def finish(rows: Rows) -> Rows:
+            rows = rows if order == table.names else list(map(reorder, rows))
+            keys = list(map(table.key_of, rows)) if at_hand else []
+            for by_key in at_hand:
+                if (same := list(map(by_key.get, keys))) == rows:
+                    return cast(Rows, same)
+            return rows
+
+        return parse_sides(sides, [table.type_oids[position] for position in table.positions(order)], finish)
+
     def _read_tables(self) -> None:
         self.tables = self._limits.tables = read_tables(self._connection, self._database.name, self._database.config)
         for table in self.tables.values():
@@ -174,22 +190,10 @@ class PostgresSession(Session):
         return set(self._connection.execute(_WRITES))
 
 
-def _cancelled(events: list[Any]) -> tuple[list[str], list[str]]:
+def _cancel(old: list[RowText], new: list[RowText]) -> None:
     """Events arrive out of order. An image that one leaves and another replaces is neither a before nor an after."""
-    old, new = (list(filter(None, map(itemgetter(side), events))) for side in (1, 2))
-    if set(old).isdisjoint(new):
-        return old, new
-    return list(Counter(old) - Counter(new)), list(Counter(new) - Counter(old))
-
-
-def _parsed(table: PostgresTable, leaf: int, sides: Sequence[list[str]]) -> list[list[tuple[Any, ...]]]:
-    """In the table's order of columns. The texts are let go of, since they may be many."""
-    order = table.leaves[leaf]
-    parsed = parse_sides(sides, [table.type_oids[position] for position in table.positions(order)])
-    for texts in sides:
-        texts.clear()
-    reorder = picker([order.index(name) for name in table.names])
-    return parsed if order == table.names else [list(map(reorder, rows)) for rows in parsed]
+    if not set(old).isdisjoint(new):
+        old[:], new[:] = Counter(old) - Counter(new), Counter(new) - Counter(old)
 
 
 def _paired(old: dict[Key, Values], new: dict[Key, Values]) -> list[Row]:

@@ -36,6 +36,7 @@ def read_images(session: Session, keys: Keys) -> Images:
 
 
 def restore(session: Session, expected: Images, wanted: Images, scope: Scope | None = None) -> Records:
+    session.at_hand = expected, wanted
     if scope and scope.values:
         expected, wanted = with_supplied_values(session, expected, wanted, scope.values)
     tables = {shape: table_for(session, shape) for shape in expected if LOG not in shape.origin}
