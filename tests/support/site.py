@@ -11,6 +11,7 @@ from functools import cached_property
 import httpx2
 import pytest
 import sqlalchemy as sa
+import zstandard
 from click.testing import CliRunner
 
 from checkrein.app.locations import Locations
@@ -163,7 +164,9 @@ class Site(ExitStack):
     def dump(self):
         """All that the store holds, as text."""
         tables = sa.inspect(self.app.store.engine).get_table_names()
-        return "\n".join(repr(tuple(row)) for table in sorted(tables) for row in self.sql(f"SELECT * FROM {table}"))
+        rows = [tuple(row) for table in sorted(tables) for row in self.sql(f"SELECT * FROM {table}")]
+        chunks = [zstandard.decompress(data) for (data,) in self.sql("SELECT data FROM journal_chunks")]
+        return "\n".join(map(repr, [*rows, *chunks]))
 
     @cached_property
     def url(self):

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from checkrein.journal.chunks import Chunks, Source, cut, joined_texts
-from checkrein.journal.records import RECORDS_PER_PAGE, Row, Shape, Values
+from checkrein.journal.records import RECORDS_PER_PAGE, Row, Shape, Values, transposed
 from checkrein.journal.sealing import PREFIX, Sealer, needs_sealing
 from checkrein.redaction import is_secret_name
 
@@ -73,14 +73,14 @@ class ColumnPacker:
         self.has_secrets = False
 
     def page(self, rows: list[Row], *, backwards: bool) -> ColumnarPage:
-        shape, sides = self._shape, zip(*(rows[::-1] if backwards else rows), strict=True)
+        shape, sides = self._shape, transposed(rows[::-1] if backwards else rows)
         keys, before, after = map(self._side, (shape.key, shape.fields, shape.fields), sides)
         return ColumnarPage(len(rows), shape, backwards, keys, before, after)
 
     def _side(self, names: tuple[str, ...], images: Sequence[Any]) -> Side:
         absent = [place for place, image in enumerate(images) if image is None] if None in images else []
         present = [image for image in images if image is not None] if absent else images
-        columns = map(self._column, chain(names, repeat("")), zip(*present, strict=True))
+        columns = map(self._column, chain(names, repeat("")), transposed(present))
         return Side(list(columns), self._stored(msgspec.json.encode(absent)))
 
     def _column(self, name: str, values: Values) -> Column:

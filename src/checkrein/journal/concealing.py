@@ -5,7 +5,7 @@ from typing import Any, cast
 
 import msgspec
 
-from checkrein.journal.records import Json, Records, batches, columns
+from checkrein.journal.records import Json, Records, Values, batches, columns, looks_small
 from checkrein.journal.sealing import has_secret_field, is_named_secret, masked
 from checkrein.redaction import KnownSecrets, is_secret_name, might_hold_secret, secrets_in
 
@@ -35,13 +35,20 @@ def concealed_details(details: Json, conceal: Conceal | None) -> Json:
 
 def _in_records(records: Records) -> Iterator[str]:
     for shape, rows in batches(records):
-        if not has_secret_field(shape) and not might_hold_secret(msgspec.json.encode(rows)):
+        if looks_small(rows) and not has_secret_field(shape) and not might_hold_secret(msgspec.json.encode(rows)):
             continue
+        searched: dict[str, Values] = {}
         for name, column in columns(shape, rows):
             if name in shape.secret or is_secret_name(name):
                 yield from all_of_secret(column)
-            elif might_hold_secret(msgspec.json.encode(column)):
+            elif column != searched.get(name) and _might_hold_secret(column):
                 yield from _within(column)
+            searched[name] = column
+
+
+def _might_hold_secret(column: Values) -> bool:
+    text = msgspec.json.encode(column)
+    return b'"' in text and might_hold_secret(text)
 
 
 def all_of_secret(value: Any) -> Iterator[str]:

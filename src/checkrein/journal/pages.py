@@ -12,12 +12,9 @@ import msgspec
 
 from checkrein.journal import columnar
 from checkrein.journal.chunks import Chunks, Source, cut, joined_texts, split
-from checkrein.journal.records import Key, Records, Row, Shape, Values, batches, columns
+from checkrein.journal.records import LONGEST_SMALL, Key, Records, Row, Shape, Values, batches, columns, looks_small
 from checkrein.journal.sealing import PREFIX, Sealer, has_secret_field, needs_sealing, shown, to_json
 from checkrein.redaction import is_secret_name
-
-_LONGEST_SMALL = 16 * 1024
-_MOST_IN_A_SMALL_PAGE = 50
 
 
 class Page(msgspec.Struct):
@@ -55,7 +52,7 @@ def digest_pages(pages: Iterable[Sequence[object]]) -> str:
 def pack(records: Records, sealer: Sealer) -> PackedRecords:
     pages, count, has_secrets, chunks = {}, 0, False, Chunks()
     for shape, rows in batches(records):
-        if _looks_small(rows) and len(page := _encode(shape, rows, sealer)) <= _LONGEST_SMALL:
+        if looks_small(rows) and len(page := _encode(shape, rows, sealer)) <= LONGEST_SMALL:
             has_secrets |= PREFIX in page
         else:
             packer, first, last = columnar.ColumnPacker(shape, sealer, chunks), records[shape][0], records[shape][-1]
@@ -68,7 +65,7 @@ def pack(records: Records, sealer: Sealer) -> PackedRecords:
 
 def pack_arguments(sealed: str, chunks: Chunks) -> str:
     """Arguments are a JSON object. The page of long ones is a JSON string: the names of their chunks."""
-    return sealed if len(sealed) <= _LONGEST_SMALL else to_json(cut(sealed.encode(), chunks))
+    return sealed if len(sealed) <= LONGEST_SMALL else to_json(cut(sealed.encode(), chunks))
 
 
 def unpack_arguments(stored: str, source: Source) -> str:
@@ -123,14 +120,6 @@ def may_hold_secret(stored: str) -> bool:
         return has_secret_field(_decode_shape(stored).shape)
     except msgspec.DecodeError:
         return False
-
-
-def _looks_small(rows: list[Row]) -> bool:
-    """Without encoding them, which would copy a huge value."""
-    if len(rows) > _MOST_IN_A_SMALL_PAGE:
-        return False
-    lengths = [len(value) for row in rows for image in row if image for value in image if type(value) is str]
-    return sum(lengths) <= _LONGEST_SMALL
 
 
 def _encode(shape: Shape, rows: list[Row], sealer: Sealer) -> str:

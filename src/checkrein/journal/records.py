@@ -5,6 +5,7 @@ may have 100,000 records.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import msgspec
@@ -16,6 +17,9 @@ Row = tuple[Key, Values | None, Values | None]
 """A key, with its image before and after. Before is None for a create, and after for a delete."""
 
 RECORDS_PER_PAGE = 1000
+LONGEST_SMALL = 16 * 1024
+
+_MOST_IN_A_SMALL_PAGE = 50
 
 
 class Shape(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True):
@@ -91,10 +95,25 @@ def batches(records: Records) -> Iterator[tuple[Shape, list[Row]]]:
             yield shape, rows[start : start + RECORDS_PER_PAGE]
 
 
+def looks_small(rows: list[Row]) -> bool:
+    """Without encoding them, which would copy a huge value."""
+    if len(rows) > _MOST_IN_A_SMALL_PAGE:
+        return False
+    lengths = [len(value) for row in rows for image in row if image for value in image if type(value) is str]
+    return sum(lengths) <= LONGEST_SMALL
+
+
 def columns(shape: Shape, rows: Sequence[Row]) -> Iterator[tuple[str, Values]]:
     """Each field's name and values: of the keys, then of the before images that exist, then of the after images."""
-    for names, images in zip((shape.key, shape.fields, shape.fields), zip(*rows, strict=True), strict=True):
-        yield from zip(names, zip(*filter(None, images), strict=True), strict=False)
+    for names, images in zip((shape.key, shape.fields, shape.fields), transposed(rows), strict=True):
+        yield from zip(names, transposed(list(filter(None, images)), strict=False), strict=False)
+
+
+def transposed(rows: Sequence[Values], *, strict: bool = True) -> list[list[Any]]:
+    """As `zip(*rows)`, whose iterator for each row would keep the garbage collector busy."""
+    if len(rows) <= _MOST_IN_A_SMALL_PAGE or len(set(map(len, rows))) > 1:
+        return list(map(list, zip(*rows, strict=strict)))
+    return [list(map(itemgetter(place), rows)) for place in range(len(rows[0]))]
 
 
 def record_object(shape: Shape, row: Row) -> Json:

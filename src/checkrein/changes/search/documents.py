@@ -42,8 +42,12 @@ def record_terms(pages: Mapping[int, str], source: Source, *, with_words: bool, 
         if with_words and spent < _KEYS_UP_TO:
             texts = [value for _, value in shape.scope]
             for name, values in columns:
-                texts += _texts([masked_field(name, one) for one in values] if is_old else values, _MOST_OF_A_NAME)
-            terms = terms_in(texts)
+                values = [masked_field(name, one) for one in values] if is_old else values
+                if name in shape.key and set(map(type, values)) == {int} and 0 <= min(values) <= max(values) < 2**64:
+                    terms.update(map(str, values))  # Each is a word as it is.
+                else:
+                    texts += _texts(values, _MOST_OF_A_NAME)
+            terms |= terms_in(texts)
             spent += sum(map(len, terms))
         found[position] = " _".join([" ".join(terms), *record_ids(shape, keys)])
     return found

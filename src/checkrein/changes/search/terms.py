@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import struct
 import unicodedata
 from collections.abc import Iterable
 from itertools import pairwise
@@ -16,6 +17,7 @@ CHANGE, REFUSAL = "_c", "_r"
 
 LONGEST_SEARCH = 500
 _LONGEST_WORD = 60
+_LOW_64_BITS = 2**64 - 1
 # These scripts put no space between words, so each character counts as one.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(f"[{_UNSPACED}]|[^\\W_{_UNSPACED}]+")
@@ -52,10 +54,11 @@ def record_id(shape: Shape, masked_key: Key) -> str:
 def record_ids(shape: Shape, masked_keys: Iterable[Key]) -> list[str]:
     """A number for the table plus one for the key. Most keys are numbers already, which saves hashing them."""
     base = int(exact_term(shape.kind, shape.scope)[1:], 16)
-    numbers = (
-        key[0] if len(key) == 1 and type(key[0]) is int else int(exact_term(*key)[1:], 16) for key in masked_keys
-    )
-    return [f"{(base + number) % 2**64:016x}" for number in numbers]
+    numbers = [
+        (base + (key[0] if len(key) == 1 and type(key[0]) is int else int(exact_term(*key)[1:], 16))) & _LOW_64_BITS
+        for key in masked_keys
+    ]
+    return struct.pack(f">{len(numbers)}Q", *numbers).hex(" ", 8).split()
 
 
 def _chunks(text: str) -> set[str]:
