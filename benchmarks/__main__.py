@@ -13,6 +13,7 @@ NAMES = (
     "review",
     "anchoring",
     "sql",
+    "size",
     "upstream",
     "workspace",
     "monitoring",

@@ -1,22 +1,17 @@
 """An UPDATE through the gate, and its undo, beside the bare statement; and what the triggers cost the application."""
 
 import itertools
-import multiprocessing
-import resource
 import statistics
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from benchmarks.measure import Ratio, seconds, take_turns
-from checkrein.app.locations import Locations
-from checkrein.changes.gate.request import Caller
-from checkrein.compat.first_release import Checkrein
+from benchmarks.one_change import cost_of
 from tests.support import postgres
 from tests.support.shops import PostgresShop, Shop, SQLiteShop
-from tests.support.site import ADMIN, Site
+from tests.support.site import Site
 
 SIZES = (10_000, 100_000)
 TARGETS = {"sqlite": (25, 35), "postgresql": (6, 9)}
@@ -26,6 +21,9 @@ INSERT INTO {name} WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM
 SELECT i, i % 977, 'shipped', i * 79 % 20000, 'Order number ' || i FROM n;
 """
 UPDATE = "UPDATE {} SET total = total + 1"
+LARGE_VALUE = """
+UPDATE orders SET note = (SELECT string_agg(md5(n::text), '') FROM generate_series(1, 50000000 / 32) AS n)
+"""
 
 
 @contextmanager
@@ -34,7 +32,8 @@ def stocked(folder: Path, server: postgres.Server | None, rows: int) -> Iterator
     folder /= f"{bool(server)}-{rows}"
     with Site(f"sqlite:///{folder / 'store.db'}", folder) as site:
         shop = PostgresShop(site, server) if server else SQLiteShop(site)
-        shop.create("".join(TABLE.format(name=name, rows=rows) for name in ("orders", "bare")), ["orders"])
+        script = "".join(TABLE.format(name=name, rows=rows) for name in ("orders", "bare"))
+        shop.create(script, ["orders"], statement_seconds=600)  # So that a busy machine can still measure memory.
         yield shop
 
 
@@ -55,11 +54,15 @@ def medians(shop: Shop, rounds: int) -> list[float]:
     return [statistics.median(found) for found in zip(*timings[1:], strict=True)]
 
 
-def peak_megabytes(locations: Locations) -> float:
-    with Checkrein(locations) as app:
-        arguments = {"database": "shop", "sql": UPDATE.format("orders"), "evidence": "A benchmark."}
-        app.undo.undo(ADMIN, app.gate.call(Caller("triage", "run"), "execute_sql", arguments)["change_id"])
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+def one_large_value(folder: Path, server: postgres.Server) -> Iterator[Ratio]:
+    with stocked(folder, server, 1) as shop:
+        shop.run(LARGE_VALUE)
+        for name, sql in (
+            ("another column", UPDATE.format("orders")),
+            ("itself", "UPDATE orders SET note = note || '!'"),
+        ):
+            peak = cost_of(sql, shop.site.folder).peak_megabytes
+            yield Ratio(f"postgresql, a 50 MB value, {name} updated: peak memory", peak, 300, 1, "MB")
 
 
 def cost_to_the_application(shop: Shop) -> Iterator[Ratio]:
@@ -93,8 +96,8 @@ def run(folder: Path) -> Iterator[Ratio]:
                     per_row.append((change + undo) / rows * 1000)
                     if rows == SIZES[-1]:
                         yield Ratio(f"{shop.engine}: both, per 1,000 rows, larger / smaller", *per_row[::-1], 1)
-                        with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as fresh:
-                            peak = fresh.submit(peak_megabytes, shop.site.locations).result()
+                        peak = cost_of(UPDATE.format("orders"), shop.site.folder).peak_megabytes
                         yield Ratio(f"{name}: peak memory / limit", peak, 200, 1, "MB")
                     elif server:
                         yield from cost_to_the_application(shop)
+        yield from one_large_value(folder, running)
