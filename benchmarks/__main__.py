@@ -21,6 +21,9 @@ NAMES = (
     "scale",
     "search",
     "load",
+    "serving",
+    "throughput",
+    "ceiling",
     "shell_rules",
     "switch",
 )

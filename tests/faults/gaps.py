@@ -25,6 +25,7 @@ from checkrein.content.turns import Turns
 from checkrein.hooks.resident.door import Door
 from checkrein.journal import staging
 from checkrein.journal.entries import Event
+from checkrein.store.postgresql_session import PipelinedSession
 from checkrein.targets.alerting.target import AlertSettings
 from checkrein.targets.forges.api import Api
 from checkrein.targets.forges.target import Reviews
@@ -99,6 +100,7 @@ class Trap:
         for module in (restore, upstream, restoring):
             _wrap(module, "require_unchanged", self._then("compared"))
         _wrap(psycopg.Connection, "commit", self._around_commit)
+        _wrap(PipelinedSession, "commit", self._around_stores_commit)
         _wrap(Api, "write", self._then("mid call"))
         for write in (Write, AgentCall):
             _wrap(write, "judge", self._then("planned"))
@@ -157,6 +159,10 @@ class Trap:
             with socket.socket(fileno=os.dup(connection.fileno())) as line:
                 line.shutdown(socket.SHUT_RD)
         return proceed()
+
+    def _around_stores_commit(self, proceed, session):
+        """The statements that go with the commit stay unsent until then."""
+        return self._around_commit(proceed, session._connection.connection.dbapi_connection)
 
     def _around_request(self, proceed, *_):
         with self._locked(fcntl.LOCK_SH):

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from checkrein.changes.search.backlog import index_batch
 from checkrein.changes.search.documents import record_terms
-from checkrein.changes.search.indexing import OF_A_CALL, Indexable, index_entries
+from checkrein.changes.search.indexing import OF_A_CALL, Indexable, ask_for_call, index_entries
 from checkrein.changes.tables import (
     ALL_AGENTS,
     SWITCH_LOCK,
@@ -23,7 +23,7 @@ from checkrein.changes.tables import (
 )
 from checkrein.errors import Unavailable
 from checkrein.journal.entries import Entry, Event, decode_entry
-from checkrein.journal.journal import Draft, Journal, pruned_to, read_head, stored_entries
+from checkrein.journal.journal import Draft, Journal, pruned_to, read_head, send_head_lock, stored_entries
 from checkrein.journal.records import Json
 from checkrein.journal.sealing import to_json
 from checkrein.store.engine import Transaction
@@ -48,9 +48,13 @@ class Ledger:
     ) -> Entry:
         """Returns the first entry. To write about an existing change, lock it first."""
         sealed = [self.seal(draft) for draft in drafts]
+        indexed = None
+        if isinstance(change, int) and any(draft.event in OF_A_CALL for draft in drafts):
+            send_head_lock(transaction)  # The backlog is indexed under it.
+            indexed = ask_for_call(transaction, change)
         entries = self.journal.append(transaction, *sealed, change=change)
         _project(transaction, entries, lease_until)
-        index_entries(transaction, list(map(_indexable, entries, sealed)))
+        index_entries(transaction, list(map(_indexable, entries, sealed)), indexed)
         return entries[0]
 
     def seal(self, draft: Draft) -> Draft:
@@ -89,12 +93,12 @@ def _project(transaction: Transaction, entries: Sequence[Entry], lease_until: da
         for entry in entries:
             columns |= _change_columns(entry)
         if first.change == first.seq:
-            transaction.run(_INSERT_CHANGE, **_storable(columns))
+            transaction.send(_INSERT_CHANGE, **_storable(columns))
         else:
-            transaction.run(_UPDATE_CHANGE, change_id=first.change, **_storable(columns))
+            transaction.send(_UPDATE_CHANGE, change_id=first.change, **_storable(columns))
     elif first.event == Event.REFUSED:
         columns = _pick(first, "run", "tool", "code", "message") | {"calls": first.details.get("calls", 1)}
-        transaction.run(_INSERT_REFUSAL, **_storable(columns | _origin(first)))
+        transaction.send(_INSERT_REFUSAL, **_storable(columns | _origin(first)))
     elif first.event == Event.SWITCH_CHANGED:
         agent = first.details.get("agent") or ALL_AGENTS
         transaction.execute(switches.delete().where(switches.c.agent == agent))

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
@@ -28,6 +29,7 @@ _CONTINUE = (
     .values(last_call_at=sa.bindparam("now"))
     .returning(open_runs.c.run)
 )
+_END, _OPEN = open_runs.delete().where(_OF_AGENT), open_runs.insert()
 
 
 def new_run_name() -> str:
@@ -48,11 +50,21 @@ def stored_run(run: str) -> str:
 
 def run_until_idle(transaction: Transaction, agent: str, gap: timedelta) -> str:
     """For an agent with no connection to go by: the same run, until it has changed nothing for `gap`."""
-    transaction.lock(f"agent {agent}")
+    transaction.send_lock(f"agent {agent}")
+    return continue_run(transaction, agent, gap)()
+
+
+def continue_run(transaction: Transaction, agent: str, gap: timedelta) -> Callable[[], str]:
+    """`run_until_idle` in two steps, so that it can share a round trip. Hold the agent's lock, and ask once."""
     now = transaction.now
-    run: str | None = transaction.value(_CONTINUE, name=agent, idle_since=now - gap, now=now)
-    if run is None:
+    continued = transaction.send(_CONTINUE, name=agent, idle_since=now - gap, now=now)
+
+    def name() -> str:
+        if rows := continued():
+            return str(rows[0][0])
         run = new_run_name()
-        transaction.execute(open_runs.delete().where(_OF_AGENT), {"name": agent})
-        transaction.execute(open_runs.insert(), {"agent": agent, "run": run, "last_call_at": now})
-    return run
+        transaction.send(_END, name=agent)
+        transaction.send(_OPEN, agent=agent, run=run, last_call_at=now)
+        return run
+
+    return name

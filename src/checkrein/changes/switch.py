@@ -1,5 +1,7 @@
 """The switch that stops agents' changes, and the check that every call makes against it."""
 
+from collections.abc import Sequence
+
 import sqlalchemy as sa
 
 from checkrein.auth.permissions import authorize
@@ -24,20 +26,28 @@ _STANDING = sa.select(_SWITCHED_OFF.scalar_subquery(), principals.c.acts_for).wh
 
 def check_credential(transaction: Transaction, agent: str) -> tuple[str | None, str | None]:
     """Returns the switch that is off for this agent, if one is, and the person for whom it acts."""
-    standing = transaction.run(_STANDING, agent=agent)
+    return _unless_revoked(transaction.run(_STANDING, agent=agent), agent)
+
+
+def _unless_revoked(standing: Sequence[tuple[str | None, str | None]], agent: str) -> tuple[str | None, str | None]:
     if not standing:
         raise Refused("not_allowed", f"The credential of {agent} was revoked. Stop, and tell the person you work for.")
     switched_off, acts_for = standing[0]
     return switched_off, acts_for
 
 
-def admit(transaction: Transaction, agent: str) -> str | None:
+def admit(transaction: Transaction, agent: str, *, lock_agent: bool = False) -> str | None:
     """Refuse unless the agent may change things, and return the person for whom it acts.
 
-    Switching off then waits for this transaction to end.
+    Switching off then waits for this transaction to end. With `lock_agent`, so do the agent's other calls.
     """
-    transaction.lock(SWITCH_LOCK, shared=True)
-    switched_off, acts_for = check_credential(transaction, agent)
+    transaction.send_lock(SWITCH_LOCK, shared=True)
+    if lock_agent:
+        transaction.send_lock(f"agent {agent}")
+    standing = transaction.send(_STANDING, agent=agent)
+    if lock_agent:
+        _ = transaction.now  # Its call will need the time, which comes in the same round trip.
+    switched_off, acts_for = _unless_revoked(standing(), agent)
     if switched_off:
         whose = "Agent changes are" if switched_off == ALL_AGENTS else f"Changes by {agent} are"
         raise Refused(

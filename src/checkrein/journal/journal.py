@@ -18,6 +18,7 @@ from checkrein.journal.records import Json, Records, Row, Shape
 from checkrein.journal.sealing import Sealer, masked, shown, to_json
 from checkrein.journal.tables import ARGUMENTS_POSITION, entries, head, page_rows
 from checkrein.redaction import MASK
+from checkrein.store.dialects import Reply
 from checkrein.store.engine import Transaction
 
 Progress = Callable[[int, int], None]
@@ -62,7 +63,15 @@ class Draft:
 
 
 def read_head(transaction: Transaction, *, lock: bool = False) -> tuple[int, str]:
-    rows = transaction.run(_LOCK_HEAD if lock else _HEAD)
+    return _only_head(transaction.run(_LOCK_HEAD if lock else _HEAD))
+
+
+def send_head_lock(transaction: Transaction) -> Reply:
+    """Whatever is sent after this runs with the head locked."""
+    return transaction.send(_LOCK_HEAD)
+
+
+def _only_head(rows: Sequence[tuple[int, str]]) -> tuple[int, str]:
     if len(rows) != 1:
         raise Unavailable("The journal's head is damaged, so nothing can be written. Run: checkrein verify")
     seq, hash_ = rows[0]
@@ -221,9 +230,10 @@ def _append(transaction: Transaction, sealed: Sequence[Draft], change: int | Lit
     prepared = [(draft, concealed_details(draft.details, draft.conceal)) for draft in sealed]
 
     # Every writer waits for this row and keeps it until it commits. So the chain can't fork, and the
-    # order of `seq` is the order of commits.
-    seq, previous = read_head(transaction, lock=True)
+    # order of `seq` is the order of commits. All that follows goes with the commit, so that is one round trip.
+    locked = send_head_lock(transaction)
     at = transaction.clock()
+    seq, previous = _only_head(locked())
     change_id = seq + 1 if change == "new" else change
     appended = []
     for draft, details in prepared:
@@ -237,14 +247,14 @@ def _append(transaction: Transaction, sealed: Sequence[Draft], change: int | Lit
         header = to_json(entry)
         previous = hash_header(header)
         appended.append(entry)
-        transaction.run(_INSERT_ENTRY, seq=seq, header=header, hash=previous)
+        transaction.send(_INSERT_ENTRY, seq=seq, header=header, hash=previous)
         if arguments is not None:
-            transaction.run(_INSERT_PAGE, seq=seq, position=ARGUMENTS_POSITION, data=arguments)
+            transaction.send(_INSERT_PAGE, seq=seq, position=ARGUMENTS_POSITION, data=arguments)
         for position, data in packed.pages.items() if packed else ():
-            transaction.run(_INSERT_PAGE, seq=seq, position=position, data=data)
+            transaction.send(_INSERT_PAGE, seq=seq, position=position, data=data)
         if draft.chunks:
             keep_chunks(transaction, seq, draft.chunks)
-    transaction.run(_MOVE_HEAD, seq=seq, hash=previous)
+    transaction.send(_MOVE_HEAD, seq=seq, hash=previous)
     return appended
 
 

@@ -66,6 +66,10 @@ class McpDoor:
     def needs_sessions(self) -> bool:
         return any(proxy.in_use for proxy in self._proxies)
 
+    def is_own_tool(self, name: str) -> bool:
+        """Rather than a proxied one."""
+        return self._own.has(name)
+
     @asynccontextmanager
     async def open(self, *, eager: bool) -> AsyncIterator[None]:
         """Serve within this block. If `eager`, proxied servers are started before any client needs them."""

@@ -1,9 +1,8 @@
-"""Runs a SQLAlchemy statement straight on SQLite's driver, for the few that every change makes.
+"""A SQLAlchemy statement made ready for the driver, for the few that every change makes.
 
-SQLAlchemy's work around each execution costs more than SQLite's own.
+SQLAlchemy's work around each execution costs more than the database's own.
 """
 
-import sqlite3
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, cast
 
@@ -15,8 +14,9 @@ Processor = Callable[[Any], Any]
 
 class CompiledStatement:
     def __init__(self, statement: sa.ClauseElement, names: Sequence[str], dialect: sa.Dialect) -> None:
+        """The dialect's parameters must be positional."""
         compiled = cast(SQLCompiler, statement.compile(dialect=dialect, column_keys=list(names)))
-        self._sql = compiled.string
+        self.sql = compiled.string
         self._order = list(compiled.positiontup or ())
         binds = [compiled.binds[name] for name in self._order]
         self._constants = {name: bind.value for name, bind in zip(self._order, binds, strict=True) if not bind.required}
@@ -24,12 +24,13 @@ class CompiledStatement:
         columns = getattr(statement, "exported_columns", ())
         self._readers = _by_position([c.type.dialect_impl(dialect).result_processor(dialect, None) for c in columns])
 
-    def run(self, connection: sqlite3.Connection, parameters: Mapping[str, Any]) -> list[Any]:
+    def values(self, parameters: Mapping[str, Any]) -> list[Any]:
         given = {**self._constants, **parameters} if self._constants else parameters
-        rows = connection.execute(
-            self._sql, _processed([given[name] for name in self._order], self._writers)
-        ).fetchall()
-        return [_processed(list(row), self._readers) for row in rows] if self._readers else rows
+        values = [given[name] for name in self._order]
+        return _processed(values, self._writers) if self._writers else values
+
+    def rows(self, fetched: list[Any]) -> list[Any]:
+        return [_processed(list(row), self._readers) for row in fetched] if self._readers and fetched else fetched
 
 
 def _by_position(processors: Sequence[Processor | None]) -> list[tuple[int, Processor]]:

@@ -1,7 +1,7 @@
 """What a SQLite store and a PostgreSQL store each do in their own way."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from datetime import datetime
 from typing import Any
@@ -13,6 +13,28 @@ from checkrein.store.exclusive import Locks
 LOCK_WAIT_SECONDS = 10
 
 Statement = sa.Select[*tuple[Any, ...]] | sa.Insert | sa.Update | sa.Delete | sa.TextClause
+Reply = Callable[[], Sequence[Any]]
+"""Gives a statement's rows, waiting for them if it must."""
+
+
+class Session(ABC):
+    """A connection inside a transaction. Statements run in the order in which they were given, by whatever means."""
+
+    @property
+    @abstractmethod
+    def connection(self) -> sa.Connection: ...
+
+    @abstractmethod
+    def send(self, statement: Statement, parameters: Mapping[str, Any]) -> Reply: ...
+
+    def run(self, statement: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]:
+        return self.send(statement, parameters)()
+
+    def flush(self) -> None:  # noqa: B027
+        """Wait until all that was sent has run."""
+
+    @abstractmethod
+    def commit(self) -> None: ...
 
 
 class Dialect(ABC):
@@ -26,25 +48,23 @@ class Dialect(ABC):
         """Make the settings that stay with the database and can't be made inside a transaction."""
 
     @abstractmethod
-    def begin(self, *, write: bool) -> AbstractContextManager[sa.Connection]:
+    def begin(self, *, write: bool) -> AbstractContextManager[Session]:
         """A snapshot for reading, or a transaction that can lock and write. It rolls back unless committed."""
 
     def right_of_way(self) -> AbstractContextManager[None]:
         """Lets this thread's writes go before those that haven't begun, where waiting writers don't queue."""
         return nullcontext()
 
-    @abstractmethod
-    def run(self, connection: sa.Connection, statement: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]: ...
+    def look(self, query: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]:
+        with self.begin(write=False) as session:
+            return session.run(query, parameters)
 
     @abstractmethod
-    def commit(self, connection: sa.Connection) -> None: ...
+    def lock(self, session: Session, name: str, *, shared: bool) -> None:
+        """Send for a named lock, which is held against every process until the transaction ends."""
 
     @abstractmethod
-    def lock(self, connection: sa.Connection, name: str, *, shared: bool) -> None:
-        """Hold a named lock, against every process, until the transaction ends."""
-
-    @abstractmethod
-    def clock(self, connection: sa.Connection) -> datetime:
+    def clock(self, session: Session) -> datetime:
         """The time that every process using this store agrees on."""
 
     @abstractmethod

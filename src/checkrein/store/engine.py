@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import sqlalchemy as sa
 
 from checkrein.errors import BadInput, Unavailable
-from checkrein.store.dialects import Dialect, Statement
+from checkrein.store.dialects import Dialect, Reply, Session, Statement
 from checkrein.store.postgresql import PostgreSQL
 from checkrein.store.sqlite import SQLite
 
@@ -22,10 +22,14 @@ _FAILURES = (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error)
 class Transaction:
     """Locks are taken in one order everywhere: the switch, an agent, a change, a target, the journal's head."""
 
-    def __init__(self, connection: sa.Connection, dialect: Dialect) -> None:
-        self.connection = connection
+    def __init__(self, session: Session, dialect: Dialect) -> None:
+        self._session = session
         self._dialect = dialect
         self._now: datetime | None = None
+
+    @property
+    def connection(self) -> sa.Connection:
+        return self._session.connection
 
     def execute(
         self, statement: sa.Executable, parameters: Parameters | None = None
@@ -34,15 +38,24 @@ class Transaction:
 
     def run(self, prebuilt: Statement, /, **parameters: Any) -> Sequence[Any]:
         """A faster `execute`, for a statement that is built once and has no IN list. Its rows have no names."""
-        return self._dialect.run(self.connection, prebuilt, parameters)
+        return self._session.run(prebuilt, parameters)
+
+    def send(self, prebuilt: Statement, /, **parameters: Any) -> Reply:
+        """A `run` that may share the round trip of what follows, or of the commit, and raise its error there."""
+        return self._session.send(prebuilt, parameters)
 
     def value(self, prebuilt: Statement, /, **parameters: Any) -> Any:
         """The first value that `run` gives, or None."""
-        rows = self._dialect.run(self.connection, prebuilt, parameters)
+        rows = self._session.run(prebuilt, parameters)
         return rows[0][0] if rows else None
 
     def lock(self, name: str, *, shared: bool = False) -> None:
-        self._dialect.lock(self.connection, name, shared=shared)
+        self._dialect.lock(self._session, name, shared=shared)
+        self._session.flush()
+
+    def send_lock(self, name: str, *, shared: bool = False) -> None:
+        """As `lock`, but only sure to be held when the next statement runs, so it guards nothing outside the store."""
+        self._dialect.lock(self._session, name, shared=shared)
 
     def continue_ids(self, table: sa.Table) -> None:
         self._dialect.continue_ids(self.connection, table)
@@ -51,7 +64,7 @@ class Transaction:
         return Savepoint(self)
 
     def clock(self) -> datetime:
-        return self._dialect.clock(self.connection)
+        return self._dialect.clock(self._session)
 
     @property
     def now(self) -> datetime:
@@ -69,7 +82,7 @@ class Savepoint:
         self._transaction = transaction
 
     def __enter__(self) -> Self:
-        self._transaction.run(self._SET)
+        self._transaction.send(self._SET)
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
@@ -77,7 +90,7 @@ class Savepoint:
         if kind is None or not issubclass(kind, _FAILURES):
             if kind is not None:
                 self.rollback()
-            self._transaction.run(self._RELEASE)
+            self._transaction.send(self._RELEASE)
 
     def rollback(self) -> None:
         self._transaction.run(self._ROLL_BACK)
@@ -96,6 +109,10 @@ class Store:
     def write(self, *, commit: bool = True) -> AbstractContextManager[Transaction]:
         """Commits when the block ends without an error. `commit=False` rehearses."""
         return self._transaction(write=True, commit=commit)
+
+    def look(self, prebuilt: Statement, /, **parameters: Any) -> Sequence[Any]:
+        """The rows of one query, as `Transaction.run` gives them, in one round trip."""
+        return self._outside_transactions(lambda: self._dialect.look(prebuilt, parameters))
 
     def right_of_way(self) -> AbstractContextManager[None]:
         return self._dialect.right_of_way()
@@ -120,10 +137,12 @@ class Store:
     @contextmanager
     def _transaction(self, *, write: bool, commit: bool) -> Iterator[Transaction]:
         try:
-            with self._dialect.begin(write=write) as connection:
-                yield Transaction(connection, self._dialect)
+            with self._dialect.begin(write=write) as session:
+                yield Transaction(session, self._dialect)
                 if commit:
-                    self._dialect.commit(connection)
+                    session.commit()
+                else:
+                    session.flush()
         except _FAILURES as error:
             raise self._unavailable(error) from error
 

@@ -1,23 +1,25 @@
 """A store in PostgreSQL, reached directly or through a pooler such as PgBouncer."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing, contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
 
-from checkrein.errors import MissingExtra, ResultUnknown, Unavailable
+from checkrein.errors import MissingExtra, Unavailable
 from checkrein.store import dialects
 from checkrein.store.advisory_locks import AdvisoryLocks
-from checkrein.store.dialects import Dialect, Statement
+from checkrein.store.dialects import Dialect, Session, Statement
 
 
 class PostgreSQL(Dialect):
     _LOCK_SPACE = 0x636B726E
     _LOCK = sa.text("SELECT pg_advisory_xact_lock(CAST(:space AS integer), CAST(:key AS integer))")
     _SHARED_LOCK = sa.text("SELECT pg_advisory_xact_lock_shared(CAST(:space AS integer), CAST(:key AS integer))")
+    _CLOCK = sa.text("SELECT clock_timestamp()")
 
     def __init__(self, url: sa.URL) -> None:
         self.location = url.set(query={}).render_as_string(hide_password=True)
@@ -25,13 +27,14 @@ class PostgreSQL(Dialect):
             self.engine = sa.create_engine(
                 url.set(drivername="postgresql+psycopg", query={"connect_timeout": "5", **url.query}),
                 isolation_level="READ COMMITTED",
-                pool_pre_ping=True,
-                max_overflow=15,
+                pool_size=12,
+                max_overflow=8,
                 pool_timeout=dialects.LOCK_WAIT_SECONDS,
             )
         except ImportError:
             raise MissingExtra("A PostgreSQL store", "postgres") from None
         sa.event.listen(self.engine, "connect", _configure)
+        sa.event.listen(self.engine, "checkin", lambda _, record: record.info.update(was_idle=True))
         self.locks = self._advisory_locks = AdvisoryLocks(self.engine, _is_pooled)
 
     def prepare(self) -> None:
@@ -40,38 +43,28 @@ class PostgreSQL(Dialect):
         if encoding != "UTF8":
             raise Unavailable(f"The store {self.location} must be a database with the encoding UTF8.")
 
+    def begin(self, *, write: bool) -> AbstractContextManager[Session]:
+        return self._session(partial(_opening, "READ COMMITTED" if write else "REPEATABLE READ READ ONLY"))
+
+    def look(self, query: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]:
+        # With no BEGIN, the statements of a round trip are a transaction.
+        with self._session(_local_settings) as session:
+            return session.run(query, parameters)
+
     @contextmanager
-    def begin(self, *, write: bool) -> Iterator[sa.Connection]:
-        with self.engine.connect() as connection:
-            if not write:
-                # The driver puts these in its BEGIN, where a SET TRANSACTION would be a round trip more.
-                connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
-            if _is_pooled(connection):
-                connection.exec_driver_sql(_settings("LOCAL"))
-            yield connection
+    def _session(self, opening: Callable[[bool], Sequence[str]]) -> Iterator[Session]:
+        from checkrein.store.postgresql_session import PipelinedSession  # It needs the optional driver.
 
-    def run(self, connection: sa.Connection, statement: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]:
-        result = connection.execute(statement, parameters)
-        return result.all() if result.returns_rows else []
+        with self.engine.connect() as connection, closing(PipelinedSession(connection, opening, self.location)) as one:
+            yield one
 
-    def commit(self, connection: sa.Connection) -> None:
-        try:
-            connection.commit()
-        except sa.exc.DBAPIError as error:
-            if not error.connection_invalidated:
-                raise
-            raise ResultUnknown(
-                f"The connection to the store {self.location} was lost during a commit. "
-                "Look at the list of changes before trying again."
-            ) from error
-
-    def lock(self, connection: sa.Connection, name: str, *, shared: bool) -> None:
+    def lock(self, session: Session, name: str, *, shared: bool) -> None:
         # Advisory locks queue in order. Shared row locks don't, so busy agents could starve the switch.
         key = zlib.crc32(name.encode()) >> 1
-        connection.execute(self._SHARED_LOCK if shared else self._LOCK, {"space": self._LOCK_SPACE, "key": key})
+        session.send(self._SHARED_LOCK if shared else self._LOCK, {"space": self._LOCK_SPACE, "key": key})
 
-    def clock(self, connection: sa.Connection) -> datetime:
-        now: datetime = connection.exec_driver_sql("SELECT clock_timestamp()").scalar_one()
+    def clock(self, session: Session) -> datetime:
+        now: datetime = session.run(self._CLOCK, {})[0][0]
         return now.astimezone(UTC)
 
     def can_write(self, connection: sa.Connection) -> bool:
@@ -92,19 +85,31 @@ class PostgreSQL(Dialect):
         super().close()
 
 
-def _settings(scope: str) -> str:
-    return f"SET {scope} lock_timeout = '{dialects.LOCK_WAIT_SECONDS}s'; SET {scope} TIME ZONE 'UTC'"
+def _opening(mode: str, is_pooled: bool) -> list[str]:
+    return [f"BEGIN ISOLATION LEVEL {mode}", *_local_settings(is_pooled)]
+
+
+def _local_settings(is_pooled: bool) -> list[str]:
+    return [_settings(is_local=True)] if is_pooled else []
+
+
+def _settings(*, is_local: bool) -> str:
+    settings = {"lock_timeout": f"{dialects.LOCK_WAIT_SECONDS}s", "TimeZone": "UTC"}
+    return "SELECT " + ", ".join(f"set_config('{name}', '{value}', {is_local})" for name, value in settings.items())
 
 
 def _configure(connection: Any, record: sa.pool.ConnectionPoolEntry) -> None:
     """Behind a pooler, each transaction may get another session, so nothing may be left in one."""
+    from checkrein.store.pipeline import Pipeline  # It needs the optional driver.
+
+    # The driver would drop the pipeline's prepared statements along with its own.
+    connection.prepare_threshold = None
     # A pooler makes up the process id that it announces.
     [[process_id]] = connection.execute("SELECT pg_backend_pid()")
     record.info["pooled"] = process_id != connection.info.backend_pid
-    if record.info["pooled"]:
-        connection.prepare_threshold = None
-    else:
-        connection.execute(_settings("SESSION"))
+    record.info["pipeline"] = Pipeline(connection, may_prepare=not record.info["pooled"])
+    if not record.info["pooled"]:
+        connection.execute(_settings(is_local=False))
     connection.commit()
 
 

@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import lru_cache, partial
@@ -16,8 +16,39 @@ import sqlalchemy as sa
 from checkrein.errors import BadInput, Unavailable
 from checkrein.store import dialects
 from checkrein.store.compiled import CompiledStatement
-from checkrein.store.dialects import Dialect, Statement
+from checkrein.store.dialects import Dialect, Reply, Session, Statement
 from checkrein.store.exclusive import file_locks
+
+_IDLE_READERS = 5
+
+Compile = Callable[[Statement, tuple[str, ...]], CompiledStatement]
+
+
+class _Session(Session):
+    """It outlasts its transaction, since SQLAlchemy's pool costs more than most of those."""
+
+    def __init__(self, connection: sa.Connection, compile_: Compile) -> None:
+        self._connection, self._compile = connection, compile_
+        self.driver = _driver(connection)
+
+    @property
+    def connection(self) -> sa.Connection:
+        return self._connection
+
+    def run(self, statement: Statement, parameters: Mapping[str, Any]) -> list[Any]:
+        compiled = self._compile(statement, tuple(parameters))
+        return compiled.rows(self.driver.execute(compiled.sql, compiled.values(parameters)).fetchall())
+
+    def send(self, statement: Statement, parameters: Mapping[str, Any]) -> Reply:
+        return self.run(statement, parameters).copy
+
+    def commit(self) -> None:
+        # SQLAlchemy knows nothing of a transaction in which only `run` was used.
+        self.driver.commit()
+
+    def roll_back(self) -> None:
+        self._connection.rollback()
+        self.driver.rollback()
 
 
 class SQLite(Dialect):
@@ -36,7 +67,9 @@ class SQLite(Dialect):
         self.locks = file_locks(Path(f"{self._path}-locks"))
         self._writers_turn = threading.Lock()
         self._urgent_marker, self._thread = Path(f"{self._path}-urgent"), threading.local()
-        self._writer: sa.Connection | None = None
+        self._writer: _Session | None = None
+        self._readers: list[_Session] = []
+        self._is_closed = False
         self.engine = sa.create_engine("sqlite://", creator=self._connect, poolclass=sa.QueuePool, max_overflow=-1)
         self._compile = lru_cache(maxsize=256)(partial(CompiledStatement, dialect=self.engine.dialect))
 
@@ -76,29 +109,47 @@ class SQLite(Dialect):
                     time.sleep(0.02)
 
     @contextmanager
-    def begin(self, *, write: bool) -> Iterator[sa.Connection]:
+    def begin(self, *, write: bool) -> Iterator[Session]:
         # An open connection would go on writing to a deleted file, where nobody would see the entries.
         if self._identify_file() != self._file:
             raise Unavailable(f"The store {self.location} was replaced by another file. Restart Checkrein.")
         if not write:
-            with self.engine.connect() as connection:
-                _driver(connection).execute("BEGIN")
-                yield connection
+            session = self._reader()
+            try:
+                session.driver.execute("BEGIN")
+                yield session
+            finally:
+                self._put_back(session)
             return
         self._give_way()
         # SQLite's waiting writers poll, and can starve. Threads of one process queue here instead.
         if not self._writers_turn.acquire(timeout=dialects.LOCK_WAIT_SECONDS):
             raise Unavailable(f"The store {self.location} is locked by another writer. Try again shortly.")
         try:
-            connection = self._writer = self._writer or self.engine.connect()
+            session = self._writer = self._writer or _Session(self.engine.connect(), self._compile)
             try:
-                _driver(connection).execute("BEGIN IMMEDIATE")
-                yield connection
+                session.driver.execute("BEGIN IMMEDIATE")
+                yield session
             finally:
-                connection.rollback()
-                _driver(connection).rollback()
+                if session.connection.invalidated:  # As an interrupt during a statement leaves it.
+                    self._writer = None
+                else:
+                    session.roll_back()
         finally:
             self._writers_turn.release()
+
+    def _reader(self) -> _Session:
+        try:
+            return self._readers.pop()
+        except IndexError:
+            return _Session(self.engine.connect(), self._compile)
+
+    def _put_back(self, reader: _Session) -> None:
+        if self._is_closed or len(self._readers) >= _IDLE_READERS or reader.connection.invalidated:
+            reader.connection.close()
+        else:
+            reader.roll_back()
+            self._readers.append(reader)
 
     @contextmanager
     def right_of_way(self) -> Iterator[None]:
@@ -121,17 +172,10 @@ class SQLite(Dialect):
                     return
                 time.sleep(0.01)
 
-    def run(self, connection: sa.Connection, statement: Statement, parameters: Mapping[str, Any]) -> Sequence[Any]:
-        return self._compile(statement, tuple(parameters)).run(_driver(connection), parameters)
-
-    def commit(self, connection: sa.Connection) -> None:
-        # SQLAlchemy knows nothing of a transaction in which only `run` was used.
-        _driver(connection).commit()
-
-    def lock(self, connection: sa.Connection, name: str, *, shared: bool) -> None:
+    def lock(self, session: Session, name: str, *, shared: bool) -> None:
         """BEGIN IMMEDIATE has already locked the whole store."""
 
-    def clock(self, connection: sa.Connection) -> datetime:
+    def clock(self, session: Session) -> datetime:
         return datetime.now(UTC)
 
     def can_write(self, connection: sa.Connection) -> bool:
@@ -149,8 +193,10 @@ class SQLite(Dialect):
     def close(self) -> None:
         with self._writers_turn:
             if self._writer is not None:
-                self._writer.close()
-            self._writer = None
+                self._writer.connection.close()
+            self._writer, self._is_closed = None, True
+        while self._readers:
+            self._reader().connection.close()
         super().close()
 
 

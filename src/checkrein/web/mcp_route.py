@@ -23,6 +23,7 @@ from checkrein.mcp.server import McpDoor
 from checkrein.web.guard import MAX_BODY_BYTES
 from checkrein.web.pacing import Pacing
 from checkrein.web.requests import body_of
+from checkrein.web.single_call import answer_call
 from checkrein.web.single_sign_on import mcp_sender
 
 _SESSION = "mcp-session-id"
@@ -79,6 +80,10 @@ class McpRoute:
             body = await body_of(request)
             message, receive = _decoded(body), _replaying(body, receive)
             manager = self._with_progress if self._may_wait(message) else self._plain
+            is_own_call = message.method == "tools/call" and self._door.is_own_tool(message.params.name)
+            is_single = is_own_call and manager is self._plain and not is_modern
+            if is_single and (answer := await answer_call(self._door.server, request, body, version)):
+                return await answer(request.scope, receive, send)
             if message.method == "initialize" and not session:
                 manager, send = (self._streaming, send) if self._door.needs_sessions else (manager, _with_session(send))
         return await manager.handle_request(request.scope, receive, send)

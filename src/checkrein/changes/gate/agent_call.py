@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import msgspec
@@ -17,7 +18,7 @@ from checkrein.changes.gate.own_files import OwnFiles
 from checkrein.changes.gate.request import Caller, checked_evidence, named_run, target_call
 from checkrein.changes.gate.throttling import IdleCalls
 from checkrein.changes.policy.rules import Policy, Ruling
-from checkrein.changes.runs import run_until_idle
+from checkrein.changes.runs import continue_run
 from checkrein.changes.switch import admit
 from checkrein.changes.target import Plan, Scope, Target, Tool
 from checkrein.errors import Refused
@@ -53,11 +54,10 @@ class AgentCall(Write):
         admit(transaction, self.caller.agent)
 
     def admit(self, transaction: Transaction) -> None:
-        agent = self.caller.agent
-        self._acts_for = admit(transaction, agent)
-        transaction.lock(f"agent {agent}")
-        # The run that the call is in if it names none. Budgets count by it, since the agent can't choose it.
-        self._session = self.caller.run or run_until_idle(transaction, agent, self._checks.config.run_gap)
+        agent, run, gap = self.caller.agent, self.caller.run, self._checks.config.run_gap
+        self._acts_for = admit(transaction, agent, lock_agent=True)
+        self._own_run = (lambda: run) if run else continue_run(transaction, agent, gap)
+        self._runs = ConnectionRuns(transaction, self.caller, gap)
 
     def prepare(self) -> None:
         policy, self.call = self._checks.policy, target_call(self.tool, self.arguments)
@@ -81,8 +81,7 @@ class AgentCall(Write):
 
     def decide(self, transaction: Transaction, plan: Plan, called: Draft) -> Sequence[Draft] | Json:
         agent, checks = self.caller.agent, self._checks
-        runs = ConnectionRuns(transaction, self.caller, checks.config.run_gap)
-        joined = runs.join(self._run, can_name=not self.tool.passed_on)
+        joined = self._runs.join(self._run, can_name=not self.tool.passed_on)
         details = {
             "run": joined.run or self._session,
             "session": self._session,
@@ -107,6 +106,11 @@ class AgentCall(Write):
         cost = 1 if self._count is None else self._count
         checks.budgets.check(transaction, agent, self._session, checks.policy.limits(agent), cost)
         return [called]
+
+    @cached_property
+    def _session(self) -> str:
+        """The run that the call is in if it names none. Budgets count by it, since the agent can't choose it."""
+        return self._own_run()
 
     def _weigh(self, plan: Plan) -> bool:
         """Whether a person will be shown the plan."""

@@ -1,7 +1,6 @@
 """The run that a connection has named, for its calls that name none. It is in the store, so any server knows it."""
 
 import hashlib
-from dataclasses import asdict, dataclass, replace
 from datetime import timedelta
 from typing import NamedTuple
 
@@ -32,11 +31,14 @@ _IS_IT = (connection_runs.c.agent == sa.bindparam("name")) & (connection_runs.c.
 _FIND = sa.select(*connection_runs.c["own", "begun", "evidence", "last_named"]).where(
     _IS_IT, connection_runs.c.used_at > sa.bindparam("since")
 )
-_UPDATE = connection_runs.update().where(_IS_IT)
+_UPDATE, _INSERT = connection_runs.update().where(_IS_IT), connection_runs.insert()
+_DELETE = connection_runs.delete().where(
+    connection_runs.c.agent == sa.bindparam("name"),
+    (connection_runs.c.connection == sa.bindparam("id")) | (connection_runs.c.used_at < sa.bindparam("since")),
+)
 
 
-@dataclass(frozen=True, slots=True)
-class _Names:
+class _Names(NamedTuple):
     own: str | None = None
     """Of an HTTP session, until it names another."""
     begun: str | None = None
@@ -53,37 +55,42 @@ class Joined(NamedTuple):
 
 
 class ConnectionRuns:
-    """Its caller holds the agent's lock."""
+    """For one call, whose transaction holds the agent's lock."""
 
     def __init__(self, transaction: Transaction, caller: Caller, gap: timedelta) -> None:
-        self._transaction, self._caller, self._gap = transaction, caller, gap
+        self._transaction, self._caller = transaction, caller
+        self._key, self._found = _key_of(caller), None
+        if caller.connection is not None:
+            # Clients with no session can't be told apart, so what one of them named lapses when all are idle.
+            since = transaction.now - (FORGOTTEN_AFTER if caller.connection else gap)
+            self._found = transaction.send(_FIND, **self._key, since=since)
 
     def begin(self, run: str, evidence: str | None) -> None:
-        self._save(_Names(begun=run, evidence=evidence and storable(mask(evidence)), last_named=run))
+        self._save(_Names(begun=run, evidence=evidence and storable(mask(evidence)), last_named=run), exists=False)
 
     def join(self, named: str | None, *, can_name: bool) -> Joined:
-        if self._caller.connection is None:
+        if self._found is None:
             return Joined(named)
-        # Clients with no session can't be told apart, so what one of them named lapses when all are idle.
-        since = self._transaction.now - (FORGOTTEN_AFTER if self._caller.connection else self._gap)
-        found = self._transaction.run(_FIND, **self._key(), since=since)
+        found = self._found()
         is_session = self._caller.connection and not self._caller.run
         names = _Names(*found[0]) if found else _Names(own=new_run_name() if is_session else None)
-        names = replace(names, last_named=named or names.last_named)
+        names = names._replace(last_named=named or names.last_named)
         if names != _Names():
-            self._save(names)
+            self._save(names, exists=bool(found))
         run = (named or names.begun if can_name else names.last_named) or names.own
         return Joined(run, names.evidence if run == names.begun else None)
 
-    def _key(self) -> dict[str, str]:
-        """A session's id is the client's word, and is as good as a credential for that session."""
-        digest = hashlib.sha256((self._caller.connection or "").encode()).hexdigest()[:32]
-        return {"name": self._caller.agent, "id": digest}
+    def _save(self, names: _Names, *, exists: bool) -> None:
+        """Unless its row is known to exist, any that there is is replaced."""
+        transaction, key = self._transaction, self._key
+        values = names._asdict() | {"used_at": transaction.now}
+        if exists:
+            transaction.send(_UPDATE, **key, **values)
+        else:
+            transaction.send(_DELETE, **key, since=transaction.now - FORGOTTEN_AFTER)
+            transaction.send(_INSERT, agent=key["name"], connection=key["id"], **values)
 
-    def _save(self, names: _Names) -> None:
-        transaction, key = self._transaction, self._key()
-        values = asdict(names) | {"used_at": transaction.now}
-        if not transaction.execute(_UPDATE, key | values).rowcount:
-            is_forgotten = connection_runs.c.used_at < transaction.now - FORGOTTEN_AFTER
-            transaction.execute(connection_runs.delete().filter_by(agent=key["name"]).where(is_forgotten))
-            transaction.execute(connection_runs.insert(), {"agent": key["name"], "connection": key["id"]} | values)
+
+def _key_of(caller: Caller) -> dict[str, str]:
+    """A session's id is the client's word, and is as good as a credential for that session."""
+    return {"name": caller.agent, "id": hashlib.sha256((caller.connection or "").encode()).hexdigest()[:32]}

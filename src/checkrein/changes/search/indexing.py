@@ -10,6 +10,7 @@ from checkrein.changes.search.terms import CHANGE, REFUSAL, exact_term, terms_in
 from checkrein.changes.tables import ROWS_PER_ID, change_events, changes, search_terms
 from checkrein.journal.entries import Entry, Event
 from checkrein.redaction import mask
+from checkrein.store.dialects import Reply
 from checkrein.store.engine import Transaction
 
 OF_A_CALL = (Event.ACTION_HELD, Event.ACTION_CALLED, Event.ACTION_DONE)
@@ -30,15 +31,20 @@ class Indexable(NamedTuple):
     """The terms of each page of records."""
 
 
-def index_entries(transaction: Transaction, items: Sequence[Indexable]) -> None:
-    """They are all about one change, or about none."""
+def ask_for_call(transaction: Transaction, change_id: int) -> Reply:
+    """What the index has of a change's call."""
+    return transaction.send(_FIRST_ROW, first=change_id * ROWS_PER_ID)
+
+
+def index_entries(transaction: Transaction, items: Sequence[Indexable], indexed: Reply | None = None) -> None:
+    """They are all about one change, or about none. `indexed`, from `ask_for_call`, saves a round trip."""
     if of_call := [item for item in items if item.entry.event in OF_A_CALL]:
-        _index_call(transaction, of_call)
+        _index_call(transaction, of_call, indexed)
     for entry, arguments, pages in items:
         if entry.event in OF_A_CALL:
             continue
         if entry.change is not None:
-            transaction.run(_INSERT_EVENT, change_id=entry.change, seq=entry.seq)
+            transaction.send(_INSERT_EVENT, change_id=entry.change, seq=entry.seq)
         if entry.event == Event.REFUSED:
             _insert(transaction, entry.seq, {REFUSAL, *_terms_of(entry, arguments)}, {})
         elif entry.event == Event.RECORDS_ERASED:
@@ -50,10 +56,10 @@ def index_entries(transaction: Transaction, items: Sequence[Indexable]) -> None:
 
 
 def remove_from_index(transaction: Transaction, first_id: int, last_id: int) -> None:
-    transaction.run(_DELETE, first=first_id * ROWS_PER_ID, last=(last_id + 1) * ROWS_PER_ID - 1)
+    transaction.send(_DELETE, first=first_id * ROWS_PER_ID, last=(last_id + 1) * ROWS_PER_ID - 1)
 
 
-def _index_call(transaction: Transaction, items: Sequence[Indexable]) -> None:
+def _index_call(transaction: Transaction, items: Sequence[Indexable], indexed: Reply | None) -> None:
     entry, arguments, _ = items[0]
     change_id = entry.change or 0
     said = terms_in({_summary_of(item.entry) for item in items})
@@ -62,14 +68,14 @@ def _index_call(transaction: Transaction, items: Sequence[Indexable]) -> None:
         _insert(transaction, change_id, {CHANGE, *said, *_terms_of(entry, arguments)}, pages)
         return
     first = change_id * ROWS_PER_ID
-    if (stored := transaction.value(_FIRST_ROW, first=first)) is None:
+    if not (stored := (indexed or ask_for_call(transaction, change_id))()):
         return  # It is from before the index, which hasn't reached it yet.
-    of_call, _, of_page = stored.partition(_DIVIDER)
+    of_call, _, of_page = stored[0][0].partition(_DIVIDER)
     known = set(of_call.split())
     if pages:
         remove_from_index(transaction, change_id, change_id)
     elif said - known:
-        transaction.run(_DELETE, first=first, last=first)
+        transaction.send(_DELETE, first=first, last=first)
     else:
         return
     _insert(transaction, change_id, known | said, pages or {0: of_page})
@@ -97,4 +103,4 @@ def _terms_of(entry: Entry, arguments: str | None) -> set[str]:
 def _insert(transaction: Transaction, id_: int, terms: set[str], pages: Mapping[int, str]) -> None:
     of_call = " ".join(terms)
     for position, of_page in (pages or {0: ""}).items():
-        transaction.run(_INSERT, id=id_ * ROWS_PER_ID + position, terms=f"{of_call}{_DIVIDER}{of_page}")
+        transaction.send(_INSERT, id=id_ * ROWS_PER_ID + position, terms=f"{of_call}{_DIVIDER}{of_page}")

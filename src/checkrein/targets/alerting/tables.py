@@ -5,6 +5,7 @@ import sqlalchemy as sa
 from checkrein.store.schema import Int64, UtcTime, metadata
 
 LOCK = "alerting"
+"""A tool holds it shared, and then locks its one setting. Whatever touches several holds it alone."""
 
 settings = sa.Table(
     "alert_settings",

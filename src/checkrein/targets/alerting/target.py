@@ -25,7 +25,7 @@ from checkrein.targets.alerting.settings.base import Edit, SettingType
 from checkrein.targets.alerting.settings.custom_rules import CustomRules
 from checkrein.targets.alerting.settings.expectations import EXPECTED, require_as_expected, without_expectation
 from checkrein.targets.alerting.settings.mutes import Mutes
-from checkrein.targets.alerting.settings.storage import Settings
+from checkrein.targets.alerting.settings.storage import OneSetting, Settings
 from checkrein.targets.alerting.settings.thresholds import ThresholdOverrides
 from checkrein.targets.alerting.tables import LOCK
 from checkrein.validation import parse
@@ -77,8 +77,9 @@ class AlertSettings(Target):
     def plan(self, call: Call, scope: Scope) -> Iterator[Plan]:
         kind, tool = self._writers[call.tool]
         arguments = parse(tool.arguments, without_expectation(call.arguments, scope))
-        settings = self._locked(scope)
+        settings = OneSetting(scope, self._sealer)
         edit = tool.plan(settings, arguments)
+        settings.lock_identities(kind, edit.before, edit.after)
         if EXPECTED in call.arguments:
             require_as_expected(kind, settings, edit, call.arguments[EXPECTED])
         changed = _changed(kind, edit.before, edit.after)
@@ -88,18 +89,20 @@ class AlertSettings(Target):
             key = kind.key(edit.after or edit.before or {})
             records = {kind.shape: [(key, kind.shape.values(edit.before), kind.shape.values(edit.after))]}
         volatile = {kind.shape: kind.volatile}
-        plan = Plan(call, kind.summary(edit, changed), records, state=(kind, edit, changed), volatile=volatile)
+        plan = Plan(
+            call, kind.summary(edit, changed), records, state=(settings, kind, edit, changed), volatile=volatile
+        )
         if getattr(arguments, "dry_run", False):
             preview = partial(self._previews.of, kind.shape.kind, edit.before, edit.after)
             plan = replace(plan, dry_run={"summary": f"Proposed: {mask(plan.summary)}"}, dry_run_extra=preview)
         yield plan
 
     def apply(self, plan: Plan, scope: Scope) -> Outcome:
-        kind, edit, changed = plan.state
+        settings, kind, edit, changed = plan.state
         if not changed:
             status: Status = "already_exists" if edit.already_exists else "unchanged"
             return Outcome(status, plan.summary, answer={kind.image_name: edit.before})
-        Settings(scope, self._sealer).write(kind, edit.before, edit.after, changed)
+        settings.write(kind, edit.before, edit.after, changed)
         status = "created" if edit.before is None else "deleted" if edit.after is None else "updated"
         subject = subject_of(kind.row_id(kind.key(edit.after or edit.before)), edit.after)
         return Outcome(status, plan.summary, plan.preview or {}, {kind.image_name: edit.after}, subject)
@@ -112,7 +115,8 @@ class AlertSettings(Target):
         }
 
     def restore(self, expected: Images, wanted: Images, scope: Scope) -> Records:
-        settings = self._locked(scope)
+        scope.transaction.send_lock(LOCK)
+        settings = Settings(scope, self._sealer)
         current = self.read(keys_of(expected), scope)
         require_unchanged(expected, current, lambda conflict: self._describe(settings, conflict))
         records: Records = {}
@@ -146,10 +150,6 @@ class AlertSettings(Target):
             return {}
         preview = self._previews.of(shape.kind, shape.image(before), shape.image(after))
         return preview | {"remarks": [remark_on_catches(preview["would_catch"])]}
-
-    def _locked(self, scope: Scope) -> Settings:
-        scope.transaction.lock(LOCK)
-        return Settings(scope, self._sealer)
 
     def _kind(self, shape: Shape) -> SettingType:
         if shape not in self._kinds:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Protocol
+from typing import Any, Protocol
 
 import msgspec
 import sqlalchemy as sa
@@ -14,14 +14,13 @@ from checkrein.journal.sealing import Sealer, to_json
 from checkrein.store.paging import split_page
 from checkrein.targets.alerting.ids import digest
 from checkrein.targets.alerting.settings.authorship import Past
-from checkrein.targets.alerting.tables import deletions, settings
+from checkrein.targets.alerting.tables import LOCK, deletions, settings
 
 _OF_KIND = settings.c.kind == sa.bindparam("of_kind")
 _ONE = _OF_KIND & (settings.c.id == sa.bindparam("row_id"))
 _ALL = sa.select(settings.c.image).where(_OF_KIND).order_by(settings.c.id)
 _STORED = _ALL.add_columns(settings.c.id)
-_IMAGE = sa.select(settings.c.image).where(_ONE)
-_AUTHORSHIP = sa.select(settings.c.editors, settings.c.past).where(_ONE)
+_ROW = sa.select(settings.c.image, settings.c.editors, settings.c.past).where(_ONE)
 _ALIKE = sa.select(settings.c.id, settings.c.image).where(settings.c.identity == sa.bindparam("identity"))
 _INSERT = settings.insert()
 _UPDATE = settings.update().where(_ONE)
@@ -42,6 +41,7 @@ class Storable(Protocol):
     """What storage needs to know of a type of setting."""
 
     shape: Shape
+    volatile: tuple[str, ...]
 
     def key(self, image: Json) -> Key: ...
 
@@ -61,8 +61,8 @@ class Settings:
         return self._transaction.now
 
     def get(self, kind: Storable, key: Key) -> Json | None:
-        stored = self._transaction.value(_IMAGE, **_address(kind, key))
-        return None if stored is None else self._sealer.loads(stored)
+        rows = self._row(_address(kind, key))
+        return self._sealer.loads(rows[0][0]) if rows else None
 
     def alike(self, kind: Storable, image: Json, *, since_deleted: bool = False) -> Json | None:
         """Another setting with the same identity. With `since_deleted`, not one that this had beside it before."""
@@ -100,7 +100,8 @@ class Settings:
         """`fields` are those that differ."""
         address = _address(kind, kind.key(after or before or {}))
         row = {"kind": address["of_kind"], "id": address["row_id"]}
-        editors, past = self._authorship(address, exists=before is not None)
+        is_first = before is None and not restoring and "id" in kind.volatile
+        editors, past = ({}, Past()) if is_first else self._authorship(address, exists=before is not None)
 
         def author(field: str, value: object, otherwise: str = self.actor) -> str:
             return past.author(field, value) or otherwise if restoring else self.actor
@@ -112,9 +113,9 @@ class Settings:
         if after is None:
             past.twins = list(self._twins(kind, before or {}))
             authorship = {"actor": author(*_ABSENCE), "editors": to_json(editors), "past": to_json(past)}
-            self._transaction.run(_DELETE, **address)
-            self._transaction.run(_FORGET_DELETION, **address)
-            self._transaction.run(_NOTE_DELETION, **row, **authorship)
+            self._transaction.send(_DELETE, **address)
+            self._transaction.send(_FORGET_DELETION, **address)
+            self._transaction.send(_NOTE_DELETION, **row, **authorship)
             return
         if before is None and not (restoring and editors):
             editors = {_ANY_FIELD: self.actor}
@@ -124,17 +125,57 @@ class Settings:
             editors |= {field: author(field, after[field]) for field in fields}
         content = {"identity": _identity(kind, after), "image": self._sealer.dumps(after)}
         content |= {"editors": to_json(editors), "past": to_json(past)}
-        self._transaction.run(_INSERT if before is None else _UPDATE, **(row if before is None else address), **content)
+        self._transaction.send(
+            _INSERT if before is None else _UPDATE, **(row if before is None else address), **content
+        )
 
     def _authorship(self, address: dict[str, str], *, exists: bool) -> tuple[dict[str, str], Past]:
-        rows = self._transaction.run(_AUTHORSHIP if exists else _AUTHORSHIP_WHEN_DELETED, **address)
-        editors, past = rows[0] if rows else ("{}", None)
+        rows = self._row(address) if exists else self._transaction.run(_AUTHORSHIP_WHEN_DELETED, **address)
+        editors, past = rows[0][-2:] if rows else ("{}", None)
         return msgspec.json.decode(editors), msgspec.json.decode(past or "{}", type=Past)
+
+    def _row(self, address: dict[str, str]) -> Sequence[Any]:
+        return self._transaction.run(_ROW, **address)
 
     def _twins(self, kind: Storable, image: Json) -> dict[str, str]:
         own_id = kind.row_id(kind.key(image))
         found = self._transaction.run(_ALIKE, identity=_identity(kind, image))
         return {id_: stored for id_, stored in found if id_ != own_id}
+
+
+class OneSetting(Settings):
+    """For a tool, which edits one setting, once, while other tools edit others.
+
+    It locks the setting's id, and then the identities that the setting has and will have, in their order.
+    """
+
+    def __init__(self, scope: Scope, sealer: Sealer) -> None:
+        super().__init__(scope, sealer)
+        self._transaction.send_lock(LOCK, shared=True)
+        self._locked: set[str] = set()
+        self._rows: dict[str, Sequence[Any]] = {}
+
+    def get(self, kind: Storable, key: Key) -> Json | None:
+        self._lock("id", [digest([kind.shape.kind, kind.row_id(key)])])
+        return super().get(kind, key)
+
+    def alike(self, kind: Storable, image: Json, *, since_deleted: bool = False) -> Json | None:
+        self.lock_identities(kind, image)
+        return super().alike(kind, image, since_deleted=since_deleted)
+
+    def lock_identities(self, kind: Storable, *images: Json | None) -> None:
+        self._lock("identity", [_identity(kind, image) for image in images if image])
+
+    def _lock(self, what: str, digests: Sequence[str]) -> None:
+        # There are only so many names, so that no argument can be chosen to collide with another lock.
+        for name in sorted({f"{LOCK} {what} {one[:3]}" for one in digests} - self._locked):
+            self._transaction.send_lock(name)
+            self._locked.add(name)
+
+    def _row(self, address: dict[str, str]) -> Sequence[Any]:
+        if address["row_id"] not in self._rows:
+            self._rows[address["row_id"]] = super()._row(address)
+        return self._rows[address["row_id"]]
 
 
 def _address(kind: Storable, key: Key) -> dict[str, str]:
