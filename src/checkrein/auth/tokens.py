@@ -115,10 +115,12 @@ class Tokens:
                 append_event(transaction, Event.TOKEN_REVOKED, by or local_actor(), {"name": name, "role": known.role})
 
     def authenticate(self, token: str) -> Principal | None:
-        with self._store.read() as transaction:
-            for name, role, groups, expires_at in transaction.run(_BY_TOKEN, hash=hash_secret(token)):
-                if not _has_expired(expires_at, transaction):
-                    return Principal(name, role, read_groups(groups))
+        for name, role, groups, expires_at in self._store.look(_BY_TOKEN, hash=hash_secret(token)):
+            if expires_at is not None:
+                with self._store.read() as transaction:
+                    if _has_expired(expires_at, transaction):
+                        return None
+            return Principal(name, role, read_groups(groups))
         return None
 
     def describe_all(self) -> list[dict[str, Any]]:
