@@ -15,13 +15,18 @@ from checkrein.redaction import mask
 W3C = TraceContextTextMapPropagator()
 
 _call: ContextVar[Span | None] = ContextVar("call", default=None)
-_tracer = trace.get_tracer("checkrein")
+_tracer, _has_provider = trace.get_tracer("checkrein"), False
 
 
 def use_provider(provider: trace.TracerProvider | None) -> None:
     """With None, spans go to the program's global provider, if it has one."""
-    global _tracer
-    _tracer = trace.get_tracer("checkrein", tracer_provider=provider)
+    global _tracer, _has_provider
+    _tracer, _has_provider = trace.get_tracer("checkrein", tracer_provider=provider), provider is not None
+
+
+def _is_tracing() -> bool:
+    """Even a span that goes nowhere takes time."""
+    return _has_provider or not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
 
 
 @contextmanager
@@ -32,6 +37,9 @@ def call_span(agent: str, tool: str, *carriers: Mapping[str, Any]) -> Iterator[S
         return
     carrier = next((one for one in carriers if isinstance(one.get("traceparent"), str)), {})
     headers = {name: carrier[name] for name in W3C.fields if isinstance(carrier.get(name), str)}
+    if not (headers or _is_tracing()):
+        yield trace.INVALID_SPAN
+        return
     tool = mask(tool[:1000])[:200].encode(errors="replace").decode()
     with _tracer.start_as_current_span(
         f"tools/call {tool}",
@@ -53,6 +61,8 @@ def call_span(agent: str, tool: str, *carriers: Mapping[str, Any]) -> Iterator[S
 
 def traced(agent: str, tool: str, call: Callable[[], dict[str, Any]]) -> dict[str, Any]:
     """Makes a call of the gate's, and notes how it ended."""
+    if not _is_tracing():
+        return call()
     with call_span(agent, tool) as span:
         try:
             answer = call()

@@ -27,8 +27,10 @@ class OwnFiles:
     def check(self, call: Call, path_bases: Sequence[Path]) -> None:
         named = {text for name, text in _texts(call.arguments, "") if text in self._names or may_be_path(name, text)}
         places = {place for text in named for place in destinations(text, path_bases)}
+        # A hard link, or another letter case on a disk that ignores it, is the same file by another name.
+        inodes = {_inode(place) for place in places} - {None}
         for file in self.files if places else ():
-            if _is_among(file, places):
+            if _inode(file) in inodes or _is_among(file, places):
                 raise _refusal(f"It names {file.name}, one of Checkrein's own files")
             if takes_folders_whole(call.tool) and not places.isdisjoint(_folders_above(file)):
                 raise _refusal(f"It names a folder that holds {file.name}, one of Checkrein's own files")
@@ -49,18 +51,22 @@ def _texts(value: object, name: str) -> Iterator[tuple[str, str]]:
 
 def _is_among(file: Path, places: set[str]) -> bool:
     """SQLite's side files and the store's locks count as the store."""
+    # Following a path costs a look at each of its folders, and only a link can end at another name.
+    if not (any(file.name in place for place in places) or ".." in file.parts or os.path.islink(file)):  # noqa: PTH114
+        return False
     own = {
         place + side
         for place in destinations(str(file), ())
         for side in ("", "-wal", "-shm", "-journal", "-locks", "-urgent")
     }
-    return not own.isdisjoint(places) or any(_is_same(file, place) for place in places)
+    return not own.isdisjoint(places)
 
 
-def _is_same(file: Path, place: str) -> bool:
-    with suppress(OSError):  # A hard link, or another letter case on a disk that ignores it.
-        return file.samefile(place)
-    return False
+def _inode(path: Path | str) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = os.stat(path)  # noqa: PTH116
+        return status.st_dev, status.st_ino
+    return None
 
 
 def _folders_above(file: Path) -> set[str]:

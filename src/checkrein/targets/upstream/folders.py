@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -31,7 +32,7 @@ def path_bases(endpoint: Endpoint, folder: Path, root_uris: Sequence[str]) -> li
     roots = [Path(unquote(uri.removeprefix("file://").removeprefix("localhost"))) for uri in root_uris]
     roots = [root for root in roots if root.is_absolute() and "\0" not in str(root)]
     if is_local(endpoint):
-        return [working_folder(endpoint, folder), *named_folders(endpoint, folder), *roots]
+        return [*_folders(_as_run(endpoint), folder), *roots]
     return roots if _is_loopback(_as_run(endpoint).url or "") else None
 
 
@@ -90,13 +91,18 @@ def _as_run(endpoint: Endpoint) -> Endpoint:
 
 
 def working_folder(endpoint: Endpoint, folder: Path) -> Path:
-    return folder / os.path.expanduser(_as_run(endpoint).cwd or "")
+    return next(_folders(_as_run(endpoint), folder))
 
 
 def named_folders(endpoint: Endpoint, folder: Path) -> Iterator[Path]:
     """Also within an argument: `--root=/srv`, or a container's `src=/srv,dst=/data`."""
-    start = working_folder(endpoint, folder)
-    for argument in (_as_run(endpoint).command or [])[1:]:
+    return islice(_folders(_as_run(endpoint), folder), 1, None)
+
+
+def _folders(as_run: Endpoint, folder: Path) -> Iterator[Path]:
+    """The working folder, and then those that are named."""
+    yield (start := folder / os.path.expanduser(as_run.cwd or ""))
+    for argument in (as_run.command or [])[1:]:
         for part in filter(None, dict.fromkeys([argument, *re.split(r"[=:,\s]", argument)])):
             if os.path.isdir(path := start / os.path.expanduser(part)):  # noqa: PTH112
                 yield path

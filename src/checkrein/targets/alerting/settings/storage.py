@@ -55,6 +55,7 @@ class Settings:
         self._transaction = scope.transaction
         self._sealer = sealer
         self.actor = scope.actor
+        self._identified: tuple[Json | None, str] = None, ""
 
     @property
     def now(self) -> datetime:
@@ -123,7 +124,7 @@ class Settings:
             editors |= {one: author(one, after[one], editors.get(one, editors[_ANY_FIELD])) for one in fields}
         else:
             editors |= {field: author(field, after[field]) for field in fields}
-        content = {"identity": _identity(kind, after), "image": self._sealer.dumps(after)}
+        content = {"identity": self._identity(kind, after), "image": self._sealer.dumps(after)}
         content |= {"editors": to_json(editors), "past": to_json(past)}
         self._transaction.send(
             _INSERT if before is None else _UPDATE, **(row if before is None else address), **content
@@ -137,9 +138,14 @@ class Settings:
     def _row(self, address: dict[str, str]) -> Sequence[Any]:
         return self._transaction.run(_ROW, **address)
 
+    def _identity(self, kind: Storable, image: Json) -> str:
+        if image != self._identified[0]:
+            self._identified = dict(image), digest([kind.shape.kind, kind.identity(image)])
+        return self._identified[1]
+
     def _twins(self, kind: Storable, image: Json) -> dict[str, str]:
         own_id = kind.row_id(kind.key(image))
-        found = self._transaction.run(_ALIKE, identity=_identity(kind, image))
+        found = self._transaction.run(_ALIKE, identity=self._identity(kind, image))
         return {id_: stored for id_, stored in found if id_ != own_id}
 
 
@@ -164,7 +170,7 @@ class OneSetting(Settings):
         return super().alike(kind, image, since_deleted=since_deleted)
 
     def lock_identities(self, kind: Storable, *images: Json | None) -> None:
-        self._lock("identity", [_identity(kind, image) for image in images if image])
+        self._lock("identity", [self._identity(kind, image) for image in images if image])
 
     def _lock(self, what: str, digests: Sequence[str]) -> None:
         # There are only so many names, so that no argument can be chosen to collide with another lock.
@@ -180,7 +186,3 @@ class OneSetting(Settings):
 
 def _address(kind: Storable, key: Key) -> dict[str, str]:
     return {"of_kind": kind.shape.kind, "row_id": kind.row_id(key)}
-
-
-def _identity(kind: Storable, image: Json) -> str:
-    return digest([kind.shape.kind, kind.identity(image)])
