@@ -55,7 +55,7 @@ def pgbench(url: str, script: Path, variables: list[str], clients: int) -> float
     return float(re.search(r"tps = ([\d.]+)", report)[1])
 
 
-def run(folder: Path) -> Iterator[str]:
+def run(folder: Path) -> Iterator[Ratio]:
     with durable_postgresql() as server, server.database() as url, Site(url, folder) as site:
         change, plain = folder / "change.sql", folder / "plain.sql"
         script, variables = script_of_a_change(site)
@@ -66,5 +66,5 @@ def run(folder: Path) -> Iterator[str]:
             site.sql(f"INSERT INTO open_runs SELECT generate_series(0, {clients}), 'run', now() ON CONFLICT DO NOTHING")
             rounds = [[pgbench(url, one, variables, clients) for one in (change, plain)] for _ in range(ROUNDS)]
             ours, theirs = map(statistics.median, zip(*rounds, strict=True))
-            ratio = Ratio(f"changes / single-row commits, {clients} at a time", ours, theirs, unit="a second")
-            yield f"{ratio}target at least {TARGET}×: {'met' if ours >= TARGET * theirs else 'MISSED'}"
+            name = f"changes / single-row commits, {clients} at a time"
+            yield Ratio(name, ours, theirs, TARGET, "a second", at_least=True)

@@ -81,8 +81,8 @@ def run(folder: Path) -> Iterator[Ratio]:
         plain, create, update = take_turns(
             plain_commit(folder), mute_creator(app), mute_updater(app), rounds=15, batch=200
         )
-    yield Ratio("create a mute through the gate / plain commit", create, plain, 6)
-    yield Ratio("update a mute through the gate / plain commit", update, plain, 6)
+    yield Ratio("create a mute through the gate / plain commit", create, plain, 3.5)
+    yield Ratio("update a mute through the gate / plain commit", update, plain, 3.5)
     with open_gate(folder, "free") as free, open_gate(folder, "controlled", control_config()) as controlled:
         without, under = take_turns(mute_creator(free), mute_creator(controlled), rounds=15, batch=200)
         yield Ratio("a change under 100 rules and two budgets / under none", under, without, 1.25)

@@ -13,12 +13,15 @@ class Ratio:
     baseline: float
     target: float | None = None
     unit: str = "s"
+    at_least: bool = False
+    """The target is a floor, as for a rate, rather than a ceiling."""
 
     def __str__(self) -> str:
         ratio = self.measured / self.baseline
-        verdict = (
-            "" if self.target is None else f"target {self.target:g}×: {'met' if ratio <= self.target else 'MISSED'}"
-        )
+        verdict = ""
+        if self.target is not None:
+            is_met = ratio >= self.target if self.at_least else ratio <= self.target
+            verdict = f"target {'at least ' * self.at_least}{self.target:g}×: {'met' if is_met else 'MISSED'}"
         return f"{self.name:<62}{ratio:6.2f}×  {self._shown(self.measured)} / {self._shown(self.baseline)}  {verdict}"
 
     def _shown(self, value: float) -> str:

@@ -16,7 +16,7 @@ NEAR_SECONDS, FAR_SECONDS = 0.001, 0.02
 ROUNDS, SECONDS, TARGET = 5, 2, 4
 
 
-def beside_the_baseline(server: postgres.Server, folder: Path) -> Iterator[object]:
+def beside_the_baseline(server: postgres.Server, folder: Path) -> Iterator[Ratio]:
     with ExitStack() as stack:
         contenders = []
         for name, python in (("today", sys.executable), ("baseline", baseline.python())):
@@ -28,12 +28,11 @@ def beside_the_baseline(server: postgres.Server, folder: Path) -> Iterator[objec
             before, changes = relay.trips, len(crowd(tokens, servers, SECONDS))
             trips.append((relay.trips - before) / changes)
     today, then = map(statistics.median, zip(*rounds[1:], strict=True))
-    verdict = f"target at least {TARGET}×: {'met' if today >= TARGET * then else 'MISSED'}"
-    yield f"{Ratio('changes a second, ten agents, 1 ms away / baseline', today, then, unit='a second')}{verdict}"
+    yield Ratio("changes a second, ten agents, 1 ms away / baseline", today, then, TARGET, "a second", at_least=True)
     yield Ratio("round trips for a change / baseline", *trips, unit="trips")
 
 
-def adding_servers(server: postgres.Server, folder: Path) -> Iterator[object]:
+def adding_servers(server: postgres.Server, folder: Path) -> Iterator[Ratio]:
     """Each server has one agent, which stands for all that its processor could take."""
     with (
         server.database() as url,
@@ -48,7 +47,7 @@ def adding_servers(server: postgres.Server, folder: Path) -> Iterator[object]:
         yield Ratio("twelve agents / one change for each round trip", most, 1 / FAR_SECONDS, unit="a second")
 
 
-def run(folder: Path) -> Iterator[object]:
+def run(folder: Path) -> Iterator[Ratio]:
     with durable_postgresql() as server:
         yield from beside_the_baseline(server, folder)
         yield from adding_servers(server, folder)

@@ -82,11 +82,11 @@ async def _measure(direct: Client, bare: Client, fastmcp: Client, gate: Client) 
         Ratio("read / bare proxy", reads[0], reads[1], 1.15),
         Ratio("read through fastmcp / bare proxy", reads[2], reads[1]),
         Ratio("read with no proxy / bare proxy", reads[3], reads[1]),
-        Ratio("journaled write / bare proxy", writes[0], writes[1], 1.3),
+        Ratio("journaled write / bare proxy", writes[0], writes[1], 1.2),
         Ratio("write through fastmcp / bare proxy", writes[2], writes[1]),
         Ratio("the recipe's four reads, with no proxy / bare proxy's write", writes[4], writes[1]),
         Ratio("undoable write, less those reads / bare proxy", writes[3] - writes[4], writes[1]),
-        Ratio("undoable write / bare proxy", writes[3], writes[1]),
+        Ratio("undoable write / bare proxy", writes[3], writes[1], 2.5),
         Ratio("49 calls beside a slow write / alone", beside_slow, alone),
     ]
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.clients import connected
+from tests.support.served import MCP_HEADERS, tool_call
 
 pytestmark = pytest.mark.anyio
 
@@ -54,3 +55,30 @@ async def test_an_agent_gets_a_sentence_when_the_store_is_gone(sqlite_site):
         answer = await client.call_tool("create_mute_rule", MUTE)
     assert answer.is_error
     assert "is gone" in answer.structured_content["message"]
+
+
+def test_a_single_call_over_http_is_answered_as_the_sdk_would(sqlite_site):
+    """A content type with a charset takes a request through the SDK's own transport."""
+    client, read = sqlite_site.http("agent", "triage"), tool_call("get_mute_rules")
+    requests = [
+        (read, {}),
+        (read | {"id": "a"}, {"Mcp-Protocol-Version": "2025-03-26"}),
+        (read | {"id": None}, {}),
+        (read | {"jsonrpc": "1.0"}, {}),
+        (read | {"params": {"name": "get_mute_rules", "arguments": [1]}}, {}),
+        ({name: value for name, value in read.items() if name != "id"}, {}),
+        (tool_call("create_mute_rule", server_name="a"), {}),
+        (read, {"Mcp-Protocol-Version": "1999-01-01"}),
+        (read, {"Accept": "text/html"}),
+        (read, {"Origin": "https://elsewhere.example"}),
+        (read, {"Authorization": "Bearer wrong"}),
+    ]
+    statuses = []
+    for body, headers in requests:
+        short, long = (
+            client.post("/mcp", content=json.dumps(body), headers=MCP_HEADERS | headers | {"Content-Type": kind})
+            for kind in ("application/json", "application/json; charset=utf-8")
+        )
+        assert (short.status_code, short.content and short.json()) == (long.status_code, long.content and long.json())
+        statuses.append(short.status_code)
+    assert statuses == [200, 200, 400, 400, 200, 202, 200, 400, 406, 403, 401]

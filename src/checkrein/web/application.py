@@ -46,13 +46,13 @@ def build_application(app: Installation, host: str = "localhost") -> FastAPI:
     application.state.checkrein = app
     application.add_middleware(PageWording)
     application.add_middleware(Guard, checkrein=app, host=host)
+    application.router.routes.append(Route("/mcp", mcp_route))  # First, since routes are tried in turn.
     for router in (api.router, history_api.router, pages.router, sign_in.router, single_sign_on.router):
         application.include_router(router)
     for plugin in app.plugins.all():
         check = principal_of if plugin.authorizes_routes else _authorize_by_method
         for router in plugin.routes():
             application.include_router(router, dependencies=[Depends(check)])
-    application.router.routes.append(Route("/mcp", mcp_route))
     application.mount("/static", StaticFiles(packages=[("checkrein.web", "static")]))
 
     @application.get("/healthz")
