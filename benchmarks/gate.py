@@ -41,7 +41,7 @@ def plain_commit(folder: Path) -> Callable[[], None]:
 
 def mute_creator(app: Checkrein) -> Callable[[], dict]:
     numbers = itertools.count()
-    return lambda: app.gate.call(
+    return lambda: app.current().gate.call(
         CALLER, "create_mute_rule", {"server_name": f"db-{next(numbers)}", "evidence": EVIDENCE}
     )
 
@@ -50,7 +50,7 @@ def mute_updater(app: Checkrein) -> Callable[[], dict]:
     numbers = itertools.count()
     mute = app.gate.call(CALLER, "create_mute_rule", {"server_name": "updated", "evidence": EVIDENCE})["mute_rule"]
     fixed = {"id": mute["id"], "evidence": EVIDENCE}
-    return lambda: app.gate.call(CALLER, "update_mute_rule", fixed | {"reason": f"reason {next(numbers)}"})
+    return lambda: app.current().gate.call(CALLER, "update_mute_rule", fixed | {"reason": f"reason {next(numbers)}"})
 
 
 def control_config() -> str:

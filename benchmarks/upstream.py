@@ -61,6 +61,8 @@ async def _measure(direct: Client, bare: Client, fastmcp: Client, gate: Client) 
         return lambda: _call(client, f"{prefix}write_file", path=path, content=f"{TEXT}{next(numbers)}")
 
     async def recipes_reads() -> None:
+        for probe in ("0/.checkrein-probe", "0/../.checkrein-probe"):  # They fail, and so tell where the file is.
+            await direct.call_tool("get_file_info", {"path": probe})
         for tool in ("get_file_info", "read_media_file") * 2:
             await _call(direct, tool, path="0")
 
@@ -84,7 +86,7 @@ async def _measure(direct: Client, bare: Client, fastmcp: Client, gate: Client) 
         Ratio("read with no proxy / bare proxy", reads[3], reads[1]),
         Ratio("journaled write / bare proxy", writes[0], writes[1], 1.2),
         Ratio("write through fastmcp / bare proxy", writes[2], writes[1]),
-        Ratio("the recipe's four reads, with no proxy / bare proxy's write", writes[4], writes[1]),
+        Ratio("the recipe's six reads, with no proxy / bare proxy's write", writes[4], writes[1]),
         Ratio("undoable write, less those reads / bare proxy", writes[3] - writes[4], writes[1]),
         Ratio("undoable write / bare proxy", writes[3], writes[1], 2.5),
         Ratio("49 calls beside a slow write / alone", beside_slow, alone),

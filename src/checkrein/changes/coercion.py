@@ -41,11 +41,12 @@ def coerced(arguments: Json, schema: Json) -> Json:
 
 
 def _coerced(value: Any, schema: object, *, is_utc: bool) -> Any:
-    if isinstance(value, str) and not _fitting(value, schema):
+    fitting = _fitting(value, schema)
+    if isinstance(value, str) and not fitting:
         with suppress(msgspec.DecodeError, RecursionError):
-            if (decoded := msgspec.json.decode(value)) is not None and _fitting(decoded, schema):
+            if (decoded := msgspec.json.decode(value)) is not None and (fitting := _fitting(decoded, schema)):
                 value = decoded
-    if len(fitting := _fitting(value, schema)) != 1 or not fitting[0]:
+    if len(fitting) != 1 or not fitting[0]:
         return value
     if isinstance(value, dict):
         return coerced(value, fitting[0])

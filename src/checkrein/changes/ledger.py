@@ -1,12 +1,12 @@
 """Writes each journal entry together with its effect on the tables that lists read."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 
 import msgspec
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from checkrein.changes.search.backlog import index_batch
 from checkrein.changes.search.documents import record_terms

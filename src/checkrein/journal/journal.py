@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
 from typing import Literal, cast
 
 import msgspec
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from checkrein.errors import Unavailable
 from checkrein.journal.chunk_store import ChunkChecker, chunks_in, keep_chunks
@@ -38,13 +38,12 @@ _RECORD_PAGES = _PAGES.with_only_columns(page_rows.c.position, page_rows.c.data)
 _ARGUMENTS = _PAGES.where(page_rows.c.position == ARGUMENTS_POSITION)
 
 
-@dataclass(frozen=True, slots=True)
-class Draft:
-    """An entry that has no place in the chain yet."""
+class Draft(msgspec.Struct, frozen=True):
+    """An entry that has no place in the chain yet. Each change copies several, which is slow for a dataclass."""
 
     event: Event
     actor: str
-    details: Json = field(default_factory=dict)
+    details: Json = msgspec.field(default_factory=dict)
     arguments: Json | None = None
     records: Records | None = None
     conceal: Conceal | None = None

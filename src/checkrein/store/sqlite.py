@@ -166,11 +166,11 @@ class SQLite(Dialect):
 
     def _give_way(self) -> None:
         """A marker that outlives its writer's longest wait was left by a crash."""
-        with suppress(OSError):
-            while not getattr(self._thread, "is_urgent", False):
+        while os.access(self._urgent_marker, os.F_OK) and not getattr(self._thread, "is_urgent", False):
+            with suppress(OSError):
                 if abs(time.time() - self._urgent_marker.stat().st_mtime) > dialects.LOCK_WAIT_SECONDS:
                     return
-                time.sleep(0.01)
+            time.sleep(0.01)
 
     def lock(self, session: Session, name: str, *, shared: bool) -> None:
         """BEGIN IMMEDIATE has already locked the whole store."""

@@ -3,12 +3,12 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
-from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from checkrein.changes.approvals.previews import difference
 from checkrein.changes.change import Change, find_change

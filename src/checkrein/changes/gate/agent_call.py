@@ -1,12 +1,13 @@
 """An agent's call as a write: credential, switch, the gate's own files, evidence, policy and budget."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from checkrein.changes.approvals.holds import Holds
 from checkrein.changes.approvals.previews import plan_to_show
@@ -56,7 +57,7 @@ class AgentCall(Write):
     def admit(self, transaction: Transaction) -> None:
         agent, run, gap = self.caller.agent, self.caller.run, self._checks.config.run_gap
         self._acts_for = admit(transaction, agent, lock_agent=True)
-        self._own_run = (lambda: run) if run else continue_run(transaction, agent, gap)
+        self._own_run: Callable[[], str] = (lambda: run) if run else continue_run(transaction, agent, gap)
         self._runs = ConnectionRuns(transaction, self.caller, gap)
 
     def prepare(self) -> None:

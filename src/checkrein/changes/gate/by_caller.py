@@ -1,7 +1,8 @@
 """A call that its agent makes by itself once the gate lets it, as a coding agent runs its own commands."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from checkrein.changes.gate.agent_call import AgentCall
 from checkrein.changes.target import Plan

@@ -1,7 +1,8 @@
 """People's own use of a target's tools. Their edits are journaled, and aren't agents' changes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from checkrein.auth.permissions import authorize, may
 from checkrein.auth.tokens import Principal

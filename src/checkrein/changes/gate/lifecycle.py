@@ -6,8 +6,10 @@ An agent's call, an approval and a person's edit differ only in their `Write`.
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
+
+from msgspec.structs import replace
 
 from checkrein.changes.gate.outcomes import Outcomes, done_draft, with_answer
 from checkrein.changes.ledger import Ledger

@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from checkrein.changes.change import Change, find_change
 from checkrein.changes.gate.leases import Leases

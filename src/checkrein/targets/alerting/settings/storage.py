@@ -41,7 +41,9 @@ class Storable(Protocol):
     """What storage needs to know of a type of setting."""
 
     shape: Shape
-    volatile: tuple[str, ...]
+
+    @property
+    def volatile(self) -> tuple[str, ...]: ...
 
     def key(self, image: Json) -> Key: ...
 
