@@ -191,7 +191,9 @@ class Journal:
         """`records_seq` is the entry that holds the call's records, if another one does."""
         stored, entry = transaction.value(_ARGUMENTS, seq=seq), read_entry(transaction, seq)
         try:
-            arguments = stored and shown(msgspec.json.decode(unpack_arguments(stored, chunks_in(transaction))))
+            arguments: Json | None = stored and shown(
+                msgspec.json.decode(unpack_arguments(stored, chunks_in(transaction)))
+            )
         except msgspec.DecodeError:
             return None
         if arguments and entry and entry.version == 1:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, cast
 
 import psycopg
 import sqlalchemy as sa
@@ -16,7 +16,8 @@ from checkrein.store.compiled import CompiledStatement
 from checkrein.store.dialects import Reply, Session, Statement
 from checkrein.store.pipeline import Pipeline
 
-_compile = lru_cache(maxsize=256)(partial(CompiledStatement, dialect=PGDialect_psycopg(paramstyle="numeric_dollar")))
+_DIALECT = PGDialect_psycopg(paramstyle="numeric_dollar")  # type: ignore[no-untyped-call]
+_compile = lru_cache(maxsize=256)(partial(CompiledStatement, dialect=_DIALECT))
 
 
 class PipelinedSession(Session):
@@ -95,7 +96,8 @@ class PipelinedSession(Session):
         deadline = time.monotonic() + dialects.LOCK_WAIT_SECONDS
         while True:
             info = self._connection.info
-            self._pipeline, opening = info["pipeline"], [(sql, ()) for sql in self._opening(info["pooled"])]
+            self._pipeline = cast(Pipeline, info["pipeline"])
+            opening = [(sql, ()) for sql in self._opening(info["pooled"])]
             try:
                 return self._pipeline.exchange([*opening, *self._waiting])[len(opening) :]
             except psycopg.Error:

@@ -58,7 +58,7 @@ def note_totals(store: Store) -> None:
 
 def _latest_totals(transaction: Transaction, up_to: int | None = None) -> tuple[int, Json]:
     checkpoint = last_checkpoint(transaction)
-    pruned = checkpoint.details if checkpoint else {"up_to": 0, "totals": {"changes": 0, "refusals": {}}}
+    pruned: Json = checkpoint.details if checkpoint else {"up_to": 0, "totals": {"changes": 0, "refusals": {}}}
     note = transaction.execute(noted_totals.select()).first()
     if note and note.up_to > pruned["up_to"] and (up_to is None or note.up_to <= up_to):
         return note.up_to, json.loads(note.totals)
