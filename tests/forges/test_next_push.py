@@ -49,6 +49,19 @@ def test_what_a_writer_turned_down_isnt_posted_again_and_doesnt_block(pull, how)
     assert f"Dismissed by {'author' if how == 'reply' else 'maintainer'}" in pull.summaries()[0]
 
 
+def test_what_was_turned_down_stays_so_when_its_line_is_edited(pull):
+    pull.post([BLOCKING])
+    [comment] = pull.comments()
+    pull.reply(comment, "Won't fix: a cart is never empty.", "author")
+    pull.resolve(comment)
+    pull.change(FIXED)
+    pull.post([], "--approve")
+    assert "Dismissed by author" in pull.summaries()[0]
+    assert "Fixed" not in pull.summaries()[0]
+    pull.change(NEW)
+    assert (pull.post([BLOCKING], "--approve")["verdict"], pull.blocks()) == ("APPROVE", False)
+
+
 def test_someone_without_write_access_dismisses_nothing(pull):
     pull.post([BLOCKING])
     pull.reply(pull.comments()[0], "/dismiss")

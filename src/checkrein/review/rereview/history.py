@@ -24,6 +24,8 @@ class EarlierFinding(msgspec.Struct, frozen=True, kw_only=True):
     """As the last review left it."""
     dismissed_by: str | None = None
     """Someone with write access who has resolved it or turned it down, whether before that review or since."""
+    is_turned_down: bool = False
+    """They rejected it, where resolving its thread could also mean that they fixed it."""
     path: str | None = None
     line: int | None = None
     """Where it was last known to be."""

@@ -90,7 +90,8 @@ def _updated(located: Located, again: Reported | None, prints: Fingerprints, run
     answer = again.validation if again else run.answers.get(before.id)
     if before.is_dismissed:
         # People also resolve the threads that they have fixed.
-        is_newly_fixed = before.status == "open" and located.is_gone and not again and _is_fixed(located, prints, run)
+        may_be_fixed = before.status == "open" and not before.is_turned_down and located.is_gone and not again
+        is_newly_fixed = may_be_fixed and _is_fixed(located, prints, run)
         return replace(now, status="fixed" if is_newly_fixed else "dismissed")
     if answer == "refuted":
         return replace(now, status="refuted")

@@ -91,12 +91,13 @@ class Discussion:
         )
         if finding.is_closed:
             return replace(finding, replies=replies)
-        person, objector = dismissals.of(found, self.threads.get(finding.id), replies)
+        person, is_turned_down, objector = dismissals.of(found, self.threads.get(finding.id), replies)
         if objector:
             self.objectors[finding.id] = objector
         # A token that can't see everything can't tell that a dismissal has been taken back.
-        person = person or (finding.dismissed_by if self.forge.unread else None)
-        return replace(finding, replies=replies, dismissed_by=person)
+        if self.forge.unread and not person:
+            return replace(finding, replies=replies)
+        return replace(finding, replies=replies, dismissed_by=person, is_turned_down=is_turned_down)
 
 
 def read_discussion(forge: Forge, agent: str, login: str | None = None) -> Discussion:

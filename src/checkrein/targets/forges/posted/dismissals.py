@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from checkrein.review.rereview.history import Reply
 from checkrein.targets.forges.forge import Forge
@@ -21,28 +22,32 @@ _TURNS_DOWN = re.compile(
 )
 
 
+class Judgement(NamedTuple):
+    dismissed_by: str | None = None
+    is_turned_down: bool = False
+    objector: str | None = None
+    """Someone who tried to dismiss it without the right."""
+
+
 class Dismissals:
     def __init__(self, forge: Forge, reviews: Sequence[Posted], login: str) -> None:
         self._forge, self._reviews, self._login = forge, reviews, login
         self.has_write_access = cache(self._has_write_access)
 
-    def of(
-        self, found: PostedFinding, thread: Thread | None, replies: Sequence[Reply]
-    ) -> tuple[str | None, str | None]:
-        """Who dismissed it, or else who tried to without the right."""
-        resolver = thread.resolved_by if thread else None
-        if resolver and self.has_write_access(resolver, True):
-            return resolver, None
+    def of(self, found: PostedFinding, thread: Thread | None, replies: Sequence[Reply]) -> Judgement:
         objectors = [reply.author for reply in replies if _TURNS_DOWN.match(reply.text.strip())]
         if found.comment is not None and found.comment.may_have_downvotes:
             objectors += self._forge.downvoters(found.comment)
         if entitled := next(filter(self.has_write_access, objectors), None):
-            return entitled, None
+            return Judgement(entitled, is_turned_down=True)
+        resolver = thread.resolved_by if thread else None
+        if resolver and self.has_write_access(resolver, True):
+            return Judgement(resolver)
         if found.finding.severity == "blocking":
             for review_id, person in self._of_blocks.items():
                 if review_id >= found.posted.review.id:
-                    return person, None
-        return None, resolver or next(iter(objectors), None)
+                    return Judgement(person)
+        return Judgement(objector=resolver or next(iter(objectors), None))
 
     @cached_property
     def _of_blocks(self) -> dict[int, str]:
