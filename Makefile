@@ -22,7 +22,7 @@ test-all: .venv/.dev node_modules/.installed .tools/.installed .tools/mcp/.insta
 
 soak: .venv/.dev
 	$(BIN)/python -m tests.faults.soak $(ARGS)
-	CHECKREIN_TEST_FUZZ_EXAMPLES=5000 $(BIN)/pytest --numprocesses auto --timeout 0 tests/fuzz
+	CHECKREIN_TEST_FUZZ_EXAMPLES=5000 $(BIN)/pytest --numprocesses auto --timeout 0 -m hypothesis
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

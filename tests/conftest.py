@@ -4,6 +4,7 @@ import shutil
 from contextlib import closing
 
 import pytest
+from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 
 from checkrein.store.engine import Store
@@ -14,8 +15,11 @@ from tests.support.site import Site
 
 _OF_JOBS_AND_ACCOUNTS = ("GITHUB_", "GH_", "GITEA_", "OPENAI_", "ANTHROPIC_", "OTEL_")
 
+# So that a failure comes from the change under test. `make soak` is what looks for new examples.
+settings.register_profile("checkrein", derandomize=not os.environ.get("CHECKREIN_TEST_FUZZ_EXAMPLES"), database=None)
+settings.load_profile("checkrein")
 
-_REAL_SERVERS = {"postgresql", "chromium"}
+_REAL_SERVERS = {"postgresql", "chromium", "prometheus", "alertmanager", "proxied"}
 _FULL_FOLDERS = {"faults", "install"}
 
 

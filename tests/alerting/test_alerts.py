@@ -88,6 +88,7 @@ def test_the_count_is_of_all_alerts_whatever_the_page(site):
 
 # Showing each change's effect takes three queries more. Only a server would ask that Alertmanager.
 @pytest.mark.parametrize(("config", "most"), [("", 12), ('[alerting]\nalertmanager = "http://127.0.0.1:1"', 18)])
+@pytest.mark.full
 def test_the_list_costs_the_same_queries_for_one_row_as_for_a_thousand(site, config, most):
     site.configure(config)
     for number in range(1000):

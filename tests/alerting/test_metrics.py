@@ -1,5 +1,6 @@
 from datetime import UTC, datetime
 
+import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -62,6 +63,7 @@ def test_the_counters_are_whole_after_their_totals_are_noted_and_entries_pruned(
         assert (found["changes_total",], found["refusals_total", "too_broad"]) == (number, number)
 
 
+@pytest.mark.full
 def test_an_override_that_prometheus_doesnt_scrape_is_failing(sqlite_site):
     with Prometheus(sqlite_site.folder / "prometheus") as prometheus:
         connect(sqlite_site, prometheus=prometheus.url)
@@ -72,6 +74,7 @@ def test_an_override_that_prometheus_doesnt_scrape_is_failing(sqlite_site):
         assert "scrape job" in viewer.get("/api/monitoring").json()["deliveries"][0]["problem"]
 
 
+@pytest.mark.full
 def test_the_shipped_pattern_prefers_the_database_then_the_server_then_the_default(tmp_path):
     def case(series, firing):
         cpu = {

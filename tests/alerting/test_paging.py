@@ -9,6 +9,8 @@ import pytest
 from tests.support.monitoring import EXAMPLES, Alertmanager, Pager, Process, Prometheus, connect
 from tests.support.site import COMMAND, eventually
 
+pytestmark = pytest.mark.full
+
 SAMPLES = 'cpu_percent{server="db1",database="shop"} 85\ncpu_percent{server="db2"} 85\nlag 60\n'
 OWN_RULES = """
 groups:

@@ -96,6 +96,7 @@ def _mutations(samples, pieces, check, count):
     return [*map(check, samples), *sorted(accepted)]
 
 
+@pytest.mark.full
 def test_whatever_is_accepted_passes_promtool(tmp_path):
     words = [
         " 5m",
@@ -247,6 +248,7 @@ def test_the_rule_file_keeps_its_mode_and_group(sqlite_site):
     assert ("Lag" in path.read_text(), path.stat().st_mode & 0o777, path.stat().st_gid) == (True, 0o640, group)
 
 
+@pytest.mark.full
 def test_the_rule_file_works_alone_and_spares_someone_elses(sqlite_site):
     reconcile, path = connect(sqlite_site, rule_file="rules.yml"), sqlite_site.folder / "rules.yml"
     path.write_text(theirs := "groups: [{name: mine, rules: []}]")

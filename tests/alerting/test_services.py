@@ -15,6 +15,7 @@ from tests.support.site import refused
 HASH = "$2b$04$abcdefghijklmnopqrstuuzQDw2v3CQSMowG.sq3X.nH1lfmlmQMW"
 
 
+@pytest.mark.full
 def test_basic_credentials_a_private_ca_and_a_path_prefix(sqlite_site, monkeypatch):
     folder, authority = sqlite_site.folder, trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")

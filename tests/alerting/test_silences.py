@@ -14,6 +14,8 @@ from tests.support.monitoring import connect, later
 from tests.support.postgres import free_port
 from tests.support.site import ADMIN, ASK, alert, eventually, refused
 
+pytestmark = pytest.mark.full
+
 DISK = {"alertname": "DiskFull", "instance": "db1:9100"}
 
 

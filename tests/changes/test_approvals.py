@@ -141,6 +141,7 @@ def channel():
             server.shutdown()
 
 
+@pytest.mark.full
 def test_each_channel_hears_once_and_a_stuck_one_delays_nothing(site):
     notes = Notes()
     notes.after_write = raising(ResultUnknown("Timed out."))

@@ -114,6 +114,7 @@ def test_a_changed_file_takes_effect_and_a_broken_one_leaves_the_last_good(sqlit
 
 
 @pytest.mark.parametrize("budget", ["changes_per_hour", "records_per_hour", "changes_per_run", "records_per_run"])
+@pytest.mark.full
 def test_a_budget_holds_across_processes_whatever_runs_they_name(site, budget):
     site.configure(f'[agents."tri*"]\n{budget} = 2')
     site.caller()

@@ -2,7 +2,9 @@
 
 import itertools
 from dataclasses import dataclass
+from functools import partial
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
@@ -24,6 +26,11 @@ class Modelled:
     before: dict | None
     after: dict | None
     state: str
+    call: tuple = ()
+    made: int = 0
+    """When it first took effect."""
+    moved: int = 0
+    """When it last took effect or was undone."""
 
     def reversed(self, now, *, merge):
         """What reversing it would leave in its slot. Raises `Refused` on a conflict."""
@@ -52,6 +59,7 @@ class Machine(RuleBasedStateMachine):
         }
         self.slots = {slot: {"reason": None, "enabled": True} for slot in self.ids} | {"override": None}
         self.changes = []  # In the order in which they last took effect.
+        self.clock = itertools.count(1)
 
     def draw_call(self, data, slot):
         if slot == "override":
@@ -69,7 +77,8 @@ class Machine(RuleBasedStateMachine):
 
     def take_effect(self, change, image, state):
         change.before, change.after, change.state = self.slots[change.slot], image, state
-        self.slots[change.slot] = image
+        self.slots[change.slot], change.moved = image, next(self.clock)
+        change.made = change.made or change.moved
         self.changes.remove(change)
         self.changes.append(change)
 
@@ -87,9 +96,14 @@ class Machine(RuleBasedStateMachine):
         state = "unchanged" if after == before else "held" if who == "asked" else "done"
         assert (answer["status"] == "held") == (state == "held")
         if state != "unchanged" and answer["change_id"] not in [change.id for change in self.changes]:
-            self.changes.append(Modelled(answer["change_id"], who + run, slot, before, after, state))
+            for stale in [
+                one for one in self.changes if one.state == state == "held" and one.call == (tool, arguments)
+            ]:
+                assert stale.before != before
+                stale.state = "denied"
+            self.changes.append(Modelled(answer["change_id"], who + run, slot, before, after, state, (tool, arguments)))
         if state == "done":
-            self.slots[slot] = after
+            self.take_effect(self.changes[-1], after, "done")
 
     @precondition(lambda self: any(change.state == "held" for change in self.changes))
     @rule(data=st.data(), approve=st.booleans())
@@ -126,16 +140,24 @@ class Machine(RuleBasedStateMachine):
     def rewind(self, data, skip):
         run = data.draw(st.sampled_from(self.changes)).run
         slots, stuck, undoable = dict(self.slots), set(), []
-        for change in reversed([change for change in self.changes if change.run == run and change.state == "done"]):
-            if change.slot in stuck or slots[change.slot] != change.after:
+        of_run = [change for change in self.changes if change.run == run]
+        for change in reversed([change for change in of_run if change.state == "done"]):
+            merge = any(one.slot == change.slot and 0 < one.made < change.moved < one.moved for one in of_run)
+            image = outcome(partial(change.reversed, slots[change.slot], merge=merge))
+            if change.slot in stuck or isinstance(image, str):
                 stuck.add(change.slot)
             else:
-                slots[change.slot] = change.before
-                undoable.append(change)
+                slots[change.slot] = image
+                undoable.append((change, image))
         answer = self.site.rewind(ChangeRange(self.name + run), skip_conflicts=skip)
         assert answer["status"] == ("refused" if stuck and not skip else "rewound")
-        for change in undoable if answer["status"] == "rewound" else ():
-            self.take_effect(change, change.before, "undone")
+        for change, image in undoable if answer["status"] == "rewound" else ():
+            self.take_effect(change, image, "undone")
+
+    def teardown(self):
+        for change in self.changes:  # The next example has the same agents, who may have only so many calls waiting.
+            if change.state == "held":
+                outcome(partial(self.site.app.approvals.deny, ADMIN, change.id))
 
     @invariant()
     def the_settings_and_the_list_match_the_model(self):
@@ -146,6 +168,8 @@ class Machine(RuleBasedStateMachine):
         assert [listed[change.id] for change in self.changes] == [change.state for change in self.changes]
 
 
+@pytest.mark.hypothesis
+@pytest.mark.full
 def test_any_order_of_events_matches_the_model(site):
     site.configure(ASK + 'agent = "asked"')
     names = (f"example-{number}-" for number in itertools.count())

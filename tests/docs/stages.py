@@ -58,6 +58,7 @@ class Stage:
     def clients_file(self):
         server = {"command": sys.executable, "args": [str(upstreams.SERVERS / "notes.py")]}
         Path("project").mkdir()
+        self.stand_ins["~/gates/shop.toml"] = str(self.site.folder / "gates" / "shop.toml")
         self._monkeypatch.chdir("project")
         Path(".mcp.json").write_text(json.dumps({"mcpServers": {"files": server}}))
 

@@ -73,6 +73,7 @@ def test_json_is_what_is_read_or_written(block, saved, request):
 
 
 @pytest.mark.parametrize("block", blocks("yaml"), ids=str)
+@pytest.mark.full
 def test_yaml_is_accepted_by_its_service(block, saved):
     value = yaml.safe_load(block.text)
     if "receivers" in value:

@@ -38,6 +38,7 @@ def test_serve_prints_a_link_and_the_line_that_connects_an_agent(site):
         assert site.cli("login", "colleague").stdout.startswith(str(browser.base_url))
 
 
+@pytest.mark.full
 def test_the_demo_offers_a_first_undo_and_leaves_nothing(site):
     with started(site, "demo") as (_, browser):
         newest = browser.get("/api/agent-changes", params={"kind": "mute"}).json()["changes"][0]

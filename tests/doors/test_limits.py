@@ -48,6 +48,7 @@ def nested(depth):
         ("eval replay deep.json", 2, "deep.json"),
     ],
 )
+@pytest.mark.full
 def test_an_endless_or_bottomless_file_is_refused(tmp_path, arguments, status, said):
     files = {
         "a.diff": DIFF,

@@ -20,6 +20,7 @@ def site(sqlite_site):
     return sqlite_site
 
 
+@pytest.mark.full
 def test_sigterm_lets_a_running_change_finish_and_the_log_is_json_with_no_secret(site):
     upstreams.configure(site, notes=upstreams.notes(site))
     server, token = site.enter_context(Served(site, "--log-requests")), site.token("triage")

@@ -91,6 +91,7 @@ def test_a_reviewer_sees_a_copy_of_the_tree_and_not_the_answers(lab):
 
 
 @pytest.mark.parametrize("ending", ["terminate", "kill"])
+@pytest.mark.full
 def test_an_interrupted_ab_resumes_and_repeats_nothing_that_had_finished(lab, ending):
     lab.cases(3)
     hang_once = f'{COUNTING}[ $(wc -l < "$CHECKREIN_ARM_DIR/calls") -ne 5 ] || sleep 60; '
@@ -209,6 +210,7 @@ def test_the_page_stands_alone_shows_findings_on_their_lines_and_keeps_text_as_t
         assert (len(asked), page.locator("img").count(), page.locator("svg circle").count() >= 3) == (1, 0, True)
 
 
+@pytest.mark.full
 def test_the_example_shows_that_content_beats_no_anchoring(lab):
     arms = (ROOT / "examples/ab" / f"{name}.toml" for name in ("off", "content"))
     ended = lab.cli("eval", "ab", ROOT / "corpus/defect", *arms, "--repeats", 2, "--seed", 1)

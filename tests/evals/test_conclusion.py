@@ -49,6 +49,7 @@ def test_other_words_on_the_same_lines_are_the_matchers_doing(lab):
     assert "The matcher decided this" in printed(lab)
 
 
+@pytest.mark.full
 def test_a_nit_in_the_defects_place_or_an_arbiters_no_is_the_reviewers_doing(lab, model):
     lab.cases(6)
     other = lab.finding | {"message": "Odd name."}

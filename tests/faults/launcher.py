@@ -71,7 +71,7 @@ def _shorten_pauses():
 
 
 def _lower_thresholds():
-    pages._LONGEST_SMALL = staging.BYTES_AT_A_TIME = LONG_BYTES
+    pages.LONGEST_SMALL = staging.BYTES_AT_A_TIME = LONG_BYTES
     tracker._MOST_NOTES = 4  # So that a workspace often lets go of its old files.
 
 

@@ -18,8 +18,6 @@ _MOST_CPU_SECONDS = 20
 
 fuzz = settings(
     max_examples=_EXAMPLES or 60,
-    derandomize=not _EXAMPLES,
-    database=None,
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )

@@ -4,6 +4,7 @@ import json
 import tomllib
 from contextlib import suppress
 
+import pytest
 import tomli_w
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -41,6 +42,7 @@ def texts_like(*documents):
     st.tuples(st.sampled_from([".mcp.json", "settings.json"]), texts_like(*LISTS))
     | st.tuples(st.just("a.toml"), damaged(st.just(tomli_w.dumps({"mcp_servers": SERVERS})), FRAGMENTS, floods=False))
 )
+@pytest.mark.full
 def test_any_list_of_servers_is_refused_or_becomes_files_that_can_be_read(tmp_path, monkeypatch, named):
     monkeypatch.setenv("HOME", str(tmp_path))
     (path := tmp_path / named[0]).write_text(named[1], errors="surrogatepass")

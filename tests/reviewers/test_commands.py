@@ -55,12 +55,14 @@ def test_only_a_reviewer_that_worked_can_approve(project, option, command, statu
     assert reason in project.review(option, command, status=status)["reasons"][0]
 
 
+@pytest.mark.full
 def test_a_timeout_holds_and_ends_all_that_the_reviewer_started(project):
     report = project.review("--command", "echo []; sleep 600 & echo $! > pid; wait", "--timeout", 2, status=3)
     assert "timed out after 2 seconds" in report["reasons"][0]
     eventually(lambda: not is_running(project.folder / "pid"))
 
 
+@pytest.mark.full
 def test_a_cancelled_run_ends_its_reviewers(project):
     command = [
         *COMMAND,

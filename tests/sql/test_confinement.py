@@ -78,6 +78,7 @@ def test_a_query_cannot_write(shop):
     assert shop.dump() == before
 
 
+@pytest.mark.full
 def test_a_statement_is_stopped_at_its_time_limit(shop):
     shop.configure(statement_seconds=1, **SETTINGS)
     with refused("timed_out", "1 s"):

@@ -144,6 +144,7 @@ def test_a_rewind_finds_a_broken_constraint_beforehand_and_can_skip_only_that(sh
 
 
 @pytest.mark.parametrize(("moment", "result"), [("before", "failed"), ("after", "done")])
+@pytest.mark.full
 def test_settle_finds_out_what_became_of_a_call_whose_process_died(shop, moment, result):
     shop.configure("[changes]\nlease_seconds = 0.001", **SETTINGS)
     before = shop.dump()
@@ -160,6 +161,7 @@ def test_settle_finds_out_what_became_of_a_call_whose_process_died(shop, moment,
     assert shop.dump() == before
 
 
+@pytest.mark.full
 def test_the_server_settles_by_itself(shop):
     shop.configure("[changes]\nlease_seconds = 0.001", **SETTINGS)
     die_at_commit(shop, "DELETE FROM items", "after")

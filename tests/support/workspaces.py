@@ -88,11 +88,12 @@ class Project:
         return found
 
     def git_state(self, folder="."):
+        """Without where HEAD was detached from: git reads that in the reflog, to which an undo adds."""
         if not (self.root / folder / ".git").exists():
             return None
         return self.sh(
             f"cd {folder}; git fsck --no-dangling; export GIT_OPTIONAL_LOCKS=0; git status --porcelain=2 --branch; "
-            "git status --long | head -9; git ls-files -sv; git for-each-ref; git stash list --format='%H %gs'; "
+            "git status --long | grep -v '^HEAD detached' | head -9; git ls-files -sv; git for-each-ref; git stash list --format='%H %gs'; "
             "git config --local -l"
         )
 

@@ -80,6 +80,7 @@ def test_a_crash_in_a_write_is_unknown_and_never_retried(sqlite_site, folder, ag
         sqlite_site.undo({"change_id": change["id"]})
 
 
+@pytest.mark.full
 def test_a_timeout_is_unknown_and_progress_puts_it_off(sqlite_site):
     async def ignore(*step):
         pass
@@ -107,6 +108,7 @@ def test_a_cancelled_write_is_unknown_and_one_that_was_only_waiting_is_never_sen
     assert events(sqlite_site).count("put a") == 1
 
 
+@pytest.mark.full
 def test_a_slow_write_delays_only_those_that_share_its_lock(site):
     configure(site, n=notes(site))
     agent, elsewhere = Agent(site), Agent(site, "stdio", agent="elsewhere")
@@ -161,6 +163,7 @@ def test_a_servers_own_hint_counts_only_when_trusted(sqlite_site, trusted, chang
     assert [change["result"] for change in sqlite_site.changes()] == changes
 
 
+@pytest.mark.full
 def test_dead_mute_and_noisy_upstreams_leave_the_others_alone(sqlite_site):
     configure(
         sqlite_site,
@@ -186,6 +189,7 @@ def test_dead_mute_and_noisy_upstreams_leave_the_others_alone(sqlite_site):
     flood.cancel()
 
 
+@pytest.mark.full
 def test_a_killed_upstream_is_restarted_with_its_subscriptions(sqlite_site, agent):
     with pytest.warns(match="subscribe"):
         agent.subscribe_resource("note://0")
@@ -197,6 +201,7 @@ def test_a_killed_upstream_is_restarted_with_its_subscriptions(sqlite_site, agen
 
 
 @pytest.mark.parametrize("ending", [None, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.full
 def test_no_child_outlives_the_gate(sqlite_site, ending):
     configure(sqlite_site, n=notes(sqlite_site, "--linger"))
     hello = {"protocolVersion": "2024-11-05", "capabilities": {}, "clientInfo": {"name": "c", "version": "1"}}
@@ -212,6 +217,7 @@ def test_no_child_outlives_the_gate(sqlite_site, ending):
     eventually(lambda: not any(map(is_running, pids)))
 
 
+@pytest.mark.full
 def test_a_clients_own_process_ends_with_its_session(sqlite_site, folder):
     agent = Agent(sqlite_site, mode="legacy", elicitation_callback=lambda *_: None)
     pid = data(agent.call("n_introspect"))["pid"]
@@ -267,6 +273,7 @@ def test_a_failing_commands_output_is_shown_without_its_credentials(sqlite_site,
     assert "Bad login: ••••\n  It exited with status 1." in sqlite_site.cli("upstreams", "check", "n", status=4).stderr
 
 
+@pytest.mark.full
 def test_a_changed_configuration_takes_effect_and_a_revoked_agent_reads_no_more(sqlite_site, folder):
     agent = Agent(sqlite_site, "stdio", mode="legacy")
     pid, config = data(agent.call("n_introspect"))["pid"], Path(sqlite_site.locations.config)
@@ -289,6 +296,7 @@ def test_masking_spares_tool_names_and_ordinary_variables_and_the_mask_isnt_writ
     assert agent.change("n_put", name="a", text="mode=••••")["result"] == "held"
 
 
+@pytest.mark.full
 def test_an_upstream_that_never_starts_doesnt_hold_up_one_with_a_longer_name(sqlite_site):
     configure(sqlite_site, n={"command": ["sleep", "600"], "timeout_seconds": 600}, n_docs=notes(sqlite_site))
     assert data(Agent(sqlite_site).call("n_docs_echo", a=1))["arguments"] == {"a": 1}

@@ -6,6 +6,8 @@ from mcp_types import ListRootsResult, Root
 from tests.support.site import VIEWER, eventually, refused
 from tests.support.upstreams import ALLOW, Agent, configure, data, filesystem, text
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture
 def docs(sqlite_site):

@@ -7,6 +7,8 @@ import pytest
 from tests.support.site import refused
 from tests.support.upstreams import Agent, configure, data, memory
 
+pytestmark = pytest.mark.full
+
 
 def entity(name, *observations):
     return {"name": name, "entityType": "server", "observations": list(observations)}

@@ -75,6 +75,7 @@ def test_a_token_is_renewed_before_it_expires_and_serves_on_while_it_cant_be(acc
 @pytest.mark.parametrize(
     ("status", "words"), [(404, "Session not found"), (400, "Bad Request: No valid session ID provided")]
 )
+@pytest.mark.full
 def test_a_call_outlives_its_session_unless_the_tools_have_changed(accounts, sqlite_site, monkeypatch, status, words):
     monkeypatch.setattr("checkrein.targets.upstream.connections.connection.FIRST_BACKOFF_SECONDS", 0.01)
     refusal = JSONResponse({"jsonrpc": "2.0", "id": None, "error": {"code": -32000, "message": words}}, status)
@@ -139,6 +140,7 @@ def test_an_outage_of_the_authorization_server_isnt_taken_for_a_lost_login(accou
     sqlite_site.cli("upstreams", "check", "t")
 
 
+@pytest.mark.full
 def test_a_write_that_needs_another_scope_has_failed_and_the_next_login_asks_for_it(accounts, sqlite_site):
     serve(sqlite_site, accounts)
     sqlite_site.cli("upstreams", "login", "t")

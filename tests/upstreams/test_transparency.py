@@ -73,6 +73,7 @@ def everything_over_http():
 
 
 @pytest.mark.parametrize(("transport", "mode"), CLIENTS)
+@pytest.mark.full
 def test_the_everything_server_answers_alike(sqlite_site, transport, mode):
     upstream = {"command": [program("mcp-server-everything")], "trust_hints": True}
     configure(sqlite_site, ALLOW, e=upstream)
@@ -122,6 +123,7 @@ def test_the_everything_server_answers_alike(sqlite_site, transport, mode):
     assert gated.client.server_capabilities.tasks is None
 
 
+@pytest.mark.full
 def test_the_filesystem_and_memory_servers_answer_alike(sqlite_site):
     upstreams = {"f": filesystem(sqlite_site), "m": memory(sqlite_site)}
     configure(sqlite_site, **upstreams)
@@ -144,6 +146,7 @@ def test_the_filesystem_and_memory_servers_answer_alike(sqlite_site):
         assert answers[0] == answers[1], tool
 
 
+@pytest.mark.full
 def test_an_upstream_over_http_is_used_and_found_again_after_its_restart(sqlite_site, everything_over_http):
     url, start = everything_over_http
     configure(sqlite_site, e={"url": url, "reads": ["*"]})
@@ -174,6 +177,7 @@ def test_headers_come_from_variables(sqlite_site, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("upstream_options", [[], ["--modern"]])
 @pytest.mark.parametrize(("transport", "mode"), CLIENTS)
+@pytest.mark.full
 def test_progress_logs_questions_and_cancellation_pass_between_any_revisions(
     sqlite_site, transport, mode, upstream_options
 ):
@@ -288,6 +292,7 @@ def test_a_session_serves_only_its_agent_and_is_not_needed_to_call(sqlite_site):
     assert "sampling" in owner.post("/mcp", headers=session, json=call).text
 
 
+@pytest.mark.full
 def test_the_official_conformance_suite_passes_through_the_gate(sqlite_site, monkeypatch):
     # The suite can't send a token.
     monkeypatch.setattr(

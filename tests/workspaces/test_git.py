@@ -22,13 +22,17 @@ PRUNE = "git status; git reflog expire --expire-unreachable=now HEAD main; git g
         ["git branch -m old old/new", "git reset -q --hard; git rebase -q -X ours side"],
     ],
 )
+@pytest.mark.full
 def test_git_commands_are_undone_even_after_a_gc(project, commands):
     work = project(BUSY)
     for command in commands:
         work.round_trip(f"{command}; {PRUNE}", between=PRUNE)
 
 
-@pytest.mark.parametrize("command", ["rm -rf .git", "rm -rf .git/objects", "rm -r .git/refs .git/HEAD", "mv .git .old"])
+@pytest.mark.parametrize(
+    "command",
+    ["rm -rf .git", "rm -rf .git; git init -q", "rm -rf .git/objects", "rm -r .git/refs .git/HEAD", "mv .git .old"],
+)
 def test_a_deleted_repository_comes_back_with_its_reflogs(project, site, command):
     work = project(f"{BUSY}git update-ref refs/remotes/origin/main HEAD" if command == "rm -rf .git" else BUSY)
     work.run("git commit -qm more")

@@ -90,6 +90,7 @@ def test_a_deleted_database_waits_for_its_server_to_stop_and_then_has_the_rows_o
     assert sql(work, "SELECT n FROM t") == [(1,), (2,)]
 
 
+@pytest.mark.full
 def test_a_servers_transaction_holds_the_undo_off_and_its_write_is_a_conflict(project, site):
     work = project()
     with server(work) as ask:

@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from checkrein.changes.compare import ChangedSince
@@ -36,10 +36,19 @@ def script(lines):
     return "set +e; " + "; ".join(lines)
 
 
+def difference(old, new):
+    return {path: new.get(path) for path in old | new if new.get(path) != old.get(path)}
+
+
+def applied(files, edits):
+    return {path: file for path, file in (files | edits).items() if file}
+
+
 @pytest.mark.full
 @settings(
     max_examples=int(os.environ.get("CHECKREIN_TEST_EXAMPLES", "8")),
     deadline=None,
+    phases=[Phase.generate],  # Shrinking would take minutes.
     suppress_health_check=list(HealthCheck),
 )
 @given(
@@ -65,12 +74,14 @@ def test_an_undo_restores_what_the_call_changed_and_never_what_a_person_did(star
 
             work.sh(persons, check=False)
             edited = work.files()
-            theirs = {path: edited.get(path) for path in edited | after[0] if edited.get(path) != after[0].get(path)}
-            try:
-                site.undo(change)
-            except ChangedSince:
-                assert theirs
-                assert work.files() == edited
-            else:
-                assert work.files() == {path: file for path, file in (before[0] | theirs).items() if file}
-                site.redo(change)
+            theirs = difference(after[0], edited)
+            undone, redone = applied(before[0], theirs), applied(edited, difference(before[0], after[0]))
+            # The redo may be refused too, such as when the person has put a file in a folder that it would remove.
+            for reverse, start_files, end_files in ((site.undo, edited, undone), (site.redo, undone, redone)):
+                try:
+                    reverse(change)
+                except ChangedSince:
+                    assert theirs
+                    assert work.files() == start_files
+                    break
+                assert work.files() == end_files

@@ -84,14 +84,15 @@ class GitWriter:
 
     def _write_head(self, folder: bytes, now: GitImage | None, wanted: GitImage | None) -> None:
         old, new = (None if not head else refs.SYMBOLIC + head[0] if head[0] else head[1] for head in (now, wanted))
-        if old != new:
-            writing.write_ref(folder, "HEAD", old, new, self._log(now, wanted))
+        if (log := self._log(now, wanted)) or old != new:
+            writing.write_ref(folder, "HEAD", old, new, log)
         if now and wanted:
             writing.log_move(folder, "HEAD", now[1], wanted[1])
 
     def _log(self, now: GitImage | None, wanted: GitImage | None) -> bytes | None:
-        """A ref that comes back brings its reflog."""
-        return self._reader.read(bytes.fromhex(wanted[-1])) if wanted and wanted[-1] and not now else None
+        """A ref gets its reflog back if it has none now."""
+        has_log = now and now[-1]
+        return self._reader.read(bytes.fromhex(wanted[-1])) if wanted and wanted[-1] and not has_log else None
 
     def _of(self, folder: bytes, kind: str) -> dict[str, tuple[GitImage | None, GitImage | None]]:
         return {place[2]: move for place, move in self._moves.items() if place[:2] == (folder, kind)}
