@@ -29,6 +29,8 @@ def script_of_a_change(site: Site) -> tuple[str, list[str]]:
     own_locks = [values[1] for trip in trips for sql, values in trip if "xact_lock(" in sql]
     varying = {str(seq): "called", str(seq + 1): "done", str(seq * ROWS_PER_ID): "row", AGENT: "client_id"}
     varying |= {answer["mute_rule"]["id"]: "new"} | {bytes(key).decode(): "client_id" for key in own_locks}
+    # With one identity for all, each change would read all the earlier mutes as its duplicates.
+    varying |= {identity: "new" for (identity,) in site.sql("SELECT identity FROM alert_settings")}
     constants: dict[str, str] = {}
 
     def variable(value: bytes | None) -> str:

@@ -93,8 +93,8 @@ class Project:
             return None
         return self.sh(
             f"cd {folder}; git fsck --no-dangling; export GIT_OPTIONAL_LOCKS=0; git status --porcelain=2 --branch; "
-            "git status --long | grep -v '^HEAD detached' | head -9; git ls-files -sv; git for-each-ref; git stash list --format='%H %gs'; "
-            "git config --local -l"
+            "git status --long | grep -v '^HEAD detached' | head -9; git ls-files -sv; git for-each-ref; "
+            "git stash list --format='%H %gs'; git config --local -l"
         )
 
     def state(self):

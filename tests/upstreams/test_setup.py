@@ -26,6 +26,7 @@ VS_CODE = """\ufeff// Servers for this project.\r
 }"""
 
 
+@pytest.mark.full
 def test_check_lists_each_tool_with_its_reason(sqlite_site):
     configure(sqlite_site, files=filesystem(sqlite_site))
     tools = {tool["tool"]: tool for tool in sqlite_site.cli_json("upstreams", "check", "files")["tools"]}
@@ -169,6 +170,7 @@ def test_a_vs_code_file_is_translated_with_its_comments_and_variables(sqlite_sit
     assert any("credential written out in PASSWORD" in note for note in adoption["notes"])
 
 
+@pytest.mark.full
 def test_the_printed_entry_runs_the_imported_servers_and_nothing_is_overwritten(sqlite_site):
     file, out = sqlite_site.folder / ".mcp.json", sqlite_site.folder / "new.toml"
     original = json.dumps({"mcpServers": {"files": {"command": program("mcp-server-filesystem"), "args": ["."]}}})

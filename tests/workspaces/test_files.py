@@ -76,7 +76,8 @@ def test_a_merge_keeps_other_lines_and_can_be_redone(project, site):
         site.undo(change)
     assert site.app.content.size() == size
     site.undo(change, merge=True)
-    assert work.sh("cat a; stat -c %a a") == work.sh("seq 20 | sed 's/^19$/person/'; echo 600")
+    assert work.sh("cat a") == work.sh("seq 20 | sed 's/^19$/person/'")
+    assert (work.root / "a").stat().st_mode & 0o777 == 0o600
     site.redo(change)
     assert work.files() == both
 

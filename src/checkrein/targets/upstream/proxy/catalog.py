@@ -6,7 +6,7 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from os.path import commonprefix
+from itertools import takewhile
 from weakref import WeakKeyDictionary
 
 import msgspec
@@ -178,8 +178,8 @@ def own_name(route: Route, name: str) -> str | None:
 
 
 def _likeness(uri: str, listed: set[str]) -> int:
-    longest = max((len(commonprefix([uri, one])) for one in listed), default=0)  # noqa: RUF071 (URIs aren't paths)
-    return longest + (uri in listed)
+    shared_starts = (sum(takewhile(bool, map(str.__eq__, uri, one))) for one in listed)
+    return max(shared_starts, default=0) + (uri in listed)
 
 
 def _renamed(upstream: Upstream, field: str, page: Json) -> Sequence[Json]:
