@@ -184,6 +184,20 @@ def test_an_approval_goes_ahead_without_a_process_that_has_died(sqlite_site, mon
 
 
 @pytest.mark.full
+def test_an_approval_that_ran_in_a_process_that_then_died_isnt_answered_as_refused(sqlite_site, monkeypatch):
+    monkeypatch.setattr("checkrein.changes.approvals.handoff.LEASE", timedelta(seconds=0.5))
+    configure(sqlite_site, ASK)
+    change_id, approvals = sqlite_site.create_mute()["change_id"], sqlite_site.app.approvals
+    (holder := Holder(sqlite_site.app.store)).offer(int(change_id))
+    with ThreadPoolExecutor() as pool:
+        approving = pool.submit(approvals.approve, ADMIN, change_id)
+        eventually(lambda: sqlite_site.sql("SELECT * FROM handoffs WHERE approver IS NOT NULL"))
+        approvals.approve(ADMIN, change_id, through=lambda target: target)
+        holder.take_requests()
+        assert approving.exception().code == "result_unknown"
+    assert len(sqlite_site.mutes()) == 1
+
+
 def test_a_call_within_a_clients_roots_runs_only_while_that_client_is_connected(sqlite_site):
     async def list_roots(context):
         return ListRootsResult(roots=[Root(uri=private.as_uri())])

@@ -14,7 +14,7 @@ import msgspec
 import sqlalchemy as sa
 
 from checkrein.auth.tokens import Principal
-from checkrein.changes.change import has_result
+from checkrein.changes.change import find_change, has_result
 from checkrein.changes.tables import NOT_DONE, changes
 from checkrein.errors import BadInput, CheckreinError, Forbidden, NotFound, Refused, ResultUnknown, Unavailable
 from checkrein.journal.records import Json
@@ -51,6 +51,11 @@ def hand_over(store: Store, person: Principal, change_id: int) -> Json | None:
         with store.read() as transaction:
             row = transaction.execute(handoffs.select().where(mine if has_asked else of_change)).first()
             now = transaction.now
+            if has_asked and row is None and find_change(transaction, change_id).decided_by == person.actor:
+                raise ResultUnknown(
+                    f"The process that has the agent's connection stopped before it answered. Call {change_id} has "
+                    "your decision, and the list of changes shows what became of it."
+                )
         if row is None:
             return None
         if has_asked and row.reply is not None:
