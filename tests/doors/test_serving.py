@@ -10,9 +10,10 @@ import jsonschema
 import pytest
 
 from checkrein.app.logs import start_logging
+from checkrein.store.exclusive import Busy
 from tests.support import upstreams
 from tests.support.served import Served, bearer, tool_call
-from tests.support.site import COMMAND, eventually, refused
+from tests.support.site import COMMAND, Site, eventually, refused
 
 
 @pytest.fixture
@@ -46,6 +47,61 @@ def test_sigterm_lets_a_running_change_finish_and_the_log_is_json_with_no_secret
     assert [line["message"] for line in server.logged] == ["Serving", "Request", "Request", "Request", "Stopped"]
     assert {"by": "triage", "path": "/mcp", "status": 200}.items() <= server.logged[3].items()
     assert [secret for secret in (token, code, "hunter2") if secret in server.log] == []
+
+
+STALLING_TARGET = """
+import time
+from pathlib import Path
+from pydantic import BaseModel
+from checkrein import FunctionTarget
+
+FLAGS, STALL = {}, Path(__file__).with_name("stall")
+
+class Flag(BaseModel):
+    enabled: bool
+
+def read(name: str) -> Flag | None:
+    return FLAGS.get(name)
+
+def write(name: str, flag: Flag | None) -> None:
+    FLAGS[name] = flag
+    STALL.touch()
+    while STALL.exists():
+        time.sleep(0.05)
+
+flags = FunctionTarget("flags", read, write)
+
+@flags.change
+def enable(name: str) -> Flag:
+    "Turn a flag on."
+    return Flag(enabled=True)
+"""
+
+
+@pytest.fixture
+def on_postgresql(postgresql, tmp_path):
+    with postgresql.database() as url, Site(url, tmp_path) as site:
+        yield site
+
+
+def test_a_write_that_outlasts_its_request_keeps_its_lock_through_sigterm(on_postgresql, monkeypatch):
+    site = on_postgresql
+    monkeypatch.setenv("PYTHONPATH", str(site.folder), prepend=":")
+    token, stall = site.token("triage"), site.folder / "stall"
+    (site.folder / "flags.py").write_text(STALLING_TARGET)
+    site.locations.config.write_text('[targets.flags]\nfactory = "flags:flags"\n')
+    server = site.enter_context(Served(site))
+    with ThreadPoolExecutor() as pool:
+        answer = pool.submit(server.call, token, "enable", name="a", evidence="It is ready.")
+        try:
+            eventually(stall.exists, 120)
+            server.process.terminate()
+            assert answer.exception()  # After its ten seconds.
+            with pytest.raises(Busy), site.app.store.exclusive(["target flags"], 2):
+                pass
+        finally:
+            stall.unlink()
+    assert (server.process.wait(120), site.sql("SELECT result FROM changes")) == (0, [("done",)])
 
 
 def test_sigterm_ends_a_stdio_server_in_order(site):

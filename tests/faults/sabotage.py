@@ -54,7 +54,7 @@ REMOVALS = {
     "the last look at a file": (FileWriter, "_require_as_compared", lambda *_: None),
     "taking up open calls": (Snapshot, "load", lambda snapshot: (_load(snapshot)[0], [])),
     "the collector's second look": (Collector, "_mark", _mark_once),
-    "an entry's hold on its chunks": (journal, "keep_chunks", lambda *_: None),
+    "an entry's hold on its chunks": (journal, "keep_chunks", lambda *_, **__: None),
     "one transaction": (SQLiteSession, "execute", _commit_all_but_the_last),
     "telling a waiter of doubt": (own_tools, "ended_result", _fail_unless_answered),
     "journaling a part as a part": (Reversal, "entry", lambda *arguments, in_part=False: _entry(*arguments)),

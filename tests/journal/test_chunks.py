@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from checkrein.errors import Unavailable
-from checkrein.journal.pages import pack, unpack
+from checkrein.journal.pages import may_hold_secret, pack, unpack
 from checkrein.journal.records import Shape
 from checkrein.redaction import MASK
 from tests.support.shops import SQLiteShop
@@ -84,6 +84,25 @@ def test_a_damaged_chunk_is_named_and_stops_the_undo(site, data):
     assert (site.show(change)["can_undo"], next(site.app.export())["records"]) == (False, [])
     with shop.untouched("not_undoable", "missing or altered"):
         site.undo(change)
+
+
+@pytest.mark.parametrize("staged_above", [1000, 2**23])
+def test_a_new_change_doesnt_rest_on_a_damaged_chunk(site, monkeypatch, staged_above):
+    monkeypatch.setattr("checkrein.journal.staging.BYTES_AT_A_TIME", staged_above)
+    shop = shop_with(site, [noise(40_000)])
+    first = shop.execute("UPDATE notes SET revision = 1")
+    site.tamper("UPDATE journal_chunks SET data = name")
+    with shop.untouched("unavailable", "damaged copy"):
+        shop.execute("DELETE FROM notes")
+    site.app.corrections.erase(ADMIN, first["change_id"])
+    shop.round_trip("DELETE FROM notes")
+
+
+@pytest.mark.parametrize("count", [5, 60])
+def test_an_old_statement_is_kept_from_search_whether_its_records_are_in_chunks_or_not(sqlite_site, count):
+    rows = [((number,), (f"password: {SECRET}",), None) for number in range(count)]
+    [page] = pack({Shape("row", ("id",), ("body",)): rows}, sqlite_site.app.sealer).pages.values()
+    assert may_hold_secret(page)
 
 
 def test_the_text_around_a_sealed_secret_cant_be_altered(site):

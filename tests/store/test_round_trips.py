@@ -41,6 +41,14 @@ def test_a_change_takes_four_round_trips_and_holds_the_head_for_one(url, tmp_pat
         relay.before_trip = lambda: None
 
 
+def test_a_row_that_cant_be_loaded_doesnt_spoil_its_connection(site):
+    site.app.store.engine.dispose()
+    with refused("unavailable"), site.app.store.write() as transaction:
+        transaction.send(sa.text("SELECT 'infinity'::timestamptz"))
+        transaction.run(sa.text("SELECT 42"))
+    assert site.create_mute()["status"] == "created"
+
+
 def test_a_tool_keeps_waiting_only_those_who_want_its_setting(site):
     mute, rule = site.create_mute(), site.create_rule("Old")["custom_rule"]
     one, target = {"id": mute["mute_rule"]["id"]}, site.app.current().registry.target("alerting")

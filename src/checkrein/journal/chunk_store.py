@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import msgspec
 import sqlalchemy as sa
 
-from checkrein.journal.chunks import Chunks, Source, checked_pieces
+from checkrein.errors import Unavailable
+from checkrein.journal.chunks import Chunks, DamagedChunk, Source, checked_pieces
 from checkrein.journal.pages import chunk_names
 from checkrein.journal.tables import chunk_rows, chunk_uses
 from checkrein.store.engine import Transaction
@@ -41,9 +42,14 @@ class ChunkChecker:
         return True
 
 
-def keep_chunks(transaction: Transaction, seq: int, chunks: Chunks) -> None:
+def keep_chunks(transaction: Transaction, seq: int, chunks: Chunks, *, are_stored: bool = False) -> None:
+    """Those that are there already are checked, unless `are_stored` says that this has just been done."""
     for names in _batches(list(chunks)):
-        present = set(transaction.execute(_PRESENT, {"names": names}).scalars())
+        if are_stored:
+            present = set(transaction.execute(_PRESENT, {"names": names}).scalars())
+        else:
+            present = set(stored := chunks_in(transaction)(names))
+            _require_sound({name: data for name, data in stored.items() if data != chunks[name]})
         if missing := [{"name": name, "data": chunks[name]} for name in names if name not in present]:
             transaction.execute(chunk_rows.insert(), missing)
         transaction.execute(chunk_uses.insert(), [{"seq": seq, "name": name} for name in names])
@@ -53,6 +59,17 @@ def release_chunks(transaction: Transaction, uses: sa.ColumnElement[bool]) -> in
     """Removes these uses, and the chunks that have no other. Returns how many chunks that was."""
     used = set(transaction.execute(chunk_uses.delete().where(uses).returning(chunk_uses.c.name)).scalars())
     return sum(transaction.execute(_DELETE_UNUSED, {"names": names}).rowcount for names in _batches(list(used)))
+
+
+def _require_sound(chunks: Chunks) -> None:
+    """Their bytes aren't ours, but another release of zstd may have compressed them."""
+    try:
+        list(checked_pieces(list(chunks), lambda _names: chunks))
+    except DamagedChunk:
+        raise Unavailable(
+            "The journal has a damaged copy of these records, so a change to them couldn't be undone. "
+            "Run: checkrein verify. Then restore a backup, or erase the changes that it names."
+        ) from None
 
 
 def _batches(names: Sequence[bytes]) -> Iterator[Sequence[bytes]]:

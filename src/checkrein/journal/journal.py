@@ -59,6 +59,8 @@ class Draft(msgspec.Struct, frozen=True):
     """The sealed arguments, or if they are long, the names of their chunks."""
     chunks: Chunks | None = None
     """All that the pages name."""
+    is_staged: bool = False
+    """Its chunks have been stored ahead of it."""
 
 
 def read_head(transaction: Transaction, *, lock: bool = False) -> tuple[int, str]:
@@ -254,7 +256,7 @@ def _append(transaction: Transaction, sealed: Sequence[Draft], change: int | Lit
         for position, data in packed.pages.items() if packed else ():
             transaction.send(_INSERT_PAGE, seq=seq, position=position, data=data)
         if draft.chunks:
-            keep_chunks(transaction, seq, draft.chunks)
+            keep_chunks(transaction, seq, draft.chunks, are_stored=draft.is_staged)
     transaction.send(_MOVE_HEAD, seq=seq, hash=previous)
     return appended
 

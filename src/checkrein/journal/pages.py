@@ -113,8 +113,8 @@ def unpack(stored: str, sealer: Sealer | None, source: Source) -> Page:
 
 
 def may_hold_secret(stored: str) -> bool:
-    """Sealed or not: an older release knew fewer kinds of secret."""
-    if needs_sealing(stored.encode()):
+    """Sealed or not: an older release knew fewer kinds of secret. A large page's values aren't in its text."""
+    if stored.startswith(columnar.START) or needs_sealing(stored.encode()):
         return True
     try:
         return has_secret_field(_decode_shape(stored).shape)

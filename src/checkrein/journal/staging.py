@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
+from msgspec.structs import replace
 
 from checkrein.errors import Unavailable
 from checkrein.journal.chunk_store import keep_chunks, release_chunks
@@ -41,7 +42,7 @@ def staged(store: Store, draft: Draft) -> Iterator[Draft]:
                 read_head(transaction, lock=True)
                 keep_chunks(transaction, batch, part)
             time.sleep(_PAUSE_SECONDS)
-        yield draft
+        yield replace(draft, is_staged=True)
     finally:
         with suppress(Unavailable):
             _release(store, chunk_uses.c.seq == batch)

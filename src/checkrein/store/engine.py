@@ -121,6 +121,10 @@ class Store:
         """Locks that may be held across a remote call. Take them before any transaction, waiting up to `seconds`."""
         return self._dialect.locks.hold(names, seconds)
 
+    def wait_for_exclusive_work(self) -> None:
+        """Closing the store would drop the locks of this process's other threads, with their writes under way."""
+        self._dialect.locks.wait_until_released()
+
     def prepare(self) -> None:
         self._outside_transactions(self._dialect.prepare)
 

@@ -69,6 +69,11 @@ class Locks(ABC):
                 self._turn.notify_all()
                 self._release(numbers)
 
+    def wait_until_released(self) -> None:
+        """By every thread of this process."""
+        with self._turn:
+            self._turn.wait_for(lambda: not self._held)
+
     def _take_all(self, numbers: Collection[int]) -> bool:
         taken: list[int] = []
         for number in sorted(numbers):

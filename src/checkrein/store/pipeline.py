@@ -37,15 +37,16 @@ class Pipeline:
         self._line.enter_pipeline_mode()
         preparing = self._send(statements)
         results = self._receive()
-        rows = []
+        answers = []
         for sql, result in zip(preparing, results, strict=False):
             if result.status == _FAILED:
                 raise psycopg.errors.error_from_result(result)
             if sql:
                 self._prepared[sql] = self._name(len(self._prepared))
             else:
-                rows.append(self._load(result) if result.status == _ROWS else [])
-        return rows
+                answers.append(result)
+        # Loading can fail, so it waits until all that the server has prepared is noted.
+        return [self._load(result) if result.status == _ROWS else [] for result in answers]
 
     def roll_back(self) -> None:
         if self.is_usable:

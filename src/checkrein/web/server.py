@@ -41,8 +41,11 @@ class WebServer:
         self._server = uvicorn.Server(config)
 
     def run(self) -> None:
-        with in_background(self._app, [*plugin_jobs(self._app), Job(self._apply_retention, RETENTION_SECONDS)]):
-            self._server.run([self._socket])
+        try:
+            with in_background(self._app, [*plugin_jobs(self._app), Job(self._apply_retention, RETENTION_SECONDS)]):
+                self._server.run([self._socket])
+        finally:
+            self._app.store.wait_for_exclusive_work()  # A request's thread outlives its cancelled task.
 
     def _apply_retention(self) -> None:
         def unless_stopping(*_: int) -> None:
