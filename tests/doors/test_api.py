@@ -1,8 +1,10 @@
 from pathlib import Path
 
 import pytest
+from mcp import MCPError
 
 from tests.support.site import ASK, alert
+from tests.support.upstreams import Agent
 
 CHANGES = "/api/agent-changes"
 ROUTES = [
@@ -163,6 +165,14 @@ def test_a_store_that_is_gone_gives_503_and_a_sentence(site):
     for path in ("/healthz", CHANGES, "/", "/mcp"):
         answer = admin.get(path)
         assert (answer.status_code, "is gone" in answer.text) == (503, True)
+
+
+def test_an_mcp_client_is_told_that_the_store_is_gone(sqlite_site):
+    agent = Agent(sqlite_site)
+    Path(sqlite_site.app.store.location).unlink()
+    with pytest.raises(MCPError, match="is gone") as caught:
+        agent.call("create_mute_rule", server_name="db", evidence="It is noisy.")
+    assert caught.value.error.data["code"] == "unavailable"
 
 
 def test_a_switch_for_one_agent_in_the_query_does_not_switch_off_all(site):

@@ -3,6 +3,9 @@
 import pytest
 from mcp_types import ListRootsResult, Root
 
+from checkrein.changes.approvals.previews import difference
+from checkrein.changes.target import Call, Plan
+from checkrein.journal.records import Shape
 from tests.support.site import VIEWER, eventually, refused
 from tests.support.upstreams import ALLOW, Agent, configure, data, filesystem, text
 
@@ -93,6 +96,19 @@ def test_an_approval_doesnt_overwrite_a_file_that_has_appeared(sqlite_site, docs
     with refused("changed_since"):
         sqlite_site.approve(held)
     assert (docs / "a").read_text() == "theirs"
+
+
+def test_a_call_that_was_held_before_owners_and_modes_were_noted_can_be_approved():
+    old = Shape("file", ("path",), ("type", "text"), (("upstream", "files"),))
+    new = Shape("file", ("path",), (*old.fields, "mode"), old.scope, ("mode",), origin=(("resolved keys", "yes"),))
+    shown = {old: [(("/a",), ("text", "one"), ("text", "two")), (("/b",), None, ("text", "new"))]}
+
+    def now(text):
+        rows = [(("/a",), ("text", text, "0644"), ("text", "two", "0644")), (("/b",), None, ("text", "new", None))]
+        return Plan(Call("write_file", {}), "", {new: rows})
+
+    assert difference(shown, now("one")) is None
+    assert "text" in difference(shown, now("edited since"))
 
 
 def test_policy_can_allow_what_cant_be_undone_and_deny_by_argument(sqlite_site, docs):

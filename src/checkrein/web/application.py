@@ -20,7 +20,7 @@ from checkrein.web.description import describe
 from checkrein.web.guard import Guard
 from checkrein.web.mcp_route import McpRoute
 from checkrein.web.page_wording import PageWording
-from checkrein.web.problems import problem, status_of
+from checkrein.web.problems import mcp_problem, problem, status_of
 from checkrein.web.rendering import render
 from checkrein.web.requests import App, Sender, principal_of
 from checkrein.web.visit import page_without_store, visit_of
@@ -94,6 +94,8 @@ def build_application(app: Installation, host: str = "localhost") -> FastAPI:
 
 def _answer(request: Request, error: CheckreinError, status: int | None = None) -> Response:
     status = status or status_of(error)
+    if request.url.path == "/mcp":
+        return mcp_problem(error, status)
     if request.url.path.startswith(_FOR_PROGRAMS):
         return problem(error, status)
     if status == 401:

@@ -41,11 +41,26 @@ def difference(shown: Records, fresh: Plan) -> str | None:
     if fresh.preview is None:
         return "what it would change can no longer be known"
     was, now = ({shape: rows for shape, rows in records.items() if rows} for records in (shown, fresh.preview))
-    if was.keys() != now.keys():
+    as_shown = {shape: next((old for old in was if _only_adds_ignored(shape, old)), shape) for shape in now}
+    if was.keys() != set(as_shown.values()):
         return _OTHER_RECORDS
-    volatile = fresh.volatile or {}
-    found = (_difference(shape, was[shape], now[shape], {*volatile.get(shape, ()), *shape.ignored}) for shape in was)
-    return next(filter(None, found), None)
+    for shape, old in as_shown.items():
+        rows = now[shape] if old is shape else _narrowed(now[shape], len(old.fields))
+        if found := _difference(old, was[old], rows, {*(fresh.volatile or {}).get(shape, ()), *shape.ignored}):
+            return found
+    return None
+
+
+def _only_adds_ignored(shape: Shape, old: Shape) -> bool:
+    """A call that an earlier release held has none of what is noted since, such as a file's owner."""
+    kept, added = shape.fields[: len(old.fields)], set(shape.fields[len(old.fields) :])
+    ignored = tuple(name for name in shape.ignored if name not in added)
+    then = msgspec.structs.replace(shape, fields=kept, ignored=ignored, origin=())
+    return bool(added) and added <= set(shape.ignored) and then == old
+
+
+def _narrowed(rows: list[Row], width: int) -> list[Row]:
+    return [(key, before and before[:width], after and after[:width]) for key, before, after in rows]
 
 
 def _difference(shape: Shape, shown: list[Row], fresh: list[Row], volatile: set[str]) -> str | None:
