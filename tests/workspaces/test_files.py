@@ -67,6 +67,17 @@ def test_a_later_edit_refuses_the_undo_and_nothing_is_touched(project, site, lat
     assert work.files(with_git=True) == state
 
 
+def test_with_no_room_for_a_merge_an_undo_is_still_refused_plainly(project, site, monkeypatch):
+    work = project("seq 20 > a")
+    change = work.run("sed -i 's/^2$/agent/' a")
+    work.sh("sed -i 's/^19$/person/' a")
+    monkeypatch.setattr("tempfile.tempdir", str(site.folder / "missing"))
+    with refused("changed_since"):
+        site.undo(change)
+    with refused("unavailable", "temporary files"):
+        site.undo(change, merge=True)
+
+
 def test_a_merge_keeps_other_lines_and_can_be_redone(project, site):
     work = project("seq 20 > a")
     change = work.run("sed -i 's/^2$/agent/' a")
