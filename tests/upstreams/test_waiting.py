@@ -183,7 +183,6 @@ def test_an_approval_goes_ahead_without_a_process_that_has_died(sqlite_site, mon
     assert sqlite_site.approve(held)["result"] == "done"
 
 
-@pytest.mark.full
 def test_an_approval_that_ran_in_a_process_that_then_died_isnt_answered_as_refused(sqlite_site, monkeypatch):
     monkeypatch.setattr("checkrein.changes.approvals.handoff.LEASE", timedelta(seconds=0.5))
     configure(sqlite_site, ASK)
@@ -198,6 +197,18 @@ def test_an_approval_that_ran_in_a_process_that_then_died_isnt_answered_as_refus
     assert len(sqlite_site.mutes()) == 1
 
 
+def test_an_approval_that_was_passed_on_has_an_unknown_result_if_the_store_then_fails(sqlite_site):
+    configure(sqlite_site, ASK)
+    change_id = sqlite_site.create_mute()["change_id"]
+    Holder(sqlite_site.app.store).offer(int(change_id))
+    with ThreadPoolExecutor() as pool:
+        approving = pool.submit(sqlite_site.app.approvals.approve, ADMIN, change_id)
+        eventually(lambda: sqlite_site.sql("SELECT * FROM handoffs WHERE approver IS NOT NULL"))
+        sqlite_site.sql("DROP TABLE handoffs")
+        assert approving.exception().code == "result_unknown"
+
+
+@pytest.mark.full
 def test_a_call_within_a_clients_roots_runs_only_while_that_client_is_connected(sqlite_site):
     async def list_roots(context):
         return ListRootsResult(roots=[Root(uri=private.as_uri())])

@@ -7,6 +7,7 @@ approval runs, it takes the change's lock.
 import secrets
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from datetime import timedelta
 from typing import Any
 
@@ -45,30 +46,51 @@ _IDLE = dict.fromkeys(["request", "approver", "until", "reply"])
 
 def hand_over(store: Store, person: Principal, change_id: int) -> Json | None:
     """The holder's answer to the approval, or None if nobody holds the call's connection."""
+    if (request := _ask(store, person, change_id)) is None:
+        return None
+    try:
+        reply = _await_reply(store, person, change_id, request)
+    except Unavailable as error:
+        raise ResultUnknown(
+            f"The approval of call {change_id} was passed on, and may have run. Look at the list of changes. "
+            f"{error.message}"
+        ) from error
+    return None if reply is None else _answer_in(reply)
+
+
+def _ask(store: Store, person: Principal, change_id: int) -> str | None:
+    """Names the request that it has left for the holder, if there is a holder."""
     request, of_change = secrets.token_hex(8), handoffs.c.change_id == change_id
-    mine, has_asked = of_change & (handoffs.c.request == request), False
     while True:
         with store.read() as transaction:
-            row = transaction.execute(handoffs.select().where(mine if has_asked else of_change)).first()
-            now = transaction.now
-            if has_asked and row is None and find_change(transaction, change_id).decided_by == person.actor:
-                raise ResultUnknown(
-                    f"The process that has the agent's connection stopped before it answered. Call {change_id} has "
-                    "your decision, and the list of changes shows what became of it."
-                )
+            row, now = transaction.execute(handoffs.select().where(of_change)).first(), transaction.now
         if row is None:
             return None
-        if has_asked and row.reply is not None:
-            _write(store, handoffs.update().where(mine).values(_IDLE))
-            return _answer_in(row.reply)
-        has_lapsed = handoffs.c.until < now
-        if has_asked and row.until < now:
-            _write(store, handoffs.delete().where(mine, has_lapsed, handoffs.c.reply.is_(None)))
-        elif row.request is None or row.until < now:  # Otherwise another approver came first.
+        if row.request is None or row.until < now:  # Otherwise another approver came first.
             asked = _IDLE | {"request": request, "approver": to_json(person), "until": now + PICK_UP}
-            is_free = handoffs.c.request.is_(None) | has_lapsed
-            has_asked = _write(store, handoffs.update().where(of_change, is_free).values(asked))
+            is_free = handoffs.c.request.is_(None) | (handoffs.c.until < now)
+            if _write(store, handoffs.update().where(of_change, is_free).values(asked)):
+                return request
         time.sleep(_POLL_SECONDS)
+
+
+def _await_reply(store: Store, person: Principal, change_id: int, request: str) -> str | None:
+    """None if the holder has gone without deciding the call."""
+    mine = (handoffs.c.change_id == change_id) & (handoffs.c.request == request)
+    while True:
+        time.sleep(_POLL_SECONDS)
+        with store.read() as transaction:
+            row, now = transaction.execute(handoffs.select().where(mine)).first(), transaction.now
+            if row is None and find_change(transaction, change_id).decided_by == person.actor:
+                raise Unavailable("The process that has the agent's connection stopped before it answered.")
+        if row is None:
+            return None
+        if row.reply is not None:
+            with suppress(Unavailable):  # It lapses anyway.
+                _write(store, handoffs.update().where(mine).values(_IDLE))
+            return str(row.reply)
+        if row.until < now:
+            _write(store, handoffs.delete().where(mine, handoffs.c.until < now, handoffs.c.reply.is_(None)))
 
 
 class Holder:
