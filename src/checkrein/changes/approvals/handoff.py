@@ -77,11 +77,12 @@ def _ask(store: Store, person: Principal, change_id: int) -> str | None:
 def _await_reply(store: Store, person: Principal, change_id: int, request: str) -> str | None:
     """None if the holder has gone without deciding the call."""
     mine = (handoffs.c.change_id == change_id) & (handoffs.c.request == request)
+    was_taken = False
     while True:
         time.sleep(_POLL_SECONDS)
         with store.read() as transaction:
             row, now = transaction.execute(handoffs.select().where(mine)).first(), transaction.now
-            if row is None and find_change(transaction, change_id).decided_by == person.actor:
+            if row is None and was_taken and find_change(transaction, change_id).decided_by == person.actor:
                 raise Unavailable("The process that has the agent's connection stopped before it answered.")
         if row is None:
             return None
@@ -89,6 +90,7 @@ def _await_reply(store: Store, person: Principal, change_id: int, request: str) 
             with suppress(Unavailable):  # It lapses anyway.
                 _write(store, handoffs.update().where(mine).values(_IDLE))
             return str(row.reply)
+        was_taken = row.approver is None
         if row.until < now:
             _write(store, handoffs.delete().where(mine, handoffs.c.until < now, handoffs.c.reply.is_(None)))
 
