@@ -184,6 +184,12 @@ class OnGitea(Pull):
         remote, ref = f"{self.server.url}/{REPOSITORY}.git", f"refs/pull/{self.path.rpartition('/')[2]}/head"
         eventually(lambda: self.repository.head in self.repository.git("ls-remote", remote, ref))
 
+    def rebase(self, files):
+        super().rebase(files)
+        # So does the commit that its diff starts from.
+        base = self.repository.git("rev-parse", "origin/main").strip()
+        eventually(lambda: self.server.api("GET", f"repos/{self.path}")["merge_base"] == base)
+
     def move_base(self):
         """To a branch of its own, since other tests share main."""
         self.server.api("PATCH", f"repos/{self.path}", {"base": self.server.push(self.repository)})
