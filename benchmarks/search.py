@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks.measure import Ratio
 from benchmarks.workspace import processor_seconds
 from checkrein.changes.history.selection import Selection
+from checkrein.changes.search.indexing import index_backlog
 from checkrein.changes.tables import ROWS_PER_ID, changes
 from tests.support import postgres
 from tests.support.site import ADMIN, Site
@@ -27,6 +28,7 @@ def fill(site: Site, entries: int) -> str:
         site.create_rule(f"Rule {number}", agent="early", evidence="The replicas lag.")
     model = int(site.set_override(1, server="db-original")["change_id"])
     record = site.show({"change_id": str(model)})["records"][0]["record_id"]
+    index_backlog(site.app.store)
     step, last = ENTRIES_PER_CHANGE, entries - 1
     ids = f"WITH RECURSIVE n(i) AS (SELECT {model + step} UNION ALL SELECT i + {step} FROM n WHERE i < {last})"
     copied = ", ".join("i" if column.name == "id" else column.name for column in changes.columns)
@@ -36,6 +38,7 @@ def fill(site: Site, entries: int) -> str:
         f"{ids} INSERT INTO changes ({names}) SELECT {copied} FROM n, changes WHERE id = {model}",
         f"{ids} INSERT INTO search_terms SELECT CAST(i AS bigint) * {ROWS_PER_ID}, {terms} "
         f"FROM n, search_terms WHERE id = {model * ROWS_PER_ID}",
+        f"UPDATE search_backlog SET after_seq = {entries}",
     )
     return str(site.show(oldest)["records"][0]["record_id"])
 

@@ -6,9 +6,25 @@ from pathlib import Path
 import pytest
 
 from checkrein.changes.history.selection import Selection
-from checkrein.changes.search import backlog
+from checkrein.changes.search.indexing import index_backlog
 from tests.support.shops import SQLiteShop
 from tests.support.site import ADMIN, ASK, VIEWER, refused
+
+
+@pytest.fixture(params=["in the backlog", "indexed"])
+def site(site, request, monkeypatch):
+    """Each search gives the same, whether or not its entries have been indexed."""
+    if request.param == "indexed":
+        read = site.app.store.read
+
+        def read_once_indexed():
+            with monkeypatch.context() as meanwhile:
+                meanwhile.setattr(site.app.store, "read", read)
+                index_backlog(site.app.store)
+            return read()
+
+        monkeypatch.setattr(site.app.store, "read", read_once_indexed)
+    return site
 
 
 def found(site, search, **selection):
@@ -94,6 +110,7 @@ def test_erasure_and_retention_clear_the_index(site):
     change = site.create_mute(reason="zanzibar", evidence="It was quixotic.")
     site.undo(change)
     record = site.show(change)["records"][0]["record_id"]
+    assert found(site, "zanzibar") == [change["change_id"]]
     site.app.corrections.erase(ADMIN, change["change_id"])
     assert (found(site, "zanzibar"), found(site, "quixotic")) == ([], [change["change_id"]])
     assert site.app.current().histories.page(VIEWER, record)["events"] == []
@@ -103,26 +120,6 @@ def test_erasure_and_retention_clear_the_index(site):
     site.app.retention.prune("person:operator", datetime.now(UTC) + timedelta(seconds=5))
     assert found(site, "quixotic") == []
     assert "uixotic" not in site.dump()
-
-
-def test_entries_from_before_the_index_are_indexed_as_new_ones_are(site, monkeypatch):
-    def index():
-        rows = site.sql("SELECT id, terms FROM search_terms")
-        return {id_: set(terms.split()) for id_, terms in rows}, sorted(site.sql("SELECT * FROM change_events"))
-
-    site.undo(site.create_mute())
-    site.edit("create_mute_rule", server_name="db1")
-    site.configure(ASK)
-    site.approve(site.create_rule())
-    with refused("not_found"):
-        site.call("drop_everything")
-    written = index()
-    site.app.reindex()
-    assert index() == written
-    site.sql("DELETE FROM search_terms", "DELETE FROM change_events", "INSERT INTO search_backlog VALUES (0)")
-    monkeypatch.setattr(backlog, "ENTRIES_AT_A_TIME", 3)
-    site.configure(ASK)
-    assert (index(), site.sql("SELECT * FROM search_backlog")) == (written, [])
 
 
 def test_a_refusal_is_found_and_shows_what_was_tried(site):

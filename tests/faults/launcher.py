@@ -20,6 +20,7 @@ from checkrein.app.locations import Locations
 from checkrein.changes.approvals import handoff
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.history.content_limit import make_room
+from checkrein.changes.search import indexing
 from checkrein.compat.first_release import Checkrein
 from checkrein.hooks.resident import __main__ as resident_process
 from checkrein.journal import pages, staging
@@ -66,12 +67,13 @@ def _shorten_pauses():
     connection.FIRST_BACKOFF_SECONDS = connection.LONGEST_BACKOFF_SECONDS = 0.02
     background.SETTLE_SECONDS = background.PAUSE_AFTER_FAILURE_SECONDS = 0.3
     GitHub.write_gap, api.READ_PAUSES = 0, (0, 0)
-    waiting._POLL_SECONDS, staging._PAUSE_SECONDS = 0.05, 0.01
+    waiting._POLL_SECONDS, staging._PAUSE_SECONDS, indexing._PAUSE_SECONDS = 0.05, 0.01, 0.01
     handoff.PICK_UP = handoff.LEASE = waiting.LEASE = timedelta(seconds=2)
 
 
 def _lower_thresholds():
     pages.LONGEST_SMALL = staging.BYTES_AT_A_TIME = LONG_BYTES
+    indexing.LONG_BACKLOG, indexing.ENTRIES_AT_A_TIME = 2, 5  # So that servers race to index, and die doing it.
     tracker._MOST_NOTES = 4  # So that a workspace often lets go of its old files.
 
 

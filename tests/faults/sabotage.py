@@ -2,13 +2,13 @@
 
 from contextlib import nullcontext
 
-from checkrein.changes import compare, ledger
+from checkrein.changes import compare
 from checkrein.changes.approvals import decisions, holds
+from checkrein.changes.search import backlog
 from checkrein.changes.undo.reversal import Reversal
 from checkrein.content.collector import Collector
 from checkrein.errors import Unavailable
 from checkrein.journal import journal
-from checkrein.journal.entries import Event
 from checkrein.mcp import answers, own_tools
 from checkrein.store.exclusive import Locks
 from checkrein.store.postgresql import PostgreSQL
@@ -20,7 +20,7 @@ from checkrein.workspaces.capture.snapshot import Snapshot
 from checkrein.workspaces.restoring.file_writing import FileWriter
 
 _write, _execute, _load, _mark = ToolCaller.write, SQLiteSession.execute, Snapshot.load, Collector._mark
-_entry, _index, _unindexed = Reversal.entry, ledger.index_entries, []
+_entry = Reversal.entry
 
 
 def _commit_all_but_the_last(session, statements):
@@ -32,12 +32,6 @@ def _commit_all_but_the_last(session, statements):
 def _mark_once(collector, transaction):
     if not collector._last_hold:
         _mark(collector, transaction)
-
-
-def _index_at_the_outcome(transaction, items, *_):
-    _unindexed.append(items)
-    while _unindexed and items[-1].entry.event == Event.ACTION_DONE:
-        _index(transaction, _unindexed.pop(0))
 
 
 def _fail_unless_answered(change):
@@ -58,7 +52,7 @@ REMOVALS = {
     "one transaction": (SQLiteSession, "execute", _commit_all_but_the_last),
     "telling a waiter of doubt": (own_tools, "ended_result", _fail_unless_answered),
     "journaling a part as a part": (Reversal, "entry", lambda *arguments, in_part=False: _entry(*arguments)),
-    "indexing with each entry": (ledger, "index_entries", _index_at_the_outcome),
+    "indexing each entry": (backlog, "_add", lambda *_: 0),
     "the comparison with the preview": (decisions, "mismatch", lambda *_: None),
     "the approved call's fingerprint": (holds, "fingerprint_of", lambda call: call.tool),
     "a statement's other spellings": (Databases, "spellings", lambda *_: {}),

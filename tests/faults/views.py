@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from checkrein.changes.history.selection import Selection, select
+from checkrein.changes.search.indexing import index_backlog
 from checkrein.changes.tables import change_events, changes, search_terms
 from checkrein.content.packing import ContentLost
 from checkrein.workspaces.captured import Captured
@@ -37,6 +38,7 @@ def of_content(app, listed, made):
 
 
 def of_rebuilding(app):
+    index_backlog(app.store)
     with app.store.write(commit=False) as transaction:
         kept = _derived(transaction)
         app.ledger.rebuild(transaction)

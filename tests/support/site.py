@@ -156,7 +156,7 @@ class Site(ExitStack):
     def tamper(self, *statements):
         """Take the journal's guards off first."""
         if self.app.store.engine.name == "sqlite":
-            triggers = self.sql("SELECT name FROM sqlite_master WHERE type = 'trigger'")
+            triggers = self.sql("SELECT name FROM sqlite_master WHERE type = 'trigger' AND tbl_name LIKE 'journal%'")
             self.sql(*(f"DROP TRIGGER {name}" for (name,) in triggers), *statements)
         else:
             self.sql("SET LOCAL session_replication_role = replica", *statements)

@@ -6,24 +6,21 @@ from typing import Literal
 
 import msgspec
 import sqlalchemy as sa
-from msgspec.structs import replace
 
-from checkrein.changes.search.backlog import index_batch
-from checkrein.changes.search.documents import record_terms
-from checkrein.changes.search.indexing import OF_A_CALL, Indexable, ask_for_call, index_entries
+from checkrein.changes.search.indexing import Indexer, index_anew
 from checkrein.changes.tables import (
     ALL_AGENTS,
+    INDEX_LOCK,
+    OF_A_CALL,
     SWITCH_LOCK,
     change_events,
     changes,
     refusals,
-    search_backlog,
-    search_terms,
     switches,
 )
 from checkrein.errors import Unavailable
 from checkrein.journal.entries import Entry, Event, decode_entry
-from checkrein.journal.journal import Draft, Journal, pruned_to, read_head, send_head_lock, stored_entries
+from checkrein.journal.journal import Draft, Journal, pruned_to, read_head, stored_entries
 from checkrein.journal.records import Json
 from checkrein.journal.sealing import to_json
 from checkrein.store.engine import Transaction
@@ -33,11 +30,13 @@ from checkrein.times import parse_time
 _INSERT_CHANGE = changes.insert()
 _UPDATE_CHANGE = changes.update().where(changes.c.id == sa.bindparam("change_id"))
 _INSERT_REFUSAL = refusals.insert()
+_INSERT_EVENT = change_events.insert()
 
 
 class Ledger:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
+        self.indexer = Indexer()
 
     def write(
         self,
@@ -47,43 +46,30 @@ class Ledger:
         lease_until: datetime | None = None,
     ) -> Entry:
         """Returns the first entry. To write about an existing change, lock it first."""
-        sealed = [self.seal(draft) for draft in drafts]
-        indexed = None
-        if isinstance(change, int) and any(draft.event in OF_A_CALL for draft in drafts):
-            send_head_lock(transaction)  # The backlog is indexed under it.
-            indexed = ask_for_call(transaction, change)
-        entries = self.journal.append(transaction, *sealed, change=change)
+        entries = self.journal.append(transaction, *drafts, change=change)
         _project(transaction, entries, lease_until)
-        index_entries(transaction, list(map(_indexable, entries, sealed)), indexed)
+        for entry in entries:
+            self.indexer.note(entry)
         return entries[0]
 
     def seal(self, draft: Draft) -> Draft:
         """Do an entry's slow part, which grows with its records. Call it before taking the store's lock."""
-        draft = self.journal.seal(draft)
-        if draft.search_terms is not None or not (draft.sealed and (packed := draft.sealed[1])):
-            return draft
-        terms = record_terms(packed.pages, lambda _names: packed.chunks, with_words=draft.event in OF_A_CALL)
-        return replace(draft, search_terms=terms)
+        return self.journal.seal(draft)
 
     def rebuild(self, transaction: Transaction) -> int:
         """Make the tables anew from the journal, and return how many entries were read."""
         transaction.lock(SWITCH_LOCK)
+        transaction.lock(INDEX_LOCK)
         count, _ = read_head(transaction, lock=True)
-        for table in (changes, refusals, switches, change_events, search_terms, search_backlog):
+        for table in (changes, refusals, switches, change_events):
             transaction.execute(table.delete())
         for seq, header, _ in stored_entries(transaction):
             try:
                 _project(transaction, [decode_entry(header)], None)
             except msgspec.DecodeError:
                 raise Unavailable(f"Entry {seq} can't be read. Run: checkrein verify") from None
-        reached: int | None = 0
-        while reached is not None:
-            reached = index_batch(transaction, reached)
+        index_anew(transaction)
         return count - pruned_to(transaction)
-
-
-def _indexable(entry: Entry, draft: Draft) -> Indexable:
-    return Indexable(entry, draft.sealed[0] if draft.sealed else None, draft.search_terms or {})
 
 
 def _project(transaction: Transaction, entries: Sequence[Entry], lease_until: datetime | None) -> None:
@@ -92,6 +78,8 @@ def _project(transaction: Transaction, entries: Sequence[Entry], lease_until: da
         columns: Json = {"lease_until": lease_until}
         for entry in entries:
             columns |= _change_columns(entry)
+            if entry.event not in OF_A_CALL:
+                transaction.send(_INSERT_EVENT, change_id=entry.change, seq=entry.seq)
         if first.change == first.seq:
             transaction.send(_INSERT_CHANGE, **_storable(columns))
         else:

@@ -1,9 +1,10 @@
-"""Indexed views of the journal. The ledger writes them with each entry, and can rebuild them."""
+"""Indexed views of the journal. The ledger writes all but the search index with each entry, and can rebuild them."""
 
 from datetime import datetime
 
 import sqlalchemy as sa
 
+from checkrein.journal.entries import Event
 from checkrein.store.schema import Int64, UtcTime, metadata
 
 # Nearly every change is done, so only the others are indexed by result. A query names this to use that index.
@@ -72,6 +73,8 @@ refusals = sa.Table(
     sa.Index(None, "run", "id"),
 )
 
+OF_A_CALL = (Event.ACTION_HELD, Event.ACTION_CALLED, Event.ACTION_DONE)
+
 # What has happened to a change since its call: decisions, failures, undos and redos.
 change_events = sa.Table(
     "change_events",
@@ -91,7 +94,7 @@ search_terms = sa.Table(
     sa.Column("terms", sa.Text, nullable=False),
 )
 
-# It has a row only while the entries of an older format wait to be indexed.
+# At most one row: the last entry that `search_terms` has. Those after it are the backlog.
 search_backlog = sa.Table("search_backlog", metadata, sa.Column("after_seq", Int64, nullable=False))
 
 # One row: how many changes and refusals there had ever been at some recent entry, so that counting starts there.
@@ -106,6 +109,9 @@ ALL_AGENTS = "*"
 
 # Whatever starts or decides a change holds this lock, shared. The switch and a rebuild hold it alone.
 SWITCH_LOCK = "switch"
+
+# Whatever writes `search_terms` holds this lock. It comes after the switch's, and before the journal's head.
+INDEX_LOCK = "search index"
 
 # Records that an undo brought back under a new id, because their service makes ids up.
 new_keys = sa.Table(

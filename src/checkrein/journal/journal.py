@@ -18,7 +18,6 @@ from checkrein.journal.records import Json, Records, Row, Shape
 from checkrein.journal.sealing import Sealer, masked, shown, to_json
 from checkrein.journal.tables import ARGUMENTS_POSITION, entries, head, page_rows
 from checkrein.redaction import MASK
-from checkrein.store.dialects import Reply
 from checkrein.store.engine import Transaction
 
 Progress = Callable[[int, int], None]
@@ -53,8 +52,6 @@ class Draft(msgspec.Struct, frozen=True):
     """
     sealed: tuple[str | None, PackedRecords | None] | None = None
     """The arguments as JSON and the records as pages, once `Journal.seal` has prepared them."""
-    search_terms: dict[int, str] | None = None
-    """For each page of records, once `Ledger.seal` has prepared them. They are no part of the entry."""
     arguments_page: str | None = None
     """The sealed arguments, or if they are long, the names of their chunks."""
     chunks: Chunks | None = None
@@ -65,11 +62,6 @@ class Draft(msgspec.Struct, frozen=True):
 
 def read_head(transaction: Transaction, *, lock: bool = False) -> tuple[int, str]:
     return _only_head(transaction.run(_LOCK_HEAD if lock else _HEAD))
-
-
-def send_head_lock(transaction: Transaction) -> Reply:
-    """Whatever is sent after this runs with the head locked."""
-    return transaction.send(_LOCK_HEAD)
 
 
 def _only_head(rows: Sequence[tuple[int, str]]) -> tuple[int, str]:
@@ -234,7 +226,7 @@ def _append(transaction: Transaction, sealed: Sequence[Draft], change: int | Lit
 
     # Every writer waits for this row and keeps it until it commits. So the chain can't fork, and the
     # order of `seq` is the order of commits. All that follows goes with the commit, so that is one round trip.
-    locked = send_head_lock(transaction)
+    locked = transaction.send(_LOCK_HEAD)
     at = transaction.clock()
     seq, previous = _only_head(locked())
     change_id = seq + 1 if change == "new" else change

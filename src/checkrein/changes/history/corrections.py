@@ -6,6 +6,7 @@ from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
 from checkrein.changes.change import find_change
 from checkrein.changes.ledger import Ledger
+from checkrein.changes.search.indexing import index_backlog
 from checkrein.changes.search.text_index import purge
 from checkrein.content.content import Content
 from checkrein.content.holds import release_everywhere
@@ -44,6 +45,7 @@ class Corrections:
             "summary": change.summary,
         }
         if not dry_run:
+            index_backlog(self._store)  # The erasure takes its words out.
             purge(self._store)
         if dry_run or self._store.scrub():
             return answer

@@ -11,7 +11,7 @@ from checkrein.changes.history.notices import notices
 from checkrein.changes.ledger import Ledger
 from checkrein.changes.search.indexing import remove_from_index
 from checkrein.changes.search.text_index import purge
-from checkrein.changes.tables import SWITCH_LOCK, change_events, changes, refusals, switches
+from checkrein.changes.tables import INDEX_LOCK, SWITCH_LOCK, change_events, changes, refusals, switches
 from checkrein.content.content import Content
 from checkrein.content.holds import release_up_to
 from checkrein.errors import Refused
@@ -77,6 +77,7 @@ class Retention:
         """Returns a change that has been opened since, instead."""
         with self._store.write() as transaction:
             transaction.lock(SWITCH_LOCK)
+            transaction.lock(INDEX_LOCK)
             if opened := _first_open(transaction, end, old, before):
                 return opened
             if end <= pruned_to(transaction):  # Another process was quicker.

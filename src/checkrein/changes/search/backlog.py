@@ -1,81 +1,161 @@
-"""Indexes the entries that a store had before it had an index, a batch at a time, so that no writer waits long."""
+"""The entries that the search index doesn't have yet, as the rows that it will have.
 
-import logging
-import time
-from collections.abc import Iterator
-from itertools import groupby
+A search reads them beside the index, so it never lags behind the journal, and no change waits for its own indexing.
+"""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 import sqlalchemy as sa
 
-from checkrein.changes.search.documents import record_terms
-from checkrein.changes.search.indexing import OF_A_CALL, Indexable, index_entries, remove_from_index
-from checkrein.changes.tables import change_events, changes, search_backlog
+from checkrein.changes.search.documents import call_terms, record_terms
+from checkrein.changes.search.terms import CHANGE, REFUSAL, exact_term, terms_in
+from checkrein.changes.tables import OF_A_CALL, ROWS_PER_ID, changes, search_backlog, search_terms
 from checkrein.journal.chunk_store import chunks_in
-from checkrein.journal.entries import Entry, decode_entry
-from checkrein.journal.journal import read_head
+from checkrein.journal.entries import Entry, Event, decode_entry
+from checkrein.journal.journal import stored_entries, stored_pages
 from checkrein.journal.pages import may_hold_secret, unpack_arguments
-from checkrein.journal.tables import ARGUMENTS_POSITION, entries, page_rows
-from checkrein.store.engine import Store, Transaction
+from checkrein.journal.tables import ARGUMENTS_POSITION, head, page_rows
+from checkrein.redaction import mask
+from checkrein.store.engine import Transaction
 
-log = logging.getLogger(__name__)
-
-ENTRIES_AT_A_TIME = 2000
-_PAUSE_SECONDS = 0.1
+_DIVIDER = " | "
+"""Between a call's terms, which each of its rows repeats, and those of one page of its records."""
+_INDEXED_TO = search_backlog.select()
+_HEAD = sa.select(head.c.seq)
+_ROWS = sa.select(search_terms).where(search_terms.c.id.between(sa.bindparam("first"), sa.bindparam("last")))
 _PAGES = sa.select(page_rows.c.position, page_rows.c.data).where(page_rows.c.seq == sa.bindparam("seq"))
 _RECORDS_SEQ = sa.select(sa.func.coalesce(changes.c.done_seq, changes.c.planned_seq)).where(
     changes.c.id == sa.bindparam("change_id")
 )
 
 
-def index_backlog(store: Store) -> None:
-    """If it is interrupted, the next process goes on from there."""
-    with store.read() as transaction:
-        if not transaction.execute(search_backlog.select()).first():
-            return
-    if not store.can_write():
-        log.warning("Search misses older changes until someone who may write opens the store.")
+class Document(NamedTuple):
+    """What a change, a refusal or another entry is found by."""
+
+    terms: set[str]
+    pages: Mapping[int, str]
+    """The terms of each page of its records."""
+    summary: str | None = None
+    """One that is known to be among the terms. A call's outcome usually repeats it."""
+
+    def rows(self) -> dict[int, str]:
+        of_call = " ".join(self.terms)
+        return {position: f"{of_call}{_DIVIDER}{page}" for position, page in (self.pages or {0: ""}).items()}
+
+    def page_with(self, terms: Collection[str]) -> int | None:
+        """The first whose row has them all."""
+        wanted = [f" {term} " for term in terms if term not in self.terms]
+        pages = sorted((self.pages or {0: ""}).items())
+        return next((position for position, page in pages if all(one in f" {page} " for one in wanted)), None)
+
+
+@dataclass(slots=True)
+class Backlog:
+    after: int
+    """The last entry that the index has."""
+    reached: int
+    """The last entry that was read."""
+    documents: dict[int, Document | None] = field(default_factory=dict)
+    """By id. Each takes the place of whatever the index has under that id, and None leaves it nothing."""
+    old_entries: list[Entry] = field(default_factory=list)
+    """Those that the first release wrote."""
+    is_whole: bool = True
+
+
+def indexed_to(transaction: Transaction) -> int:
+    return int(transaction.value(_INDEXED_TO) or 0)
+
+
+def read_backlog(transaction: Transaction, most_entries: int | None = None, most_text: int = 0) -> Backlog:
+    """With `most_entries`, it stops there, or once the terms of records have `most_text` characters."""
+    after = indexed_to(transaction)
+    backlog, text = Backlog(after, after), 0
+    for count, (seq, header, stored) in enumerate(_entries_with_pages(transaction, after)):
+        if most_entries is not None and (count >= most_entries or text >= most_text):
+            backlog.is_whole = False
+            break
+        backlog.reached = seq
+        try:
+            entry = decode_entry(header)
+            if entry.version == 1:
+                backlog.old_entries.append(entry)
+            text += _add(transaction, backlog, entry, stored)
+        except msgspec.DecodeError:
+            continue  # It is damaged, and `verify` names it.
+    return backlog
+
+
+def _entries_with_pages(transaction: Transaction, after: int) -> Iterator[tuple[int, str, dict[int, str]]]:
+    if after >= (transaction.value(_HEAD) or 0):
         return
-    log.info("Indexing the older changes for search. This happens once.")
-    while True:
-        with store.write() as transaction:
-            read_head(transaction, lock=True)
-            after = transaction.execute(search_backlog.select()).scalar()
-            reached = None if after is None else index_batch(transaction, after)
-            transaction.execute(search_backlog.delete())
-            if reached is None:
-                return
-            transaction.execute(search_backlog.insert().values(after_seq=reached))
-        time.sleep(_PAUSE_SECONDS)
+    pages = stored_pages(transaction, after)
+    page = next(pages, None)
+    for seq, header, _ in stored_entries(transaction, after=after):
+        own = {}
+        while page and page[0] <= seq:
+            of_seq, position, data = page
+            if of_seq == seq and isinstance(data, str):  # What a damaged store has there may not even be text.
+                own[position] = data
+            page = next(pages, None)
+        yield seq, header, own
 
 
-def index_batch(transaction: Transaction, after: int) -> int | None:
-    """Returns the last entry that it read, or None if that was the journal's last. Hold the journal's head."""
-    query = sa.select(entries.c.seq, entries.c.header).where(entries.c.seq > after).order_by(entries.c.seq)
-    rows = transaction.execute(query.limit(ENTRIES_AT_A_TIME)).all()
+def _add(transaction: Transaction, backlog: Backlog, entry: Entry, stored: dict[int, str]) -> int:
+    """Returns how many characters the terms of its records have."""
+    documents, arguments = backlog.documents, stored.pop(ARGUMENTS_POSITION, None)
+    of_a_call = entry.event in OF_A_CALL
+    pages = record_terms(stored, chunks_in(transaction), with_words=of_a_call, is_old=entry.version == 1)
+    if of_a_call and entry.change == entry.seq:
+        terms = _terms_of(transaction, entry, arguments)
+        documents[entry.seq] = Document({CHANGE, *terms}, pages, entry.details.get("summary"))
+    elif of_a_call and entry.change:
+        change_id = entry.change
+        known = documents[change_id] if change_id in documents else _indexed(transaction, backlog, change_id)
+        if known and ((added := _added_by_summary(entry, known)) or pages):
+            documents[change_id] = Document(known.terms | added, pages or known.pages, known.summary)
+    elif entry.event == Event.REFUSED:
+        documents[entry.seq] = Document({REFUSAL, *_terms_of(transaction, entry, arguments)}, {})
+    elif entry.event == Event.RECORDS_ERASED and entry.change:
+        documents |= dict.fromkeys(entry.details["entries"]) | {entry.change: _erased(transaction, entry.change)}
+    elif entry.event == Event.PERSON_EDITED:
+        documents[entry.seq] = Document({exact_term("edited", entry.details.get("target"))}, pages)
+    elif pages:  # An undo or a redo, which only a record's history looks for.
+        documents[entry.seq] = Document(set(), pages)
+    return sum(map(len, pages.values()))
+
+
+def _indexed(transaction: Transaction, backlog: Backlog, id_: int) -> Document | None:
+    first = id_ * ROWS_PER_ID
+    rows = transaction.run(_ROWS, first=first, last=first + ROWS_PER_ID - 1) if id_ <= backlog.after else ()
     if not rows:
         return None
-    last: int = rows[-1].seq
-    remove_from_index(transaction, after + 1, last)
-    transaction.execute(change_events.delete().where(change_events.c.seq.between(after + 1, last)))
-    items = (item for row in rows for item in _read(transaction, row.header))
-    for _, of_change in groupby(items, lambda item: item.entry.change):
-        index_entries(transaction, list(of_change))
-    return last if len(rows) == ENTRIES_AT_A_TIME else None
+    pages = {row_id - first: terms.partition(_DIVIDER)[2] for row_id, terms in rows}
+    return Document(set(rows[0][1].partition(_DIVIDER)[0].split()), pages)
 
 
-def _read(transaction: Transaction, header: str) -> Iterator[Indexable]:
-    """Nothing, if it is damaged: `verify` names it."""
-    try:
-        entry = decode_entry(header)
-        stored = dict(transaction.run(_PAGES, seq=entry.seq)) if entry.arguments or entry.records else {}
-        arguments, source = stored.pop(ARGUMENTS_POSITION, None), chunks_in(transaction)
-        arguments = arguments and unpack_arguments(arguments, source)
-        msgspec.json.decode(arguments or "{}", type=dict)
-        terms = record_terms(stored, source, with_words=entry.event in OF_A_CALL, is_old=entry.version == 1)
-    except msgspec.DecodeError:
-        return
-    yield Indexable(entry, None if arguments and _may_repeat_a_secret(transaction, entry) else arguments, terms)
+def _erased(transaction: Transaction, change_id: int) -> Document | None:
+    """The summary and the evidence stay in the chain, so they can still be found."""
+    row = transaction.execute(changes.select().where(changes.c.id == change_id)).first()
+    if row is None:
+        return None
+    return Document({CHANGE, *call_terms(row.agent, row._asdict() | {"message": None}, None, is_old=True)}, {})
+
+
+def _added_by_summary(entry: Entry, known: Document) -> set[str]:
+    summary: str = entry.details.get("summary") or ""
+    if summary == known.summary:
+        return set()
+    return terms_in([mask(summary) if entry.version == 1 else summary]) - known.terms
+
+
+def _terms_of(transaction: Transaction, entry: Entry, stored_arguments: str | None) -> set[str]:
+    arguments = None
+    if stored_arguments and not _may_repeat_a_secret(transaction, entry):
+        arguments = unpack_arguments(stored_arguments, chunks_in(transaction))
+    return call_terms(entry.actor.removeprefix("agent:"), entry.details, arguments, is_old=entry.version == 1)
 
 
 def _may_repeat_a_secret(transaction: Transaction, entry: Entry) -> bool:

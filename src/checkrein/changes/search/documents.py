@@ -24,7 +24,7 @@ _KEYS_UP_TO = 5_000_000
 def call_terms(agent: str, details: Json, stored_arguments: str | None, *, is_old: bool = False) -> set[str]:
     """`is_old` is for the entries of a release that knew fewer kinds of secret."""
     said = [details.get(name) or "" for name in ("summary", "evidence", "message", "tool", "code")]
-    arguments = shown(msgspec.json.decode(stored_arguments or "{}"))
+    arguments = shown(msgspec.json.decode(stored_arguments or "{}", type=dict))
     if is_old:
         said, arguments = masked([said, arguments])
     given = " ".join(_texts(arguments.values(), _MOST_OF_AN_ARGUMENT))[:_MOST_OF_ARGUMENTS]

@@ -1,9 +1,11 @@
-"""The stores' own text indexes over `search_terms`: FTS5 on SQLite, and GIN on PostgreSQL."""
+"""Looks terms up in the backlog, and in the stores' own indexes: FTS5 on SQLite, and GIN on PostgreSQL."""
 
 from collections.abc import Collection, Iterator
+from weakref import WeakKeyDictionary
 
 import sqlalchemy as sa
 
+from checkrein.changes.search.backlog import Backlog, read_backlog
 from checkrein.changes.tables import ROWS_PER_ID
 from checkrein.store.engine import Store, Transaction
 
@@ -24,20 +26,33 @@ _ROWS_CHANGED = sa.text("SELECT total_changes()")
 _LARGEST_BATCH = 5000
 _PAGES_AT_A_TIME = 2000
 
+_backlogs: WeakKeyDictionary[Transaction, Backlog] = WeakKeyDictionary()
+"""So that many lookups in one snapshot read it once."""
+
 
 def matches(
     transaction: Transaction, terms: Collection[str], at_first: int, low: int = 0, high: int = NO_END
 ) -> Iterator[dict[int, int]]:
     """Batches of the ids from `low` up to `high` that have all the terms, newest first, each with its page."""
+    if (backlog := _backlogs.get(transaction)) is None:
+        backlog = _backlogs[transaction] = read_backlog(transaction)
+    waiting = {
+        id_: page
+        for id_, document in backlog.documents.items()
+        if document and low <= id_ < high and (page := document.page_with(terms)) is not None
+    }
     find = _on_sqlite if transaction.connection.dialect.name == "sqlite" else _on_postgresql
-    most, high = at_first, min(high, NO_END)
+    most, high = at_first, min(high, backlog.after + 1)
     while True:
         rows = find(transaction, terms, {"low": low * ROWS_PER_ID, "high": high * ROWS_PER_ID, "most": most})
-        if rows:
-            yield dict(divmod(row, ROWS_PER_ID) for row in rows)
+        high = rows[-1] // ROWS_PER_ID if len(rows) == most else low
+        found = {id_: page for id_, page in (divmod(row, ROWS_PER_ID) for row in rows) if id_ not in backlog.documents}
+        found |= {id_: waiting.pop(id_) for id_ in list(waiting) if id_ >= high}
+        if found:
+            yield dict(sorted(found.items(), reverse=True))
         if len(rows) < most:
             return
-        most, high = min(most * 4, _LARGEST_BATCH), rows[-1] // ROWS_PER_ID
+        most = min(most * 4, _LARGEST_BATCH)
 
 
 def _on_sqlite(transaction: Transaction, terms: Collection[str], bounds: dict[str, int]) -> list[int]:
