@@ -11,7 +11,6 @@ from benchmarks.agents import durable_postgresql
 from benchmarks.gate import EVIDENCE
 from benchmarks.measure import Ratio
 from checkrein.changes.gate.request import Caller
-from checkrein.changes.tables import ROWS_PER_ID
 from checkrein.store.pipeline import Pipeline
 from tests.support.site import Site
 
@@ -27,7 +26,7 @@ def script_of_a_change(site: Site) -> tuple[str, list[str]]:
         answer = site.app.gate.call(caller, "create_mute_rule", {"server_name": "db-1", "evidence": EVIDENCE})
     seq, trips = int(answer["change_id"]), [call.args[1] for call in sent.call_args_list]
     own_locks = [values[1] for trip in trips for sql, values in trip if "xact_lock(" in sql]
-    varying = {str(seq): "called", str(seq + 1): "done", str(seq * ROWS_PER_ID): "row", AGENT: "client_id"}
+    varying = {str(seq): "called", str(seq + 1): "done", AGENT: "client_id"}
     varying |= {answer["mute_rule"]["id"]: "new"} | {bytes(key).decode(): "client_id" for key in own_locks}
     # With one identity for all, each change would read all the earlier mutes as its duplicates.
     varying |= {identity: "new" for (identity,) in site.sql("SELECT identity FROM alert_settings")}
@@ -47,7 +46,6 @@ def script_of_a_change(site: Site) -> tuple[str, list[str]]:
         lines += [r"\startpipeline", *(f"{sql};" for sql in written if sql not in head), r"\endpipeline"]
         for sql in head:
             lines += [rf"{sql} \gset", r"\set called :seq + 1", r"\set done :seq + 2"]
-            lines += [rf"\set row :called * {ROWS_PER_ID}"]
     return "\n".join(lines), [f"--define={name}={text}" for text, name in constants.items()]
 
 
@@ -62,11 +60,16 @@ def run(folder: Path) -> Iterator[Ratio]:
         change, plain = folder / "change.sql", folder / "plain.sql"
         script, variables = script_of_a_change(site)
         change.write_text(script)
+        # Had appends a way to share their flushes, they could gain no more than by not waiting for them at all.
+        unflushed = folder / "unflushed.sql"
+        unflushed.write_text(script.replace("COMMIT;", "SET LOCAL synchronous_commit = off;\nCOMMIT;"))
         plain.write_text(f"INSERT INTO plain (server, reason) VALUES ('db-1', '{EVIDENCE}');")
         site.sql("CREATE TABLE plain (id bigserial PRIMARY KEY, server text, reason text)")
         for clients in (1, 10):
             site.sql(f"INSERT INTO open_runs SELECT generate_series(0, {clients}), 'run', now() ON CONFLICT DO NOTHING")
-            rounds = [[pgbench(url, one, variables, clients) for one in (change, plain)] for _ in range(ROUNDS)]
-            ours, theirs = map(statistics.median, zip(*rounds, strict=True))
+            scripts = change, unflushed, plain
+            rounds = [[pgbench(url, one, variables, clients) for one in scripts] for _ in range(ROUNDS)]
+            ours, at_best, theirs = map(statistics.median, zip(*rounds, strict=True))
             name = f"changes / single-row commits, {clients} at a time"
             yield Ratio(name, ours, theirs, TARGET, "a second", at_least=True)
+            yield Ratio("the same, if a change didn't wait for its flush", at_best, theirs, unit="a second")

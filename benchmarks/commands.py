@@ -25,6 +25,14 @@ with Checkrein(Locations(sys.argv[1], None, None)) as app:
         arguments = {{"server_name": f"db{{number}}", "evidence": "Noisy."}}
         print(app.gate.call(Caller("triage", "night"), "create_mute_rule", arguments)["change_id"])
 """
+LIBRARIES = """
+import gc
+gc.disable()
+import click, cryptography.hazmat.primitives.ciphers.aead, msgspec, re2, sqlalchemy.dialects.sqlite
+from pydantic import BaseModel
+class Model(BaseModel): ...
+gc.freeze()
+"""
 
 
 class Installed:
@@ -38,10 +46,14 @@ class Installed:
         self.changes = subprocess.check_output([python, "-c", FILL, store], env=self._environment, text=True).split()
 
     def seconds(self, *arguments: str) -> float:
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run([self._command, *arguments], env=self._environment, stdout=subprocess.DEVNULL, check=True)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return processor_seconds([self._command, *arguments], self._environment)
+
+
+def processor_seconds(command: list[str], environment: dict[str, str]) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def run(folder: Path) -> Iterator[Ratio]:
@@ -55,3 +67,5 @@ def run(folder: Path) -> Iterator[Ratio]:
                     version.seconds("switch", "on")
         today, earlier = (statistics.median(found[1:]) for found in times)
         yield Ratio(f"checkrein {name} / {baseline.ref}", today, earlier, 0.4)
+    libraries = statistics.median(processor_seconds([sys.executable, "-c", LIBRARIES], {}) for _ in range(ROUNDS))
+    yield Ratio(f"only importing the libraries that undo needs / undo of {baseline.ref}", libraries, earlier)

@@ -35,6 +35,7 @@ class WebServer:
             log_config=None,
             log_level="warning",
             access_log=False,
+            http="h11",  # If httptools is installed uvicorn prefers it, and then sets no limit on a request's headers.
             ws="none",
             timeout_graceful_shutdown=10,
         )

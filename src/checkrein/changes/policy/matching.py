@@ -28,6 +28,8 @@ from checkrein.changes.policy.paths import (
 from checkrein.changes.target import Call, Part, Tool
 from checkrein.journal.records import Records, Row, Shape
 
+_glob_may_be_path = lru_cache(maxsize=4096)(may_be_path)
+
 
 @dataclass(frozen=True, slots=True)
 class Attempt:
@@ -121,8 +123,10 @@ def _fits(attempt: Attempt, name: str, given: object, wanted: object, allows: bo
         # Many servers take "5" for 5, and "true" for true.
         is_scalar = isinstance(given, str | int | float) and not isinstance(given, bool)
         return as_sent or (not allows and is_scalar and value_matches(_as_text(given), _as_text(wanted)))
+    if as_sent != allows or not _glob_may_be_path(name, wanted):
+        return as_sent
     is_prose = "\n" in given and not wanted.startswith("/")
-    if as_sent != allows or not (may_be_path(name, wanted) and may_be_path(name if is_prose else "path", given)):
+    if not may_be_path(name if is_prose else "path", given):
         return as_sent
     if len(given) > LONGEST_PATH:  # It is padded too much to follow, so it may lead anywhere.
         return not allows

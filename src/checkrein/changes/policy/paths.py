@@ -48,7 +48,9 @@ def destinations(text: str, bases: Sequence[Path]) -> set[str]:
     found = set()
     for path in [text] if text.startswith("/") else [f"{base}/{text}" for base in bases]:
         folder, name = posixpath.split(plain := normalised(path))
-        found |= {os.path.realpath(plain), posixpath.join(os.path.realpath(folder), name)}
+        found.add(unfollowed := posixpath.join(os.path.realpath(folder), name))
+        if not plain.startswith("/") or os.path.islink(unfollowed):  # noqa: PTH114
+            found.add(os.path.realpath(plain))
         if path != plain and len(text) <= LONGEST_PATH:
             found.add(os.path.realpath(path))
     return found

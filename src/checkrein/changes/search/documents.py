@@ -10,21 +10,24 @@ from checkrein.changes.search.terms import exact_term, record_ids, terms_in
 from checkrein.journal.chunks import Source
 from checkrein.journal.pages import shown_columns
 from checkrein.journal.records import Json
-from checkrein.journal.sealing import masked, masked_field, shown
+from checkrein.journal.sealing import PREFIX, masked, masked_field, shown
 
 _NAMING_FIELD = re.compile(r"name|title|label|path|server|host|email|slug|summary|pattern", re.IGNORECASE)
 _MOST_OF_A_NAME = 300
 _MOST_OF_AN_ARGUMENT = 4000
 _MOST_OF_ARGUMENTS = 16_000
-# The terms are stored under the lock that the switch waits for, so one change's characters are limited.
+# On SQLite the switch waits while terms are stored, so one change's characters are limited.
 _NAMES_UP_TO = 3_000_000
 _KEYS_UP_TO = 5_000_000
+
+_decode_arguments = msgspec.json.Decoder(dict[str, Any]).decode
 
 
 def call_terms(agent: str, details: Json, stored_arguments: str | None, *, is_old: bool = False) -> set[str]:
     """`is_old` is for the entries of a release that knew fewer kinds of secret."""
     said = [details.get(name) or "" for name in ("summary", "evidence", "message", "tool", "code")]
-    arguments = shown(msgspec.json.decode(stored_arguments or "{}", type=dict))
+    arguments = _decode_arguments(stored_arguments or "{}")
+    arguments = shown(arguments) if PREFIX in (stored_arguments or "") else arguments
     if is_old:
         said, arguments = masked([said, arguments])
     given = " ".join(_texts(arguments.values(), _MOST_OF_AN_ARGUMENT))[:_MOST_OF_ARGUMENTS]
@@ -34,7 +37,8 @@ def call_terms(agent: str, details: Json, stored_arguments: str | None, *, is_ol
 
 def record_terms(pages: Mapping[int, str], source: Source, *, with_words: bool, is_old: bool = False) -> dict[int, str]:
     """By page: a term for each record, and the words of the keys and of the names, before and after."""
-    found, spent = {}, 0
+    found: dict[int, str] = {}
+    spent = 0
     for position, data in pages.items():
         with_names = with_words and spent < _NAMES_UP_TO
         shape, keys, columns = shown_columns(data, source, _NAMING_FIELD.search if with_names else lambda _name: False)

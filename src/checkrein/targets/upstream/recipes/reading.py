@@ -85,9 +85,13 @@ class ReadResult:
 class _Reads(Mapping[str, ReadResult]):
     def __init__(self, reads: Mapping[str, Read], make: Callable[[Read], ReadResult]) -> None:
         self._reads, self._make = reads, make
+        self._made: dict[str, ReadResult] = {}
+        """An expression names a read many times, and each would evaluate its arguments again."""
 
     def __getitem__(self, name: str) -> ReadResult:
-        return self._make(self._reads[name])
+        if name not in self._made:
+            self._made[name] = self._make(self._reads[name])
+        return self._made[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._reads)
