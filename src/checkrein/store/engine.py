@@ -20,7 +20,7 @@ _FAILURES = (sa.exc.DBAPIError, sa.exc.TimeoutError, sqlite3.Error)
 
 
 class Transaction:
-    """Locks are taken in one order everywhere: the switch, an agent, a change, a target, the index, the journal's head."""
+    """Locks are taken in one order: the switch, an agent, a change, a target, the index, the journal's head."""
 
     def __init__(self, session: Session, dialect: Dialect) -> None:
         self._session = session
