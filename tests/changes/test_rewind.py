@@ -105,6 +105,21 @@ def test_a_merge_keeps_later_edits_to_other_fields_only(site):
         site.undo(updated, merge=True)
 
 
+@pytest.mark.parametrize(("edit", "can_merge"), [({"reason": "Mine."}, True), ({"server_name": "db3"}, False)])
+def test_every_door_says_whether_a_merge_would_let_a_rewind_through(site, edit, can_merge):
+    mute_id = site.edit("create_mute_rule", server_name="db1")["mute_rule"]["id"]
+    site.call("update_mute_rule", id=mute_id, server_name="db2")
+    site.edit("update_mute_rule", id=mute_id, **edit)
+    admin, untouched = site.http("admin"), site.mutes()
+    refusal = admin.put("/api/agent-changes/rewind", json={"run": "run-1"}).json()
+    assert (refusal["can_merge"], "a merge would work" in refusal["message"]) == (can_merge, can_merge)
+    assert ("merging would undo them all" in admin.get("/rewind?run=run-1").text) is can_merge
+    assert ("Add: --merge" in site.cli("rewind", "--run", "run-1", status=1).stdout) is can_merge
+    assert ("Add: --merge" in site.cli("rewind", "--run", "run-1", "--skip-conflicts", "--dry-run").stdout) is can_merge
+    assert site.mutes() == untouched
+    assert site.rewind(merge=True)["undone"] == can_merge
+
+
 def test_a_merge_never_leaves_a_mute_that_matches_everything(site):
     mute_id = site.create_mute()["mute_rule"]["id"]
     narrowed = site.call("update_mute_rule", id=mute_id, server_name="db1")

@@ -253,6 +253,19 @@ def test_a_rewind_is_planned_again_with_merges_and_keeps_a_persons_edit(site, op
     assert [(mute["enabled"], mute["reason"]) for mute in site.mutes()] == [(True, "Mine.")]
 
 
+@pytest.mark.full
+def test_a_rewind_that_an_edit_overtook_offers_the_merge(site, open_page):
+    mute_id = site.edit("create_mute_rule", server_name="db1")["mute_rule"]["id"]
+    site.call("update_mute_rule", id=mute_id, enabled=False)
+    page = open_page()
+    page.goto("/rewind?run=run-1")
+    site.edit("update_mute_rule", id=mute_id, reason="Mine.")
+    page.get_by_role("button", name="Rewind", exact=True).click()
+    page.get_by_role("button", name="Merge, keeping the later edits").click()
+    expect(page.locator("#rewound .badge")).to_have_text(["merged"])
+    assert [(mute["enabled"], mute["reason"]) for mute in site.mutes()] == [(True, "Mine.")]
+
+
 def test_nested_values_are_outlines_in_which_text_stays_text(site):
     labels = {"team": "a\nfor: 1h", "tier": "1"}
     change = site.create_rule(definition={"expr": "lag > 30", "labels": labels})

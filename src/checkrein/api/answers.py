@@ -195,6 +195,8 @@ class Rewind(_Answer):
     """What it leaves in place: calls that ended in an error, and the agent's other changes around that time."""
     plan: str
     """Pass a dry run's plan to the real rewind, and it refuses unless it would undo the same changes."""
+    can_merge: bool = False
+    """Of a refusal or a dry run: with `merge`, there would be no conflicts."""
 
 
 class Problem(_Answer):

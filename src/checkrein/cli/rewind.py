@@ -1,7 +1,6 @@
 """`checkrein rewind`."""
 
 import sys
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -16,7 +15,6 @@ from checkrein.cli.common.options import (
     print_json,
     wants_json,
 )
-from checkrein.errors import CheckreinError
 from checkrein.times import parse_since
 
 
@@ -43,8 +41,6 @@ def rewind(
 ) -> None:
     """Undo many changes, newest first. By default it is all or nothing."""
     from checkrein.changes.history.change_range import ChangeRange
-    from checkrein.terminal.tables import display
-    from checkrein.terminal.views import rewind_view
 
     change_range = ChangeRange(run, agent, None if since is None else parse_since(since), first)
     backend = open_backend(create=False)
@@ -52,20 +48,21 @@ def rewind(
     answer = attempt(dry_run=dry_run or not yes)
     if answer["status"] == "would_rewind" and not dry_run:
         if answer["changes"]:
-            display(rewind_view(answer), err=wants_json())
+            _show(answer, err=wants_json())
             confirm("Nothing was undone.")
         answer = attempt(plan=answer["plan"])
-    show: Callable[[Any], None] = print_json if wants_json() else lambda answer: display(rewind_view(answer))
-    show(answer)
-    is_blocked = answer["status"] == "refused" and answer["conflicts"]
-    if is_blocked and not (merge or wants_json()) and _would_merge(attempt):
-        click.echo("The later edits don't overlap these changes, so a merge would work. Add: --merge")
+    if wants_json():
+        print_json(answer)
+    else:
+        _show(answer)
     if "code" in answer:
         sys.exit(4 if answer["code"] in ("unavailable", "result_unknown") and answer["status"] == "stopped" else 1)
 
 
-def _would_merge(attempt: Callable[..., Any]) -> bool:
-    try:
-        return not attempt(merge=True, dry_run=True)["conflicts"]
-    except CheckreinError:  # The refusal has been shown, and this is only advice.
-        return False
+def _show(answer: dict[str, Any], *, err: bool = False) -> None:
+    from checkrein.terminal.tables import display
+    from checkrein.terminal.views import rewind_view
+
+    display(rewind_view(answer), err=err)
+    if answer.get("can_merge"):  # An older server doesn't say.
+        click.echo("Add: --merge" if "message" in answer else "A merge would undo them all. Add: --merge", err=err)

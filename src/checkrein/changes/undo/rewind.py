@@ -1,7 +1,8 @@
 """Undoes a range of an agent's changes, newest first."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import groupby
 
 from checkrein.auth.permissions import authorize
@@ -13,6 +14,7 @@ from checkrein.changes.ledger import Ledger
 from checkrein.changes.registry import Registry
 from checkrein.changes.tables import SWITCH_LOCK
 from checkrein.changes.target import Scope
+from checkrein.changes.undo.rehearsal import WroteInRehearsal
 from checkrein.changes.undo.reversal import Reversals
 from checkrein.changes.undo.rewind_notes import rewind_notes
 from checkrein.changes.undo.rewind_steps import Step, check, check_remotely, follow_merges
@@ -23,6 +25,7 @@ from checkrein.journal.records import Json, RecordId, Records, record_ids
 from checkrein.store.engine import Store, Transaction
 
 _NOTHING_TO_TAKE_BACK = ("unchanged", "failed", "error", "held", "denied", "expired")
+_MERGE_WOULD_WORK = "The later edits don't overlap these changes, so a merge would work."
 
 
 class Rewind:
@@ -47,8 +50,28 @@ class Rewind:
         """The answer's `status` is `rewound`, `would_rewind`, `refused` (nothing was touched) or `stopped` (part way).
 
         Given the `plan` of a dry run, this refuses unless it would undo exactly the same changes.
+        A refusal or a dry run has `can_merge` if `merge` would get rid of all its conflicts.
         """
         authorize(person, "rewind")
+        attempt = partial(self._rewind, person, change_range, skip_conflicts=skip_conflicts, plan=plan)
+        answer = attempt(dry_run=dry_run, merge=merge)
+        is_untouched = answer["status"] in ("refused", "would_rewind")
+        has_edits = any(step.get("code") == "changed_since" for step in answer["changes"])
+        can_merge = is_untouched and has_edits and not merge and _would_merge(attempt)
+        if can_merge and "message" in answer:
+            answer["message"] = answer["summary"] = f"{answer['message']} {_MERGE_WOULD_WORK}"
+        return answer | {"can_merge": can_merge}
+
+    def _rewind(
+        self,
+        person: Principal,
+        change_range: ChangeRange,
+        *,
+        skip_conflicts: bool,
+        dry_run: bool,
+        plan: str | None,
+        merge: bool,
+    ) -> Json:
         actor, reversals = person.actor, Reversals(self._ledger.journal, self._registry)
         with self._store.read() as transaction:
             change_range = change_range.resolved(transaction)
@@ -132,6 +155,16 @@ class Rewind:
                     "message": f"{stands} {error.message} It can be run again.",
                 }
         return None
+
+
+def _would_merge(attempt: Callable[..., Json]) -> bool:
+    try:
+        merged = attempt(dry_run=True, merge=True)
+    except WroteInRehearsal:
+        raise
+    except CheckreinError:  # This is only advice, and mustn't take the place of the answer.
+        return False
+    return merged["status"] == "would_rewind" and not merged["conflicts"]
 
 
 def _touched(transaction: Transaction, reversals: Reversals, change: Change) -> list[RecordId]:

@@ -7,11 +7,11 @@ import { showRewound } from "./rewound.js";
 import { setSwitch } from "./switch.js";
 
 // The button for the gentler way that a refusal says would work.
-function wayOut({ put, report, change, failure, body }, { can_merge, can_skip }) {
+function wayOut(request, { can_merge, can_skip }) {
   if (!can_merge && !can_skip) return null;
   const [label, option] = can_merge ? ["Merge, keeping the later edits", "merge"] : ["Undo the other records", "skip_conflicts"];
   const button = element("button", {}, label);
-  Object.assign(button.dataset, { put, report, change, failure, body: JSON.stringify({ ...JSON.parse(body ?? "{}"), [option]: true }) });
+  Object.assign(button.dataset, request, { body: JSON.stringify({ ...JSON.parse(request.body ?? "{}"), [option]: true }) });
   return button;
 }
 
