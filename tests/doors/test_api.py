@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 from mcp import MCPError
+from mcp_types import JSONRPCError
 
 from tests.support.site import ASK, alert
 from tests.support.upstreams import Agent
@@ -173,6 +174,20 @@ def test_an_mcp_client_is_told_that_the_store_is_gone(sqlite_site):
     with pytest.raises(MCPError, match="is gone") as caught:
         agent.call("create_mute_rule", server_name="db", evidence="It is noisy.")
     assert caught.value.error.data["code"] == "unavailable"
+
+
+def test_an_mcp_client_is_told_that_its_call_is_too_large(sqlite_site):
+    with pytest.raises(MCPError, match="4 MiB"):
+        Agent(sqlite_site).call("create_mute_rule", server_name="db", evidence="x" * 5 * 2**20)
+
+
+@pytest.mark.parametrize(("name", "value"), [("Host", "other.example"), ("Origin", "http://other.example")])
+def test_a_wrong_host_or_origin_is_a_json_rpc_error_only_at_mcp(sqlite_site, name, value):
+    agent = sqlite_site.http("agent")
+    answer = agent.post("/mcp", headers={name: value})
+    error = JSONRPCError.model_validate(answer.json()).error
+    assert (answer.status_code, name in error.message, error.data["code"]) == (403, True, "forbidden")
+    assert "jsonrpc" not in agent.get(CHANGES, headers={name: value}).json()
 
 
 def test_a_switch_for_one_agent_in_the_query_does_not_switch_off_all(site):

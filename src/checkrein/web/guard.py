@@ -6,12 +6,11 @@ import time
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from checkrein.app.installation import Installation
-from checkrein.errors import Forbidden
-from checkrein.web.problems import TooLarge, problem
+from checkrein.errors import CheckreinError, Forbidden
+from checkrein.web.problems import TooLarge, mcp_problem, problem, status_of
 
 log = logging.getLogger("checkrein.requests")
 
@@ -44,23 +43,25 @@ class Guard:
                 _log_request(scope, message["status"], time.monotonic() - started)
             await send(message)
 
-        refusal = self._refusal(Headers(scope=scope)) if scope["type"] == "http" else None
-        await (refusal or self._app)(scope, receive, send_with_headers)
+        app = self._app
+        if scope["type"] == "http" and (refusal := self._refusal(Headers(scope=scope))):
+            app = (mcp_problem if scope["path"] == "/mcp" else problem)(refusal, status_of(refusal))
+        await app(scope, receive, send_with_headers)
 
-    def _refusal(self, headers: Headers) -> Response | None:
+    def _refusal(self, headers: Headers) -> CheckreinError | None:
         host = headers.get("host", "").lower()
         if not self._is_own_host(host):
             advice = "If it is this server's name, add it to server.allowed_hosts."
-            return problem(Forbidden(f"The Host header {host[:100]!r} isn't allowed. {advice}"))
+            return Forbidden(f"The Host header {host[:100]!r} isn't allowed. {advice}")
         origin = headers.get("origin")
         if origin is not None and origin.lower() not in (
             f"http://{host}",
             f"https://{host}",
             self._checkrein.current().config.server.url,
         ):
-            return problem(Forbidden(f"Requests from the Origin {origin[:100]!r} aren't allowed."))
+            return Forbidden(f"Requests from the Origin {origin[:100]!r} aren't allowed.")
         if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return problem(TooLarge(TOO_LARGE))
+            return TooLarge(TOO_LARGE)
         return None
 
     def _is_own_host(self, host: str) -> bool:
