@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 import pkgutil
+import subprocess
 from pathlib import Path
 
 import click
@@ -107,6 +108,15 @@ def test_the_first_releases_objects_work_together(sqlite_site):
     assert app.oversight.net_effect(person, stretch=Stretch("night"))["record_count"] == 1
     assert app.rewind.rewind(person, stretch=Stretch(run="night"))["undone"] == 1
     assert [name for name in ATTRIBUTES if not hasattr(app, name)] == []
+
+
+def test_a_file_is_excluded_from_git_by_the_old_import_path(tmp_path):
+    from checkrein.hooks.git_exclude import exclude, is_ignored
+
+    subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
+    assert not is_ignored(tmp_path / "backup")
+    exclude(tmp_path / "backup")
+    assert is_ignored(tmp_path / "backup")
 
 
 def test_every_moved_name_is_found():

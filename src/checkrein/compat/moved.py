@@ -41,6 +41,7 @@ MODULES: dict[str, str] = {
     "evals.referees": "evals.ab.referees",
     "evals.results": "evals.ab.results",
     "evals.statistics": "evals.ab.statistics",
+    "hooks.git_exclude": "git_exclude",
     "journal.masking": "redaction",
     "store.sign_ins": "auth.sign_ins",
     "store.tokens": "auth.tokens",

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from checkrein.app.config import load_config
 from checkrein.errors import BadInput
+from checkrein.files import replace_file
 from checkrein.hooks.config import SECTION
-from checkrein.hooks.setups import Setup, replace_file
+from checkrein.hooks.setups import Setup
 
 
 class AcceptedConfig:

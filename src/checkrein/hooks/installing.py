@@ -9,10 +9,11 @@ from typing import Any
 import msgspec
 
 from checkrein.errors import BadInput
+from checkrein.files import replace_file, tag
+from checkrein.git_exclude import set_excluded
 from checkrein.hooks.clients import Client
-from checkrein.hooks.git_exclude import set_excluded
 from checkrein.hooks.settings_file import parsed, read_settings
-from checkrein.hooks.setups import FROM_HOME, Setup, hooks_folder, replace_file, tag
+from checkrein.hooks.setups import FROM_HOME, Setup, hooks_folder
 from checkrein.journal.records import Json
 from checkrein.json_text import with_member
 

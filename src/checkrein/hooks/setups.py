@@ -3,11 +3,9 @@
 Clients' settings name only this folder, from `$HOME`. What is particular to the machine is inside it.
 """
 
-import hashlib
 import os
 import shlex
 import sys
-import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +15,7 @@ import msgspec
 
 from checkrein.app.locations import Locations, sqlite_file
 from checkrein.errors import BadInput, Unavailable
+from checkrein.files import replace_file, tag
 from checkrein.hooks import client
 
 FROM_HOME = ".local/state/checkrein/hooks"
@@ -31,19 +30,6 @@ class Choices(msgspec.Struct):
 
 def hooks_folder() -> Path:
     return Path.home() / FROM_HOME
-
-
-def replace_file(path: Path, content: bytes, mode: int = 0o600) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent)
-    with os.fdopen(descriptor, "wb") as file:
-        os.fchmod(descriptor, mode)
-        file.write(content)
-    Path(draft).replace(path)
-
-
-def tag(text: object) -> str:
-    return hashlib.sha256(os.fsencode(str(text))).hexdigest()[:12]
 
 
 def check_outside(locations: Locations, workspace: Path) -> None:

@@ -5,7 +5,8 @@ from contextlib import suppress
 
 import msgspec
 
-from checkrein.hooks.setups import Setup, replace_file
+from checkrein.files import replace_file
+from checkrein.hooks.setups import Setup
 
 
 class OpenCall(msgspec.Struct, eq=False):

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from checkrein.errors import BadInput
-from checkrein.hooks.git_exclude import exclude, is_ignored
+from checkrein.git_exclude import exclude, is_ignored
 from checkrein.journal.records import Json
 from checkrein.json_text import with_member
 from checkrein.targets.upstream.importing.client_file import ENTRY_NAME, ClientFile, table_at

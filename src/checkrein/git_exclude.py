@@ -5,7 +5,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from checkrein.hooks.setups import replace_file, tag
+from checkrein.files import replace_file, tag
 
 
 def set_excluded(settings: Path, *, excluded: bool) -> None:
