@@ -59,7 +59,8 @@ def test_undo_keeps_later_observations_and_relations(sqlite_site, agent):
         ("m_create_relations", {"relations": [relation("a", "d")]}),
     ]:
         later, kept = agent.change(tool, **arguments), graph(agent)
-        with refused("changed_since"):
+        named = [f"Change {later['change_id']}, by "] if tool == "m_add_observations" else []
+        with refused("changed_since", *named):
             sqlite_site.undo(created)
         assert graph(agent) == kept
         sqlite_site.undo(later)

@@ -67,6 +67,13 @@ def test_a_later_edit_refuses_the_undo_and_nothing_is_touched(project, site, lat
     assert work.files(with_git=True) == state
 
 
+def test_a_refusal_names_the_later_change_to_the_file(project, site):
+    work = project("echo 0 > a")
+    first, later, _elsewhere = work.run("echo 1 > a"), work.run("echo 2 > a"), work.run("echo 3 > b")
+    with refused("changed_since", f"Change {later['change_id']}, by triage, touched the same record later. Undo that"):
+        site.undo(first)
+
+
 def test_with_no_room_for_a_merge_an_undo_is_still_refused_plainly(project, site, monkeypatch):
     work = project("seq 20 > a")
     change = work.run("sed -i 's/^2$/agent/' a")

@@ -1,12 +1,12 @@
 """Takes one change back, or puts it back again, unless that would overwrite someone else's work."""
 
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 
 from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
-from checkrein.changes.change import find_change
+from checkrein.changes.change import Change, find_change
 from checkrein.changes.compare import ChangedSince
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.gate.leases import Leases
@@ -14,10 +14,11 @@ from checkrein.changes.ledger import Ledger
 from checkrein.changes.registry import Registry
 from checkrein.changes.target import Scope
 from checkrein.changes.undo.attempt import Attempt
+from checkrein.changes.undo.later_changes import advice, later_changes, naming
 from checkrein.changes.undo.rehearsal import WroteInRehearsal
 from checkrein.changes.undo.remote import RemoteRestores
 from checkrein.changes.undo.reversal import Reversals, Verb
-from checkrein.errors import BadInput, CheckreinError, Refused
+from checkrein.errors import BadInput, CheckreinError, Refused, Unavailable
 from checkrein.journal.records import Json
 from checkrein.store.engine import Store
 
@@ -73,7 +74,10 @@ class Undo:
             return self._reverse(request, reversals)
         except Refused as refusal:
             command, is_edit = f"{request.verb} {change.id}", isinstance(refusal, ChangedSince)
-            if is_edit and not request.merge and self._would_work(replace(request, merge=True), reversals):
+            can_merge = is_edit and not request.merge and self._would_work(replace(request, merge=True), reversals)
+            if isinstance(refusal, ChangedSince) and refusal.conflicts:
+                self._name_later_changes(refusal, change, with_advice=not can_merge)
+            if can_merge:
                 hint = f"Those edits don't overlap this change's, so a merge would work: {command} --merge"
                 raise ChangedSince(f"{refusal.message} {hint}", can_merge=True) from None
             in_the_way = max(len(refusal.conflicts), 1) if isinstance(refusal, ChangedSince) else 1
@@ -85,6 +89,14 @@ class Undo:
                 hinted.code = refusal.code
                 raise hinted from None
             raise
+
+    def _name_later_changes(self, refusal: ChangedSince, change: Change, *, with_advice: bool) -> None:
+        # The refusal stands even if this can't be looked up.
+        with suppress(Unavailable), self._store.read() as transaction:
+            if later := later_changes(transaction, self._ledger.journal, change, refusal.conflicts):
+                what_to_do = advice(transaction, later, self._config.undo_window) if with_advice else None
+                sentences = (refusal.message, naming(later, len(refusal.conflicts)), what_to_do)
+                refusal.args = (" ".join(filter(None, sentences)),)
 
     def _would_work(self, request: _Request, reversals: Reversals) -> bool:
         try:
