@@ -3,13 +3,11 @@
 Integers, booleans and floats become their JSON kind. Every other value stays in its own text form, which is exact.
 """
 
-import csv
-import re
 from collections.abc import Callable, Sequence
-from operator import itemgetter
 from typing import Any
 
 Rows = list[tuple[Any, ...]]
+Column = list[Any]
 Fields = tuple[str | None, ...]
 RowText = str | Fields
 """A long row has been split already."""
@@ -24,11 +22,8 @@ EXACT_TEXT = {
 }
 """The settings under which a value has one text, which loses nothing."""
 
-_FIELD = re.compile(r'(?:"((?:[^"\\]++|\\.|"")*+)"|([^,")]*+))[,)]', re.DOTALL)
-_WITHOUT_PARENTHESES = itemgetter(slice(1, -1))
-
-# Few enough that a batch's lists are gone before the garbage collector looks at them.
 _BATCH = 200
+_MOST_SPLIT_AT_ONCE = 2**20
 
 
 def _as_float(text: str) -> float | str:
@@ -71,7 +66,7 @@ def parse_sides(
     """
     parsed: list[Rows] = [[] for _ in sides]
     for start in range(0, max(map(len, sides)), _BATCH):
-        converted: dict[int, tuple[Sequence[str], Sequence[Any]]] = {}
+        converted: dict[int, tuple[Column, Column]] = {}
         for texts, rows in zip(sides, parsed, strict=True):
             if batch := texts[start : start + _BATCH]:
                 rows += finish(_parse_batch(batch, type_oids, converted))
@@ -79,36 +74,34 @@ def parse_sides(
     return parsed
 
 
-def _parse_batch(
-    texts: Sequence[Any], type_oids: Sequence[int], converted: dict[int, tuple[Sequence[str], Sequence[Any]]]
-) -> Rows:
-    """The csv module is many times faster than a pattern, but can't tell an empty string from NULL."""
-    longest, awkward = csv.field_size_limit(), {}
-    if tuple in map(type, texts) or "()" in texts or sum(map(len, texts)) > longest or '""' in "".join(texts):
-        awkward = {
-            number: text
-            for number, text in enumerate(texts)
-            if isinstance(text, tuple) or '""' in text or len(text) > longest or len(text) == 2
-        }
-    filler = f"({',' * len(type_oids)})"
-    plain = [filler if n in awkward else text for n, text in enumerate(texts)] if awkward else texts
-    fields = csv.reader(map(_WITHOUT_PARENTHESES, plain), escapechar="\\")
-    for position, (column, type_oid) in enumerate(zip(zip(*fields, strict=False), type_oids, strict=False)):
+def _parse_batch(texts: Sequence[Any], type_oids: Sequence[int], converted: dict[int, tuple[Column, Column]]) -> Rows:
+    if tuple in map(type, texts) or sum(map(len, texts)) > _MOST_SPLIT_AT_ONCE:
+        fields = [field for text in texts for field in (text if isinstance(text, tuple) else _split(text))]
+    else:
+        fields = _split("".join(texts))
+    width = len(fields) // len(texts)
+    for position, type_oid in enumerate(type_oids[:width]):
+        column = fields[position::width]
         if position not in converted or converted[position][0] != column:
             converted[position] = column, _converted(column, type_oid)
-    rows = list(zip(*(values for _, values in converted.values()), strict=True))
-    for number, text in awkward.items():
-        rows[number] = tuple(map(typed, text if isinstance(text, tuple) else _split(text), type_oids))
-    return rows
+    return list(zip(*(values for _, values in converted.values()), strict=True))
 
 
-def _converted(column: Sequence[str], type_oid: int) -> Sequence[Any]:
-    convert = _CONVERTERS.get(type_oid)
-    if all(column):
-        return list(map(convert, column)) if convert else column
-    return [convert(text) if text else None for text in column] if convert else [text or None for text in column]
+def _converted(column: Column, type_oid: int) -> Column:
+    if (convert := _CONVERTERS.get(type_oid)) is None:
+        return column
+    return list(map(convert, column)) if all(column) else [text and convert(text) for text in column]
 
 
-def _split(text: str) -> list[str | None]:
-    fields = (match.groups() for match in _FIELD.finditer(text, 1))
-    return [bare or None if inside is None else unescaped(inside) for inside, bare in fields]
+def _split(rows: str) -> Column:
+    """The fields of rows that are end to end. No step goes a character or a row at a time, which is much slower."""
+    parts = rows.replace("\\\\", "\\").split('"')
+    # All that is outside quotes, with one quote for each stretch inside. NUL parts the fields, since no value has it.
+    outline = '"'.join(parts[::2])[1:-1].replace(")(", "\0").replace(",", "\0")
+    parts[::2] = outline.split('"')
+    if '""' in outline:  # Where two such stretches touch, the value has a quote.
+        parts[2:-1:2] = [part or '"' for part in parts[2:-1:2]]
+    fields = "".join(parts).split("\0")
+    if all(fields):
+        return fields
+    return [field if written else None for field, written in zip(fields, outline.split("\0"), strict=True)]
