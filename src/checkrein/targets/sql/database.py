@@ -92,6 +92,16 @@ class Session(ABC):
         """The database rolled the whole transaction back by itself, as a SQLite trigger can make it."""
         return False
 
+    def held_once(self, table: Table, rows: list[tuple[Any, ...]]) -> list[tuple[Any, ...]]:
+        """A batch of rows that were read or, if those `at_hand` are the same, those."""
+        for side in self.at_hand if rows else ():
+            for shape, by_key in side.items():
+                if shape.scope == table.shape.scope and by_key.get(table.key_of(rows[0])) == rows[0]:
+                    same: list[Any] = list(map(by_key.get, map(table.key_of, rows)))
+                    if same == rows:
+                        return same
+        return rows
+
     def begin_again(self) -> None:
         """After it `has_ended`, with nothing of what it did before."""
         raise NotImplementedError

@@ -4,12 +4,12 @@ import secrets
 from collections import Counter
 from collections.abc import Collection, Sequence
 from operator import itemgetter
-from typing import Any, cast
+from typing import Any
 
 import psycopg
 
 from checkrein.errors import BadInput, ResultUnknown
-from checkrein.journal.records import Key, Row, Values
+from checkrein.journal.records import Key, Row, Values, transposed
 from checkrein.journal.sealing import to_json
 from checkrein.targets.sql.database import Database, Edits, NetChange, OutsideTheList, Session, Violation, numbered
 from checkrein.targets.sql.postgres import computed
@@ -130,7 +130,7 @@ class PostgresSession(Session):
 
     def read(self, table: Table, keys: Sequence[Key]) -> dict[Key, Values]:
         known = self.tables[table.name]
-        asked = [self._key, known.oid, list(table.key), to_json(list(zip(*keys, strict=True))), self._locking]
+        asked = [self._key, known.oid, list(table.key), to_json(transposed(keys)), self._locking]
         with self._limits.enforced():
             found = fetch_texts(self._connection, _READ, asked, self.at_hand)
         rows, _ = self._parsed(known, known.names, found[0])
@@ -167,16 +167,10 @@ class PostgresSession(Session):
 
     def _parsed(self, table: PostgresTable, order: Sequence[str], sides: Sequence[list[RowText]]) -> list[Rows]:
         """`order` is that of the texts' columns, and the rows have the table's."""
-        reorder, scope = picker([order.index(name) for name in table.names]), table.shape.scope
-        at_hand = [by_key for side in self.at_hand for shape, by_key in side.items() if shape.scope == scope]
+        reorder = picker([order.index(name) for name in table.names])
 
         def finish(rows: Rows) -> Rows:
-            rows = rows if order == table.names else list(map(reorder, rows))
-            keys = list(map(table.key_of, rows)) if at_hand else []
-            for by_key in at_hand:
-                if (same := list(map(by_key.get, keys))) == rows:
-                    return cast(Rows, same)
-            return rows
+            return self.held_once(table, rows if order == table.names else list(map(reorder, rows)))
 
         return parse_sides(sides, [table.type_oids[position] for position in table.positions(order)], finish)
 

@@ -5,13 +5,13 @@ a key is its before image, and the table itself has the after image.
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from checkrein.errors import Refused
 from checkrein.journal.records import Row
 from checkrein.targets.sql.schema import quoted, quoted_list
 from checkrein.targets.sql.sqlite.catalog import SQLiteTable
-from checkrein.targets.sql.sqlite.values import encode_rows, keeps_any_number
+from checkrein.targets.sql.sqlite.values import Rows
 
 FULL = "checkrein_notes_full"
 
@@ -29,7 +29,6 @@ class Capture:
         self._most_notes = max_rows * NOTES_PER_ROW
         self._cells = ", ".join(f"c{position}" for position in range(len(table.names)))
         self._key_cells = [f"c{table.names.index(name)}" for name in table.key]
-        self._loose = [keeps_any_number(column.type) for column in table.columns]
 
     def install(self, *, may_replace: bool) -> None:
         # The columns have no type, so each value keeps its own.
@@ -50,16 +49,16 @@ class Capture:
         """Under OR IGNORE, notes past the limit are dropped without an error."""
         return self.notes_taken >= self._most_notes
 
-    def take(self) -> list[Row]:
+    def take(self, fetch: Callable[[SQLiteTable, str], Rows]) -> list[Row]:
         table, key_of, run = self._table, self._table.key_of, self._connection.execute
-        noted = encode_rows(run(f"SELECT {self._cells} FROM temp.{self._notes} ORDER BY rowid").fetchall(), self._loose)
+        noted = fetch(table, f"SELECT {self._cells} FROM temp.{self._notes} ORDER BY rowid")
         if not noted:
             return []
         same_key = " AND ".join(
             f"t.{quoted(name)} = n.{cell}" for name, cell in zip(table.key, self._key_cells, strict=True)
         )
         join = f"temp.{self._notes} AS n CROSS JOIN main.{table.sql_name} AS t ON {same_key}"
-        present = encode_rows(run(f"SELECT {quoted_list(table.names, 't.')} FROM {join}").fetchall(), self._loose)
+        present = fetch(table, f"SELECT {quoted_list(table.names, 't.')} FROM {join}")
         befores: list[tuple[object, ...] | None] = list(noted)
         for (rowid,) in run(f"SELECT rowid FROM temp.{self._notes} WHERE NOT existed"):
             befores[rowid - 1] = None

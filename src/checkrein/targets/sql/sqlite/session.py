@@ -17,9 +17,10 @@ from checkrein.targets.sql.sqlite.catalog import RECEIPTS, SQLiteTable, read_tab
 from checkrein.targets.sql.sqlite.confinement import check_plan, check_statement
 from checkrein.targets.sql.sqlite.guards import OUTSIDE, guard_other_tables, indexes_kept_in_step
 from checkrein.targets.sql.sqlite.orphans import met_orphans, require_parents
-from checkrein.targets.sql.sqlite.values import decode_rows, encode, encode_rows, keeps_any_number
+from checkrein.targets.sql.sqlite.values import Rows, decode_rows, encode, encode_rows, keeps_any_number
 
 _PARAMETERS_AT_ONCE = 900
+_ROWS_AT_ONCE = 500
 
 
 class SQLiteSession(Session):
@@ -90,7 +91,7 @@ class SQLiteSession(Session):
             for table, capture in self._captures.items():
                 if capture.is_full:
                     raise self._database.too_many_rows()
-                if rows := capture.take():
+                if rows := capture.take(self._fetch):
                     net[table] = rows
                     self._unchecked.setdefault(table, []).extend(rows)
                     if table in self._counts:
@@ -98,20 +99,20 @@ class SQLiteSession(Session):
         return net
 
     def read(self, table: Table, keys: Sequence[Key]) -> dict[Key, Values]:
-        width, found = len(table.key), []
+        width, found = len(table.key), Rows()
         same_key = " AND ".join(f"t.{quoted(name)} = k.column{number}" for number, name in enumerate(table.key, 1))
         with self._limited():
-            keys, at_once = decode_rows(keys), _PARAMETERS_AT_ONCE // width
+            keys, at_once = decode_rows(list(keys)), _PARAMETERS_AT_ONCE // width
             for start in range(0, len(keys), at_once):
                 batch = keys[start : start + at_once]
                 listed = ", ".join([f"({', '.join('?' * width)})"] * len(batch))
-                found += self._connection.execute(
+                found += self._fetch(
+                    table,
                     f"SELECT {quoted_list(table.names, 't.')} FROM (VALUES {listed}) AS k "
                     f"CROSS JOIN main.{table.sql_name} AS t ON {same_key}",
                     [part for key in batch for part in key],
-                ).fetchall()
-        rows = encode_rows(found, [keeps_any_number(column.type) for column in table.columns])
-        return dict(zip(map(table.key_of, rows), rows, strict=True))
+                )
+        return dict(zip(map(table.key_of, found), found, strict=True))
 
     def unset_values(self, table: Table, column: Column) -> Collection[Any]:
         if column.automatic:
@@ -147,6 +148,14 @@ class SQLiteSession(Session):
             raise Unavailable(f"The database {self._database.name} rolled the transaction back. Nothing was changed.")
         with self._limited_from(started or time.monotonic()):
             yield
+
+    def _fetch(self, table: Table, query: str, parameters: Sequence[Any] = ()) -> Rows:
+        """Whole rows, a batch at a time, so that those that are at hand are never all in memory twice."""
+        cursor, rows = self._connection.execute(query, parameters), Rows()
+        loose = [keeps_any_number(column.type) for column in table.columns]
+        while batch := cursor.fetchmany(_ROWS_AT_ONCE):
+            rows += self.held_once(table, encode_rows(batch, loose))
+        return rows
 
     def _start_capture(self, statements: Sequence[str] = ()) -> None:
         if self._captures:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-Rows = Sequence[tuple[Any, ...]]
+Rows = list[tuple[Any, ...]]
 
 _TAGS = ("$blob:", "$real:", "$text:")
 _ODD_REALS = frozenset((0.0, math.inf, -math.inf))
