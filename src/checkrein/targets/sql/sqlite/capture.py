@@ -6,6 +6,7 @@ a key is its before image, and the table itself has the after image.
 
 import sqlite3
 from collections.abc import Callable, Iterator
+from operator import eq
 
 from checkrein.errors import Refused
 from checkrein.journal.records import Row
@@ -72,7 +73,8 @@ class Capture:
         before_at = dict(zip(keys, befores, strict=True))
         if len(before_at) < len(keys):
             before_at.update(zip(reversed(keys), reversed(befores), strict=True))
-        afters = map(dict(zip(map(key_of, present), present, strict=True)).get, before_at)
+        is_parallel = len(present) == len(before_at) and all(map(eq, map(key_of, present), before_at))
+        afters = present if is_parallel else map(dict(zip(map(key_of, present), present, strict=True)).get, before_at)
         return [row for row in zip(before_at, before_at.values(), afters, strict=True) if row[1] != row[2]]
 
     def _triggers(self, may_replace: bool) -> Iterator[tuple[str, str, str]]:
