@@ -52,6 +52,16 @@ def test_a_call_counts_from_when_it_took_effect(shop, site):
     assert f"Change {approved_later['change_id']}, by triage" in refusal(site.undo, first)
 
 
+@pytest.mark.parametrize("edit_comes", ["between", "last"])
+def test_nobody_is_told_to_undo_a_change_if_an_outside_edit_would_still_be_in_the_way(shop, site, edit_comes):
+    first = shop.execute("UPDATE t SET a = 1 WHERE id = 1")
+    if edit_comes == "between":
+        shop.run("UPDATE t SET a = 5")
+    shop.execute("UPDATE t SET b = 1 WHERE id = 1")
+    shop.run("UPDATE t SET a = 5")
+    assert refusal(site.undo, first).endswith("touched the same record later.")
+
+
 def test_a_redo_names_what_came_after_the_undo(shop, site):
     first = shop.execute("UPDATE t SET a = 1")
     site.undo(first)
@@ -72,6 +82,7 @@ def test_a_partly_undone_change_is_named_only_for_the_records_that_it_still_hold
 def test_nobody_is_told_to_undo_a_change_that_a_merge_would_keep(shop, site):
     first, later = shop.execute("UPDATE t SET a = 1"), shop.execute("UPDATE t SET b = 1")
     said = refusal(site.undo, first)
+    assert "under ignore" not in said
     assert (f"Change {later['change_id']}," in said, "Undo that" in said, said.endswith("--merge")) == (
         True,
         False,

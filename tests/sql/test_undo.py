@@ -196,3 +196,12 @@ def test_a_changed_key_is_not_taken_from_under_a_later_child(shop):
     shop.run("INSERT INTO reviews VALUES (9, 7)")
     with shop.untouched("changed_since", 'reviews {"id":9}'):
         shop.site.undo(answer)
+
+
+def test_a_child_that_was_added_since_isnt_said_to_be_restored(lite):
+    tables = "CREATE TABLE teams (id integer PRIMARY KEY); CREATE TABLE members (id integer PRIMARY KEY, team"
+    lite.create(f"{tables} REFERENCES teams DEFERRABLE INITIALLY DEFERRED)", ["teams", "members"])
+    change = lite.execute("INSERT INTO teams VALUES (7)")
+    lite.run("INSERT INTO members VALUES (1, 7)")
+    with lite.untouched("constraint", "Restoring the rows would break a constraint at members"):
+        lite.site.undo(change)

@@ -34,6 +34,8 @@ class ChangedSince(Refused):
         """`conflicts` are the change's own records that stand in the way. A partial undo tries again without them."""
         super().__init__("changed_since", message)
         self.can_merge, self.can_skip, self.conflicts = can_merge, can_skip, conflicts
+        self.guess = ""
+        """The end of the message, if it guesses at the cause. It goes once the journal shows the cause."""
 
     def as_json(self, status: str) -> dict[str, object]:
         return super().as_json(status) | {"can_merge": self.can_merge} | ({"can_skip": True} if self.can_skip else {})

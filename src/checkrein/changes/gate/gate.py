@@ -101,8 +101,9 @@ class Gate:
         """Begins a call, has its target apply it, and finishes it."""
         write = AgentCall(self._checks, caller, target, tool, arguments)
         with self._begun(write) as begun:
-            applied = self._lifecycle.apply(write, begun) if begun.answer is None else None
-        return self._answer(caller, *applied) if applied else self._not_begun(write, begun)
+            if begun.answer is None:
+                return self._answer(caller, *self._lifecycle.apply(write, begun))
+        return self._not_begun(write, begun)
 
     @_in_a_span
     def begin(self, caller: Caller, tool: str, arguments: Json) -> Json:
@@ -176,7 +177,6 @@ class Gate:
             raise
 
     def _answer(self, caller: Caller, change_id: int | None, outcome: Outcome, *, may_loop: bool = True) -> Json:
-        self._lifecycle.index_if_due()
         if may_loop and not outcome.changed:
             self._checks.idle_calls.note(caller.agent)
         return {"status": outcome.status, "change_id": str(change_id), **outcome.answer}

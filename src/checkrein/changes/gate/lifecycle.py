@@ -127,9 +127,6 @@ class Lifecycle:
         with self._store.write() as transaction:
             self._ledger.write(transaction, draft)
 
-    def index_if_due(self) -> None:
-        self._ledger.indexer.index_if_due(self._store)
-
     def _check(self, write: Write) -> None:
         with self._store.read() as transaction:
             write.check(transaction)

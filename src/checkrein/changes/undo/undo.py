@@ -93,9 +93,12 @@ class Undo:
     def _name_later_changes(self, refusal: ChangedSince, change: Change, *, with_advice: bool) -> None:
         # The refusal stands even if this can't be looked up.
         with suppress(Unavailable), self._store.read() as transaction:
-            if later := later_changes(transaction, self._ledger.journal, change, refusal.conflicts):
-                what_to_do = advice(transaction, later, self._config.undo_window) if with_advice else None
-                sentences = (refusal.message, naming(later, len(refusal.conflicts)), what_to_do)
+            later, explain_all = later_changes(transaction, self._ledger.journal, change, refusal.conflicts)
+            if later:
+                would_help = with_advice and explain_all
+                what_to_do = advice(transaction, later, self._config.undo_window) if would_help else None
+                said = refusal.message.removesuffix(refusal.guess) if explain_all else refusal.message
+                sentences = (said, naming(later, len(refusal.conflicts)), what_to_do)
                 refusal.args = (" ".join(filter(None, sentences)),)
 
     def _would_work(self, request: _Request, reversals: Reversals) -> bool:

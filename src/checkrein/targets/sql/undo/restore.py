@@ -105,7 +105,8 @@ def _require_unchanged(parts: dict[Shape, Part], expected: Images, wanted: Image
     except ChangedSince as refusal:
         before = {part.shape: wanted[shape] for shape, part in parts.items()}
         if column := _only_column(find_conflicts(left, found), before):
-            refusal.args = (f"{refusal.message} If {column} changes all the time, list it under ignore.",)
+            refusal.guess = f" If {column} changes all the time, list it under ignore."
+            refusal.args = (refusal.message + refusal.guess,)
         raise
 
 

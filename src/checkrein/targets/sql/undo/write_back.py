@@ -48,8 +48,17 @@ def write_back(session: Session, parts: Sequence[Part]) -> tuple[State, SideEffe
                 raise Refused("constraint", refusal.message) from None
             raise
     assert first is not None
-    rows = named(first.table, first.keys) if first.table and first.keys else "the rows"
-    raise Refused("constraint", f"Restoring {rows} would break a constraint: {first.message} Nothing was touched.")
+    raise Refused("constraint", f"{_breaking(first, parts)}: {first.message} Nothing was touched.")
+
+
+def _breaking(violation: Violation, parts: Sequence[Part]) -> str:
+    """The rows at which a constraint breaks may be someone else's, such as children that were added since."""
+    table, keys = violation.table, violation.keys
+    if not (table and keys):
+        return "Restoring the rows would break a constraint"
+    if any(part.table.name == table.name and keys[0] in part.wanted for part in parts):
+        return f"Restoring {named(table, keys)} would break a constraint"
+    return f"Restoring the rows would break a constraint at {named(table, keys)}"
 
 
 def _write(session: Session, parts: Sequence[Part], order: _Order) -> tuple[State, SideEffects]:
