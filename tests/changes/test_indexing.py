@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from checkrein.changes.search import indexing
+from checkrein.changes.history import corrections
+from checkrein.changes.search import indexer, indexing
 from checkrein.changes.search.backlog import read_backlog
 from checkrein.changes.search.indexing import index_backlog
 from checkrein.errors import Unavailable
@@ -64,13 +65,29 @@ def test_pages_run_in_order_through_the_backlog_and_the_index(site):
 
 
 def test_a_process_with_no_background_loop_keeps_the_backlog_short(site, monkeypatch):
-    monkeypatch.setattr(indexing, "LONG_BACKLOG", 8)
-    lengths = [site.set_override(1, server=f"db{number}") and waiting(site) for number in range(20)]
-    assert 2 < max(lengths) <= 8
+    def waiting_after(_answer):
+        site.app.indexer.wait()
+        return waiting(site)
+
+    monkeypatch.setattr(indexer, "ENTRIES_BETWEEN_RUNS", 8)
+    site.configure(ASK)
+    held = [site.set_override(1, server=f"db{number}") for number in range(12)]
+    assert 2 < max(waiting_after(site.approve(one)) for one in held) < 8
+    monkeypatch.setattr(indexer, "ENTRIES_BETWEEN_RUNS", 1000)
     shop = SQLiteShop(site)
     shop.create("CREATE TABLE products (id {id}, price integer)", ["products"])
     shop.run(f"INSERT INTO products VALUES {', '.join(f'({number}, 7)' for number in range(2000))}")
-    shop.execute("UPDATE products SET price = 8")
+    assert waiting_after(change := shop.execute("UPDATE products SET price = 8")) <= 1
+    assert waiting_after(site.undo(change)) == 0
+
+
+def test_wordy_calls_are_indexed_sooner_and_in_smaller_batches(site):
+    for number in range(4):
+        site.create_mute(server_name=f"db{number}", evidence=" ".join(f"word{n}" for n in range(1000)))
+    with site.app.store.read() as transaction:
+        assert len(read_backlog(transaction, 2000, 20_000).documents) == 2
+    site.app.close()
+    site.configure("")
     assert waiting(site) == 0
 
 
@@ -78,11 +95,24 @@ def test_a_change_is_answered_and_found_though_indexing_fails(site, monkeypatch,
     def fail(*_):
         raise Unavailable("The disk is full.")
 
-    monkeypatch.setattr(indexing, "LONG_BACKLOG", 2)
+    monkeypatch.setattr(indexer, "ENTRIES_BETWEEN_RUNS", 2)
     monkeypatch.setattr(indexing, "_store", fail)
     change = site.create_mute(reason="zanzibar")
+    site.app.indexer.wait()
     assert (change["status"], found(site, "zanzibar")) == ("created", [change["change_id"]])
     assert "The disk is full" in caplog.text
+
+
+def test_an_erasure_takes_its_words_out_of_the_index_as_it_commits(site, monkeypatch):
+    def die(_store):
+        raise KeyboardInterrupt
+
+    change = site.create_mute(reason="zanzibar")
+    index_backlog(site.app.store)
+    monkeypatch.setattr(corrections, "purge", die)
+    with pytest.raises(KeyboardInterrupt):
+        site.app.corrections.erase(ADMIN, change["change_id"])
+    assert ("zanzibar" in repr(index_of(site)), found(site, "noisy")) == (False, [change["change_id"]])
 
 
 @pytest.mark.parametrize("removal", ["erase", "prune"])
@@ -103,11 +133,29 @@ def test_a_batch_that_was_read_before_a_removal_doesnt_bring_its_words_back(site
     assert (waiting(site), "zanzibar" in repr(index_of(site))) == (0, False)
 
 
-@pytest.mark.parametrize("damage", ["UPDATE journal_pages SET data = '[1'", "UPDATE journal_pages SET data = '[1]'"])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        "UPDATE journal_pages SET data = '[1'",
+        "UPDATE journal_pages SET data = '[1]'",
+        'UPDATE journal_pages SET data = replace(data, \'"fields":[\', \'"fields":["name",\')',
+        "UPDATE journal_entries SET header = replace(header, '\"entries\"', '\"entrie3\"')",
+        'UPDATE journal_entries SET header = replace(header, \'"summary"\', \'"summary":7,"other"\')',
+    ],
+)
 def test_a_damaged_entry_in_the_backlog_hides_no_other(site, damage):
     site.create_mute()
+    site.app.corrections.erase(ADMIN, site.set_override(1)["change_id"])
     site.tamper(damage)
     sound = site.create_mute(server_name="zanzibar")["change_id"]
     assert found(site, "zanzibar") == [sound]
     index_backlog(site.app.store)
     assert (found(site, "zanzibar"), waiting(site)) == ([sound], 0)
+    assert "Entry" in site.cli("verify", status=1).output
+
+
+def test_a_damaged_head_doesnt_keep_verify_from_naming_it(site):
+    site.create_mute()
+    site.tamper("DELETE FROM journal_head")
+    assert "Run: checkrein verify" not in site.cli("verify", status=1).output
+    assert len(site.cli_json("changes")["changes"]) == 1

@@ -187,3 +187,15 @@ def test_a_summary_says_what_happened(sqlite_site, edit, summary):
     fields = {"server_name": "db1", "patterns": {"env": "st"}, "expires_at_utc": "2090-01-01T00:00:00Z"}
     mute = sqlite_site.edit("create_mute_rule", **fields)["mute_rule"]
     assert sqlite_site.show(sqlite_site.call("update_mute_rule", id=mute["id"], **edit))["summary"].startswith(summary)
+
+
+@pytest.mark.parametrize("store_url", ["postgresql"], indirect=True)
+def test_an_erasure_leaves_no_sample_in_the_statistics_of_postgresql(site):
+    change = site.create_mute(reason="zanzibar")
+    site.set_override(1)
+    site.app.tidy()
+    sampled = "SELECT count(*) FROM pg_stats s WHERE tablename <> 'alert_settings' AND s::text ~ 'zanzibar'"
+    site.sql("ANALYZE")
+    assert site.sql(sampled) != [(0,)]
+    assert "VACUUM FULL" in site.app.corrections.erase(ADMIN, change["change_id"])["message"]
+    assert site.sql(sampled) == [(0,)]

@@ -20,7 +20,7 @@ from checkrein.app.locations import Locations
 from checkrein.changes.approvals import handoff
 from checkrein.changes.config import ChangesConfig
 from checkrein.changes.history.content_limit import make_room
-from checkrein.changes.search import indexing
+from checkrein.changes.search import indexer, indexing
 from checkrein.compat.first_release import Checkrein
 from checkrein.hooks.resident import __main__ as resident_process
 from checkrein.journal import pages, staging
@@ -73,7 +73,8 @@ def _shorten_pauses():
 
 def _lower_thresholds():
     pages.LONGEST_SMALL = staging.BYTES_AT_A_TIME = LONG_BYTES
-    indexing.LONG_BACKLOG, indexing.ENTRIES_AT_A_TIME = 2, 5  # So that servers race to index, and die doing it.
+    # So that servers race to index, and die doing it.
+    indexer.ENTRIES_BETWEEN_RUNS, indexing.ENTRIES_AT_A_TIME = 1, 5
     tracker._MOST_NOTES = 4  # So that a workspace often lets go of its old files.
 
 

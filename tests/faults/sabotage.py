@@ -52,7 +52,7 @@ REMOVALS = {
     "one transaction": (SQLiteSession, "execute", _commit_all_but_the_last),
     "telling a waiter of doubt": (own_tools, "ended_result", _fail_unless_answered),
     "journaling a part as a part": (Reversal, "entry", lambda *arguments, in_part=False: _entry(*arguments)),
-    "indexing each entry": (backlog, "_add", lambda *_: 0),
+    "indexing each entry": (backlog, "_documents_of", lambda *_: ()),
     "the comparison with the preview": (decisions, "mismatch", lambda *_: None),
     "the approved call's fingerprint": (holds, "fingerprint_of", lambda call: call.tool),
     "a statement's other spellings": (Databases, "spellings", lambda *_: {}),

@@ -29,7 +29,7 @@ CASES = {
     "one transaction": (Round("kill server", "sqlite", "call", "before call", twin=True), "only half in its target"),
     "telling a waiter of doubt": (Round("kill server", "sqlite", "wait", "after call"), "its agent was told"),
     "journaling a part as a part": (Round("race", "sqlite", "undo in part"), "1 times by the journal"),
-    "indexing each entry": (Round("race", "upstream", "call"), "isn't found by a search"),
+    "indexing each entry": (Round("race", "upstream", "call"), "isn't found by a search|where the journal gives"),
     "the comparison with the preview": (Round("race", "sqlite", "approve", stale=True), "where its preview showed"),
     "the approved call's fingerprint": (
         Round("race", "workspace", "approve"),

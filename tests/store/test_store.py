@@ -1,4 +1,7 @@
+import os
+import shutil
 import sqlite3
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -7,8 +10,10 @@ from alembic.migration import MigrationContext
 
 from checkrein.app.locations import Locations
 from checkrein.compat.first_release import Checkrein
+from checkrein.errors import Unavailable
 from checkrein.store import dialects
-from checkrein.store.migrate import VERSION_TABLE
+from checkrein.store.engine import Store
+from checkrein.store.migrate import VERSION_TABLE, stored_format
 from checkrein.store.schema import metadata
 from tests.support import racers
 from tests.support.processes import race
@@ -105,3 +110,17 @@ def test_a_read_is_one_read_only_snapshot_and_leaves_its_connection_fit_for_writ
             assert mode(transaction) == ["repeatable read", "on"]
         with site.app.store.write() as transaction:
             assert mode(transaction) == ["read committed", "off"]
+
+
+def test_a_store_in_a_read_only_folder_says_what_is_wrong(empty_store):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(copy := shutil.copy(empty_store, folder)).chmod(0o444)
+        Path(folder).chmod(0o555)
+        store, account = Store(f"sqlite:///{copy}"), os.geteuid()
+        os.seteuid(account or 65534)  # Root may write anywhere.
+        try:
+            with pytest.raises(Unavailable, match="write in its folder"), store.read() as transaction:
+                stored_format(transaction)
+        finally:
+            os.seteuid(account)
+            store.close()

@@ -19,7 +19,7 @@ from checkrein.changes.history.content_limit import make_room
 from checkrein.changes.history.corrections import Corrections
 from checkrein.changes.history.counts import note_totals
 from checkrein.changes.history.retention import Retention
-from checkrein.changes.search.indexing import index_backlog, index_older_entries
+from checkrein.changes.search.indexer import Indexer
 from checkrein.changes.target import Target
 from checkrein.content.content import Content
 from checkrein.content.verify import verify_with_content
@@ -48,8 +48,11 @@ class Installation(OpenStore):
         store = self.store
         with self._opened as opened:
             self.content = Content(store, self._keyring)
+            self.indexer = Indexer(store)
+            self.ledger.on_entry = self.indexer.note
+            opened.callback(self.indexer.close)
             if indexed:
-                index_older_entries(store)
+                self.indexer.open()
             self.tokens = Tokens(store)
             self.sign_ins = SignIns(store)
             self.retention = Retention(store, self.ledger, self.content)
@@ -120,7 +123,7 @@ class Installation(OpenStore):
         journal_refusal_bursts(self.store, self.ledger)
         remove_abandoned(self.store)
         note_totals(self.store)
-        index_backlog(self.store)
+        self.indexer.catch_up()
         self._keyring.refresh()
 
     def make_room(self) -> None:

@@ -1,13 +1,13 @@
 """Writes each journal entry together with its effect on the tables that lists read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Literal
 
 import msgspec
 import sqlalchemy as sa
 
-from checkrein.changes.search.indexing import Indexer, index_anew
+from checkrein.changes.search.indexing import index_anew
 from checkrein.changes.tables import (
     ALL_AGENTS,
     INDEX_LOCK,
@@ -36,7 +36,8 @@ _INSERT_EVENT = change_events.insert()
 class Ledger:
     def __init__(self, journal: Journal) -> None:
         self.journal = journal
-        self.indexer = Indexer()
+        self.on_entry: Callable[[Entry, str | None], None] = lambda _entry, _arguments: None
+        """Told of each entry and its stored arguments, within its transaction."""
 
     def write(
         self,
@@ -46,10 +47,11 @@ class Ledger:
         lease_until: datetime | None = None,
     ) -> Entry:
         """Returns the first entry. To write about an existing change, lock it first."""
-        entries = self.journal.append(transaction, *drafts, change=change)
+        sealed = [self.seal(draft) for draft in drafts]
+        entries = self.journal.append(transaction, *sealed, change=change)
         _project(transaction, entries, lease_until)
-        for entry in entries:
-            self.indexer.note(entry)
+        for entry, draft in zip(entries, sealed, strict=True):
+            self.on_entry(entry, draft.sealed[0] if draft.sealed else None)
         return entries[0]
 
     def seal(self, draft: Draft) -> Draft:

@@ -71,6 +71,11 @@ def _only_head(rows: Sequence[tuple[int, str]]) -> tuple[int, str]:
     return seq, hash_
 
 
+def last_seq(transaction: Transaction) -> int:
+    """For readers, which go on although the head is damaged."""
+    return int(transaction.value(_HEAD) or 0)
+
+
 def read_entry(transaction: Transaction, seq: int) -> Entry | None:
     """None if it is missing or damaged."""
     header = transaction.value(_HEADER, seq=seq)
@@ -91,7 +96,7 @@ def stored_entries(
     """Every `(seq, header, hash)` in order, a batch at a time."""
     query = entries.select().order_by(entries.c.seq).limit(_BATCH)
     batch = query.where(entries.c.seq > after) if after else query
-    first, last = after or pruned_to(transaction), transaction.execute(sa.select(head.c.seq)).scalar() or 0
+    first, last = after or pruned_to(transaction), last_seq(transaction)
     while rows := transaction.execute(batch).all():
         yield from rows
         if progress:

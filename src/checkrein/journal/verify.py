@@ -110,7 +110,8 @@ class _Chain:
         """The entry that says so comes later, and is checked in its turn."""
         by = self._transaction.execute(sa.select(erasures.c.erased_at_seq).where(erasures.c.seq == seq)).scalar()
         erasure = read_entry(self._transaction, by) if by and by > seq else None
-        return erasure is not None and erasure.event == Event.RECORDS_ERASED and seq in erasure.details["entries"]
+        named = erasure.details.get("entries") if erasure and erasure.event == Event.RECORDS_ERASED else None
+        return isinstance(named, list) and seq in named
 
 
 def _attached_digests(transaction: Transaction) -> Iterator[tuple[int, str | None, str | None]]:

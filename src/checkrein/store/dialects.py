@@ -76,7 +76,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def scrub(self) -> bool:
-        """Clear deleted rows' bytes from the store's files, as far as a client can. False if a reader is in the way."""
+        """Clear deleted rows' bytes from the store's files, as far as a client can. False if some may be left."""
 
     def close(self) -> None:
         self.engine.dispose()

@@ -159,6 +159,8 @@ class Store:
     def _unavailable(self, error: Exception) -> Unavailable:
         # Only the first line: the rest can repeat the statement's values.
         cause = str(getattr(error, "orig", error)).partition("\n")[0]
+        if getattr(getattr(error, "orig", error), "sqlite_errorname", "") == "SQLITE_READONLY_DIRECTORY":
+            cause = "SQLite must be able to write in its folder, even to read it. Copy it to another folder"
         return Unavailable(f"The store {self.location} can't be used: {cause}.")
 
 

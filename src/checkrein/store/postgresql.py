@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -77,8 +77,10 @@ class PostgreSQL(Dialect):
             connection.execute(sa.select(sa.func.setval(sequence, sa.func.max(column))))
 
     def scrub(self) -> bool:
-        """That is left to autovacuum."""
-        return True
+        """Only a rewrite of its files would do that, which stops all writes. Its statistics hold samples, too."""
+        with suppress(sa.exc.OperationalError), self.engine.begin() as connection:  # A vacuum may be in the way.
+            connection.exec_driver_sql("ANALYZE journal_pages, search_terms, changes, data_keys")
+        return False
 
     def close(self) -> None:
         self._advisory_locks.close()

@@ -6,8 +6,9 @@ from checkrein.auth.permissions import authorize
 from checkrein.auth.tokens import Principal
 from checkrein.changes.change import find_change
 from checkrein.changes.ledger import Ledger
-from checkrein.changes.search.indexing import index_backlog
+from checkrein.changes.search.indexing import remove_from_index
 from checkrein.changes.search.text_index import purge
+from checkrein.changes.tables import INDEX_LOCK
 from checkrein.content.content import Content
 from checkrein.content.holds import release_everywhere
 from checkrein.errors import Refused
@@ -16,6 +17,11 @@ from checkrein.journal.journal import Draft
 from checkrein.journal.records import Json
 from checkrein.journal.removal import entries_with_pages, remove_pages
 from checkrein.store.engine import Store
+
+_REMAINS = {
+    "sqlite": "A long read keeps their bytes in SQLite's files, at most until all who use the store have stopped.",
+    "postgresql": "PostgreSQL keeps their bytes in its files until you run VACUUM FULL, and in its write-ahead log.",
+}
 
 
 class Corrections:
@@ -34,6 +40,9 @@ class Corrections:
             last = max(change.id, change.planned_seq or 0, change.last_seq, change.answer_seq or 0)
             if not (seqs := entries_with_pages(transaction, change.id, last)):
                 raise Refused("already_erased", f"Change {change.id} has no records or arguments left to erase.")
+            transaction.lock(INDEX_LOCK)
+            for seq in {change.id, *seqs}:
+                remove_from_index(transaction, seq, seq)
             erased = Draft(Event.RECORDS_ERASED, person.actor, {"entries": seqs})
             remove_pages(transaction, seqs, self._ledger.write(transaction, erased, change=change.id))
             had_content = release_everywhere(transaction, change.id)
@@ -45,12 +54,10 @@ class Corrections:
             "summary": change.summary,
         }
         if not dry_run:
-            index_backlog(self._store)  # The erasure takes its words out.
             purge(self._store)
         if dry_run or self._store.scrub():
             return answer
-        remains = "A long read keeps their bytes in SQLite's files, at most until all who use the store have stopped."
-        return answer | {"message": remains}
+        return answer | {"message": _REMAINS[self._store.engine.name]}
 
     def settle(self, person: Principal, change_id: str, result: Literal["done", "failed"]) -> Json:
         """For a call, an undo or a redo whose target can't tell. Nobody read what it wrote, so it can't be reversed."""

@@ -15,16 +15,16 @@ from checkrein.changes.search.terms import CHANGE, REFUSAL, exact_term, terms_in
 from checkrein.changes.tables import OF_A_CALL, ROWS_PER_ID, changes, search_backlog, search_terms
 from checkrein.journal.chunk_store import chunks_in
 from checkrein.journal.entries import Entry, Event, decode_entry
-from checkrein.journal.journal import stored_entries, stored_pages
+from checkrein.journal.journal import last_seq, stored_entries, stored_pages
 from checkrein.journal.pages import may_hold_secret, unpack_arguments
-from checkrein.journal.tables import ARGUMENTS_POSITION, head, page_rows
+from checkrein.journal.tables import ARGUMENTS_POSITION, page_rows
 from checkrein.redaction import mask
 from checkrein.store.engine import Transaction
 
 _DIVIDER = " | "
 """Between a call's terms, which each of its rows repeats, and those of one page of its records."""
+_DAMAGE = (msgspec.DecodeError, ValueError, LookupError, TypeError, AttributeError)
 _INDEXED_TO = search_backlog.select()
-_HEAD = sa.select(head.c.seq)
 _ROWS = sa.select(search_terms).where(search_terms.c.id.between(sa.bindparam("first"), sa.bindparam("last")))
 _PAGES = sa.select(page_rows.c.position, page_rows.c.data).where(page_rows.c.seq == sa.bindparam("seq"))
 _RECORDS_SEQ = sa.select(sa.func.coalesce(changes.c.done_seq, changes.c.planned_seq)).where(
@@ -40,6 +40,11 @@ class Document(NamedTuple):
     """The terms of each page of its records."""
     summary: str | None = None
     """One that is known to be among the terms. A call's outcome usually repeats it."""
+
+    @property
+    def length(self) -> int:
+        """Of its rows, roughly."""
+        return sum(map(len, self.terms)) * (len(self.pages) or 1) + sum(map(len, self.pages.values()))
 
     def rows(self) -> dict[int, str]:
         of_call = " ".join(self.terms)
@@ -62,7 +67,6 @@ class Backlog:
     """By id. Each takes the place of whatever the index has under that id, and None leaves it nothing."""
     old_entries: list[Entry] = field(default_factory=list)
     """Those that the first release wrote."""
-    is_whole: bool = True
 
 
 def indexed_to(transaction: Transaction) -> int:
@@ -70,26 +74,27 @@ def indexed_to(transaction: Transaction) -> int:
 
 
 def read_backlog(transaction: Transaction, most_entries: int | None = None, most_text: int = 0) -> Backlog:
-    """With `most_entries`, it stops there, or once the terms of records have `most_text` characters."""
+    """With `most_entries`, it stops there, or once its rows have `most_text` characters."""
     after = indexed_to(transaction)
     backlog, text = Backlog(after, after), 0
     for count, (seq, header, stored) in enumerate(_entries_with_pages(transaction, after)):
         if most_entries is not None and (count >= most_entries or text >= most_text):
-            backlog.is_whole = False
             break
         backlog.reached = seq
         try:
             entry = decode_entry(header)
             if entry.version == 1:
                 backlog.old_entries.append(entry)
-            text += _add(transaction, backlog, entry, stored)
-        except msgspec.DecodeError:
+            for id_, document in _documents_of(transaction, backlog, entry, stored):
+                backlog.documents[id_] = document
+                text += document.length if document else 0
+        except _DAMAGE:
             continue  # It is damaged, and `verify` names it.
     return backlog
 
 
 def _entries_with_pages(transaction: Transaction, after: int) -> Iterator[tuple[int, str, dict[int, str]]]:
-    if after >= (transaction.value(_HEAD) or 0):
+    if after >= last_seq(transaction):
         return
     pages = stored_pages(transaction, after)
     page = next(pages, None)
@@ -103,31 +108,32 @@ def _entries_with_pages(transaction: Transaction, after: int) -> Iterator[tuple[
         yield seq, header, own
 
 
-def _add(transaction: Transaction, backlog: Backlog, entry: Entry, stored: dict[int, str]) -> int:
-    """Returns how many characters the terms of its records have."""
-    documents, arguments = backlog.documents, stored.pop(ARGUMENTS_POSITION, None)
-    of_a_call = entry.event in OF_A_CALL
+def _documents_of(
+    transaction: Transaction, backlog: Backlog, entry: Entry, stored: dict[int, str]
+) -> Iterator[tuple[int, Document | None]]:
+    arguments, of_a_call = stored.pop(ARGUMENTS_POSITION, None), entry.event in OF_A_CALL
     pages = record_terms(stored, chunks_in(transaction), with_words=of_a_call, is_old=entry.version == 1)
     if of_a_call and entry.change == entry.seq:
-        terms = _terms_of(transaction, entry, arguments)
-        documents[entry.seq] = Document({CHANGE, *terms}, pages, entry.details.get("summary"))
+        terms = {CHANGE, *_terms_of(transaction, entry, arguments)}
+        yield entry.seq, Document(terms, pages, entry.details.get("summary"))
     elif of_a_call and entry.change:
-        change_id = entry.change
-        known = documents[change_id] if change_id in documents else _indexed(transaction, backlog, change_id)
+        known = _so_far(transaction, backlog, entry.change)
         if known and ((added := _added_by_summary(entry, known)) or pages):
-            documents[change_id] = Document(known.terms | added, pages or known.pages, known.summary)
+            yield entry.change, Document(known.terms | added, pages or known.pages, known.summary)
     elif entry.event == Event.REFUSED:
-        documents[entry.seq] = Document({REFUSAL, *_terms_of(transaction, entry, arguments)}, {})
+        yield entry.seq, Document({REFUSAL, *_terms_of(transaction, entry, arguments)}, {})
     elif entry.event == Event.RECORDS_ERASED and entry.change:
-        documents |= dict.fromkeys(entry.details["entries"]) | {entry.change: _erased(transaction, entry.change)}
+        yield from ((int(seq), None) for seq in entry.details["entries"])
+        yield entry.change, _erased(transaction, entry.change)
     elif entry.event == Event.PERSON_EDITED:
-        documents[entry.seq] = Document({exact_term("edited", entry.details.get("target"))}, pages)
+        yield entry.seq, Document({exact_term("edited", entry.details.get("target"))}, pages)
     elif pages:  # An undo or a redo, which only a record's history looks for.
-        documents[entry.seq] = Document(set(), pages)
-    return sum(map(len, pages.values()))
+        yield entry.seq, Document(set(), pages)
 
 
-def _indexed(transaction: Transaction, backlog: Backlog, id_: int) -> Document | None:
+def _so_far(transaction: Transaction, backlog: Backlog, id_: int) -> Document | None:
+    if id_ in backlog.documents:
+        return backlog.documents[id_]
     first = id_ * ROWS_PER_ID
     rows = transaction.run(_ROWS, first=first, last=first + ROWS_PER_ID - 1) if id_ <= backlog.after else ()
     if not rows:

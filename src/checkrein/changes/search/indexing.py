@@ -1,84 +1,52 @@
 """Moves the backlog into the search index, a batch at a time, so that no writer waits long."""
 
-import logging
 import time
 
 import sqlalchemy as sa
 
 from checkrein.changes.search.backlog import Backlog, indexed_to, read_backlog
 from checkrein.changes.tables import INDEX_LOCK, OF_A_CALL, ROWS_PER_ID, change_events, search_backlog, search_terms
-from checkrein.errors import Unavailable
-from checkrein.journal.entries import Entry
-from checkrein.journal.journal import pruned_to, read_entry, read_head
+from checkrein.journal.journal import last_seq, pruned_to, read_entry
+from checkrein.journal.tables import erasures
 from checkrein.store.engine import Store, Transaction
 
-log = logging.getLogger(__name__)
-
 ENTRIES_AT_A_TIME = 2000
-LONG_BACKLOG = 500
-"""In entries. A search reads them all."""
-_MANY_RECORDS = 2000
-_TEXT_AT_A_TIME = 2_000_000
+_TEXT_AT_A_TIME = 1_000_000
 _PAUSE_SECONDS = 0.1
+_ERASED = sa.select(sa.func.count()).select_from(erasures)
 _INSERT = search_terms.insert()
 _DELETE = search_terms.delete().where(search_terms.c.id.between(sa.bindparam("first"), sa.bindparam("last")))
 
 
-class Indexer:
-    """Keeps the backlog short in a process that has no background loop, or writes faster than that indexes."""
-
-    def __init__(self) -> None:
-        self._records, self._should_look = 0, False
-
-    def note(self, entry: Entry) -> None:
-        self._records += entry.records.count if entry.records else 0
-        self._should_look |= entry.seq % (LONG_BACKLOG // 2) == 0
-
-    def index_if_due(self, store: Store) -> None:
-        """Outside any transaction. It never fails, since the change that came before it has been made."""
-        has_many_records = self._records >= _MANY_RECORDS
-        if has_many_records or self._should_look:
-            self._records, self._should_look = 0, False
-            try:
-                index_backlog(store, over=0 if has_many_records else LONG_BACKLOG // 2)
-            except Unavailable as error:
-                log.warning("The newest changes weren't indexed, so search is slower. %s", error)
-
-
-def index_older_entries(store: Store) -> None:
-    """Those of the first release, whose changes also lack their timelines until then, or any long backlog."""
+def needs_indexing_first(store: Store) -> bool:
+    """Whether the backlog is long, or starts in the first release, whose changes have no timelines till then."""
     with store.read() as transaction:
-        after, waiting = _extent(transaction)
+        after, last = _extent(transaction)
         first = read_entry(transaction, after + 1)
-    if waiting <= ENTRIES_AT_A_TIME and not (first and first.version == 1):
-        return
-    if store.can_write():
-        log.info("Indexing the older changes for search. This happens once.")
-        index_backlog(store)
-    else:
-        log.warning("Search is slow, and timelines are incomplete, until someone who may write opens the store.")
+    return last - after > ENTRIES_AT_A_TIME or bool(first and first.version == 1)
 
 
-def index_backlog(store: Store, *, over: int = 0) -> None:
-    """Indexes all that is in the journal now, if more than `over` entries wait.
+def index_backlog(store: Store) -> None:
+    """Indexes all that is in the journal now, if this process may write.
 
-    A batch is read with no lock, and stored unless another process has indexed or pruned meanwhile.
+    A batch is read with no lock, and stored unless someone has indexed, pruned or erased meanwhile.
     """
     with store.read() as transaction:
-        after, waiting = _extent(transaction)
-    if waiting <= over or not store.can_write():
+        after, last = _extent(transaction)
+    if after >= last or not store.can_write():
         return
-    end = after + waiting
     while True:
         with store.read() as transaction:
-            batch, pruned = read_backlog(transaction, ENTRIES_AT_A_TIME, _TEXT_AT_A_TIME), pruned_to(transaction)
+            if (basis := _basis(transaction))[0] >= last:
+                return
+            batch = read_backlog(transaction, ENTRIES_AT_A_TIME, _TEXT_AT_A_TIME)
         if batch.reached == batch.after:
             return
         with store.write() as transaction:
             transaction.send_lock(INDEX_LOCK)
-            if is_current := (indexed_to(transaction), pruned_to(transaction)) == (batch.after, pruned):
+            if is_current := _basis(transaction) == basis:
                 _store(transaction, batch)
-        if is_current and (batch.is_whole or batch.reached >= end):
+        if is_current and batch.reached >= last:
             return
         time.sleep(_PAUSE_SECONDS)  # SQLite's waiting writers only poll, and need a gap.
 
@@ -96,9 +64,12 @@ def remove_from_index(transaction: Transaction, first_id: int, last_id: int) -> 
 
 
 def _extent(transaction: Transaction) -> tuple[int, int]:
-    """The entry that the backlog follows, and how many it has."""
-    after = max(indexed_to(transaction), pruned_to(transaction))
-    return after, read_head(transaction)[0] - after
+    """The entry that the backlog follows, and its last."""
+    return max(indexed_to(transaction), pruned_to(transaction)), last_seq(transaction)
+
+
+def _basis(transaction: Transaction) -> tuple[int, int, int]:
+    return indexed_to(transaction), pruned_to(transaction), transaction.value(_ERASED)
 
 
 def _store(transaction: Transaction, batch: Backlog) -> None:
