@@ -38,8 +38,8 @@ def stocked(folder: Path, server: postgres.Server | None, rows: int) -> Iterator
 
 
 def medians(shop: Shop, rounds: int) -> list[float]:
-    """Of the bare statement, the change and its undo."""
-    timings, answers = [], []
+    """Of the bare statement, the change and its undo. The last two include their indexing for search."""
+    timings, answers, until_indexed = [], [], shop.site.app.indexer.wait
     with shop.connect() as connection:
         for _ in range(rounds + 1):
             if shop.engine == "postgresql":
@@ -47,8 +47,8 @@ def medians(shop: Shop, rounds: int) -> list[float]:
             timings.append(
                 (
                     seconds(lambda: connection.execute(UPDATE.format("bare"))),
-                    seconds(lambda: answers.append(shop.execute(UPDATE.format("orders")))),
-                    seconds(lambda: shop.site.undo(answers.pop())),
+                    seconds(lambda: (answers.append(shop.execute(UPDATE.format("orders"))), until_indexed())),
+                    seconds(lambda: (shop.site.undo(answers.pop()), until_indexed())),
                 )
             )
     return [statistics.median(found) for found in zip(*timings[1:], strict=True)]
