@@ -93,6 +93,7 @@ def test_the_list_costs_the_same_queries_for_one_row_as_for_a_thousand(site, con
     site.configure(config)
     for number in range(1000):
         site.create_mute(server_name=str(number))
+    site.app.indexer.wait()  # Its queries aren't the list's.
     queries = []
     sa.event.listen(site.app.store.engine, "before_cursor_execute", lambda *arguments: queries.append(arguments[2]))
     assert len(site.changes(limit=1)) == 1
